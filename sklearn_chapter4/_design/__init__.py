@@ -1,0 +1,1 @@
+"""The weighted, centred data behind a few operations: dense, sparse or chunked."""

@@ -1,0 +1,192 @@
+"""Rows of weighted data in memory or in a memory map, visited block by block."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import pairwise
+from typing import Any, Protocol, Self
+
+import numpy as np
+from scipy import sparse
+
+from .arrays import Array, Matrix
+from .threads import map_reduce
+
+_BLOCK_ENTRIES = 2**17  # 1 MiB: a block stays in cache between its products
+_SPAN_WORK = 2**19  # less work than this does not pay for a thread
+_LONG_SPAN_WORK = 2**23  # spans stay short, so that Ctrl-C is heard
+
+Sums = tuple[Any, ...]
+
+
+def add_sums(first: Sums, second: Sums) -> Sums:
+    """Add two results entry by entry; entries that are lists are joined."""
+    return tuple(a + b for a, b in zip(first, second, strict=True))
+
+
+class RowSource(Protocol):
+    """What a pass over the data needs, whether the rows are here or in chunks."""
+
+    @property
+    def n_features(self) -> int: ...
+
+    def shifted(self, origin: Array) -> Self: ...
+
+    def reduce(self, function: Callable[[Rows], Sums], width: int = 0) -> Sums: ...
+
+
+@dataclass(frozen=True)
+class Rows:
+    """X, the targets Y (a column each) and positive weights. X is never written to.
+
+    A dense X keeps its dtype and layout. Selecting rows and moving the origin are
+    only noted, and are carried out on one block at a time.
+    """
+
+    X: Matrix
+    Y: Array
+    weights: Array | None = None
+    names: Array | None = None
+    index: Array | None = None  # the rows of X that Y and the weights belong to
+    origin: Array | None = None  # to be subtracted from each row of X
+    _spans: dict[int, list[Rows]] = field(default_factory=dict, init=False)
+
+    @property
+    def n_rows(self) -> int:
+        return self.Y.shape[0]
+
+    @property
+    def n_features(self) -> int:
+        return self.X.shape[1]
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.X, np.ndarray)
+
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(self.n_rows) if self.weights is None else self.weights
+
+    @property
+    def entries_per_row(self) -> float:
+        return self.X.nnz / max(self.n_rows, 1) if self.is_sparse else self.n_features
+
+    def weigh(self, values: Array) -> Array:
+        """Multiply each row of a 2-D array by its weight."""
+        return values if self.weights is None else self.weights[:, None] * values
+
+    def squares(self) -> Matrix:
+        """Return the squares of the entries of a block."""
+        X = self.X
+        if self.is_sparse:
+            return sparse.csr_array((X.data**2, X.indices, X.indptr), shape=X.shape)
+        return X * X
+
+    def take(self, selection: slice | Array) -> Rows:
+        """Return some of the rows."""
+        X, index = self.X, self.index
+        if index is not None:
+            index = index[selection]
+        elif isinstance(selection, slice):
+            X = _csr_view(X, selection) if self.is_sparse else X[selection]
+        elif self.is_sparse:
+            X = X[selection]
+        else:
+            index = selection
+        weights = None if self.weights is None else self.weights[selection]
+        return Rows(X, self.Y[selection], weights, self.names, index, self.origin)
+
+    def without_zero_weights(self) -> Rows:
+        if self.weights is None or self.weights.all():
+            return self
+        return self.take(np.flatnonzero(self.weights))
+
+    def gathered(self) -> Rows:
+        """Copy selected rows together, for a solver that will visit them often."""
+        if self.index is None:
+            return self
+        return replace(self, X=self.X[self.index], index=None)
+
+    def shifted(self, origin: Array) -> Rows:
+        """Return the rows of X - origin."""
+        if not origin.any():
+            return self
+        if not self.is_sparse:
+            total = origin if self.origin is None else self.origin + origin
+            return replace(self, origin=total)
+        # Only columns far from zero get an origin, and those have few zeros to fill.
+        ones = sparse.csr_array(np.ones((self.n_rows, 1)))
+        return replace(self, X=self.X - ones @ sparse.csr_array(origin[None]))
+
+    def dense(self, columns: slice | Array = slice(None)) -> Array:
+        """Return some columns as a float64 array, which may be a view of X."""
+        if self.is_sparse:
+            X = self.X if _is_everything(columns) else self.X[:, columns]
+            return X.toarray()
+        if self.index is None:
+            X = self.X[:, columns]
+        elif isinstance(columns, slice):
+            X = self.X[self.index, columns]
+        else:
+            X = self.X[np.ix_(self.index, columns)]
+        if self.origin is not None:
+            return np.subtract(X, self.origin[columns], dtype=np.float64)
+        if X.itemsize in X.strides and min(X.strides) > 0:
+            return X.astype(np.float64, copy=False)
+        return np.array(X, dtype=np.float64)  # BLAS cannot read these strides
+
+    def dense_blocks(self, width: int = 0) -> Iterator[Rows]:
+        """Yield a few rows at a time, with X as a plain float64 array."""
+        columns = self.n_features + width
+        # Products on very few rows are slow; very many wide rows are a copy of X.
+        size = max(_BLOCK_ENTRIES // columns, min(512, 2**21 // columns), 1)
+        for start in range(0, self.n_rows, size):
+            part = self.take(slice(start, start + size)) if size < self.n_rows else self
+            yield Rows(part.dense(), part.Y, part.weights, self.names)
+
+    def reduce(
+        self,
+        function: Callable[[Rows], Sums],
+        width: int = 0,
+        combine: Callable[[Sums, Sums], Sums] = add_sums,
+    ) -> Sums:
+        """Add up `function(block)` over all blocks, on several threads.
+
+        `width` is how many values the function works on for each row, besides X.
+        """
+
+        def over(span: Rows) -> Sums:
+            blocks = [span] if span.is_sparse else span.dense_blocks(width)
+            return reduce(combine, map(function, blocks))
+
+        if width not in self._spans:
+            self._spans[width] = self._split(width)
+        return map_reduce(over, self._spans[width] or [self], combine)
+
+    def _split(self, width: int) -> list[Rows]:
+        """Cut the rows into spans for the threads; none if they are too few."""
+        entries = self.n_rows * self.entries_per_row
+        work = entries + self.n_rows * width
+        count = min(work / _SPAN_WORK, max(8, work / _LONG_SPAN_WORK))
+        # Each span returns sums as long as a row, which must not outweigh its work.
+        count = min(count, entries / (8 * self.n_features))
+        if count < 2:
+            return []
+        edges = np.linspace(0, self.n_rows, 2 * int(count / 2) + 1).astype(int)
+        return [self.take(slice(*ends)) for ends in pairwise(edges)]
+
+
+def _is_everything(columns: slice | Array) -> bool:
+    return isinstance(columns, slice) and columns == slice(None)
+
+
+def _csr_view(X: Matrix, rows: slice) -> Matrix:
+    """Return consecutive rows that share X's memory; scipy's slicing copies them."""
+    start, stop, _ = rows.indices(X.shape[0])
+    first, last = X.indptr[start], X.indptr[stop]
+    view = sparse.csr_array((stop - start, X.shape[1]))
+    view.data, view.indices = X.data[first:last], X.indices[first:last]
+    view.indptr = X.indptr[start : stop + 1] - first
+    return view
