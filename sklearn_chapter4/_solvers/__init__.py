@@ -1,0 +1,1 @@
+"""The mathematics, an algorithm a file. Nothing here knows about scikit-learn."""

@@ -1,0 +1,75 @@
+"""What the compiled loops share. Importing this module imports numba.
+
+Numba's disk cache does not notice edits to a function called from another file: after
+changing this one, delete the `__pycache__` folder beside it.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .._design.arrays import Array, Matrix
+
+
+def kernel(*, reorder: bool) -> Callable[[Callable], Any]:
+    """Compile a loop, cached on disk and free of the GIL.
+
+    `reorder` lets sums be regrouped into vector instructions. NaN and infinity keep
+    their meaning, because divergence is detected by them.
+    """
+    fastmath = {"reassoc", "contract", "nsz"} if reorder else False
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+
+    def compile_(function: Callable) -> Any:
+        try:
+            return njit(cache=True, fastmath=fastmath, **options)(function)
+        except RuntimeError:  # neither the installation nor the home folder is writable
+            return njit(fastmath=fastmath, **options)(function)
+
+    return compile_
+
+
+def flatten(X: Matrix) -> tuple[Array, Array | None, Array | None]:
+    """Return (values, indices, starts), so that one loop serves dense and sparse rows.
+
+    For dense X the last two are None, and numba compiles the sparse branches away.
+    Unsigned indices spare it the test for negative ones.
+    """
+    if isinstance(X, np.ndarray):
+        dtype = np.float32 if X.dtype == np.float32 else np.float64
+        return np.ascontiguousarray(X, dtype=dtype).reshape(-1), None, None
+    indices = np.ascontiguousarray(X.indices).view(f"u{X.indices.itemsize}")
+    return np.ascontiguousarray(X.data), indices, X.indptr.astype(np.int64)
+
+
+@intrinsic
+def fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c with a single rounding."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fma(*arguments)
+
+    return types.float64(types.float64, types.float64, types.float64), generate
+
+
+@intrinsic
+def prefetch(context: Any, array: Any, position: Any) -> Any:
+    """Ask the processor to start loading array[position]. A hint: nothing is read."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(
+            context, builder, arguments[0]
+        ).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, flag(0), flag(2), flag(1)])  # read, to L2, data
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), generate

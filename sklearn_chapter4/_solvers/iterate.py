@@ -1,0 +1,57 @@
+"""What an iterative solver yields, and when that is good enough."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._design.arrays import Array
+
+PROMISE = 1e-8  # the relative excess that a quiet fit at default settings stays within
+
+
+@dataclass(slots=True)
+class Iterate:
+    """A solver's state after an iteration. The solver never changes its arrays again.
+
+    A solver is a generator of these. It ends when it can make no more progress.
+    """
+
+    coef: Array
+    cost: float
+    gap: float  # a bound on, or an estimate of, cost - optimal cost
+    sharper_gap: Callable[[], float] | None = None  # dearer; asked for before stopping
+    intercept: Array | None = None
+    rate: float = 0.0
+    updates: int = 1
+    path: Array | None = None  # after each update, with the intercept as the last row
+
+    @property
+    def model(self) -> Array:
+        """The coefficients with the intercept as one more row."""
+        assert self.intercept is not None
+        return np.vstack([self.coef, self.intercept])
+
+
+@dataclass(frozen=True, slots=True)
+class Tolerance:
+    """A stopping rule that is free of units: the gap as a share of the cost.
+
+    Solvers aim at `tol`. One that runs out of iterations or of precision first still
+    passes within `quiet`. `null_cost`, the cost without features, gives the scale
+    when the optimal cost is near zero.
+    """
+
+    tol: float
+    null_cost: float
+    quiet: float = PROMISE
+
+    def target(self, cost: float) -> float:
+        return self.tol * max(cost, 1e-10 * self.null_cost)
+
+    def is_met(self, state: Iterate) -> bool:
+        return state.gap <= self.target(state.cost)
+
+    def is_acceptable(self, state: Iterate) -> bool:
+        allowed = self.quiet * (state.cost - state.gap) + 1e-14 * self.null_cost
+        return self.is_met(state) or state.gap <= allowed
