@@ -1,0 +1,150 @@
+"""Lasso and elastic net: minimise |b - A w|^2 / 2 + sum(l1 |w| + l2 w^2 / 2).
+
+Most coefficients are zero at the optimum, so each round looks at all features once,
+picks those that are in the model or nearest to entering it, and solves that smaller
+problem. Sweeps do most of the work. Where they crawl, on correlated columns, they are
+extrapolated and then finished by an exact solve.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._design.arrays import Array, reciprocal
+from .._design.design import Design
+from .active_set import solve_on_support
+from .iterate import Iterate, Tolerance
+from .penalty import Penalty
+from .sweeps import duality_gap
+from .working_set import WholeSet, WorkingSet
+
+_HISTORY = 6  # sweeps that an extrapolation looks back on
+_BATCHES_A_ROUND = 20
+_PATIENCE = 4  # rounds without progress after which rounding has the last word
+
+
+class CoordinateDescent:
+    """The solver for one target. It keeps its columns from one alpha to the next."""
+
+    def __init__(self, design: Design, target: int, positive: bool) -> None:
+        self.design, self.positive = design, positive
+        self.working = WorkingSet.on(design, target, positive)
+        self.is_whole = isinstance(self.working, WholeSet)
+        self.per_norm = reciprocal(design.norms)
+        self.work = 0.0  # spent on sweeps since the last exact solve
+
+    def iterates(
+        self, penalty: Penalty, start: Array, tolerance: Tolerance
+    ) -> Iterator[Iterate]:
+        working = self.working
+        w = (np.maximum(start, 0.0) if self.positive else start) * (self.per_norm > 0)
+        if not self.is_whole and np.count_nonzero(w) > np.count_nonzero(
+            w[working.features]
+        ):
+            working.choose(w != 0)
+        rule = self.design.norms, working.target_norm, self.positive
+        c, error = working.all_correlations(w)
+        cost, gap = duality_gap(w, c, error, *penalty, *rule)
+        lowest_cost, lowest_gap, idle = cost, gap, 0
+        while idle < _PATIENCE:
+            enough = tolerance.target(cost - gap) / 2
+            if gap > enough:
+                w = self._round(w, c, error, penalty, gap, enough)
+                c, error = working.all_correlations(w)
+                cost, gap = duality_gap(w, c, error, *penalty, *rule)
+            yield Iterate(w, cost, gap)
+            idle = 0 if cost < lowest_cost or gap < lowest_gap else idle + 1
+            lowest_cost, lowest_gap = min(cost, lowest_cost), min(gap, lowest_gap)
+
+    def _round(
+        self,
+        w: Array,
+        c: Array,
+        error: float,
+        penalty: Penalty,
+        gap: float,
+        enough: float,
+    ) -> Array:
+        if self.is_whole:
+            return self._solve(w.copy(), c, error, penalty, enough)
+        wanted, n_entering = self._promising(w, c, penalty)
+        if not wanted.any():
+            return w
+        self.working.choose(wanted)
+        features = self.working.features
+        # While many features still want in, precision on this set would be wasted.
+        if n_entering > 10 + np.count_nonzero(w) // 100:
+            enough = max(enough, 0.05 * gap)
+        part = self._solve(
+            w[features], c[features], error, penalty.of(features), enough
+        )
+        w = np.zeros(w.size)
+        w[features] = part
+        return w
+
+    def _promising(self, w: Array, c: Array, penalty: Penalty) -> tuple[Array, int]:
+        """Return a mask of the features to work on, and how many want to enter."""
+        excess = ((c if self.positive else np.abs(c)) - penalty.l1) * self.per_norm
+        support = w != 0
+        excess[support | (self.per_norm == 0)] = -np.inf
+        size, n_entering = np.count_nonzero(support), np.count_nonzero(excess > 0)
+        extra = min(max(min(n_entering, max(size, 100)), 10 + size // 10), w.size)
+        best = np.argpartition(excess, -extra)[-extra:]
+        support[best[np.isfinite(excess[best])]] = True
+        return support, int(n_entering)
+
+    def _solve(
+        self, w: Array, c: Array, error: float, penalty: Penalty, enough: float
+    ) -> Array:
+        """Minimise over the working set until its own gap is `enough`."""
+        working = self.working
+        history = np.empty((_HISTORY, w.size))
+        for _ in range(_BATCHES_A_ROUND):
+            error, gap, work = working.sweep(w, c, error, penalty, enough, history)
+            if gap <= enough:
+                break
+            self.work += work
+            support = np.flatnonzero(w)
+            # Spending as much on sweeps as an exact solve costs, and only then
+            # solving, is never more than twice as slow as the better of the two.
+            if self.work >= working.exact_work(support.size):
+                self.work = 0.0
+                w = self._exact(w, support, penalty)
+            else:
+                w = self._extrapolated(w, error, history, penalty)
+                # The gap is finite only where unpenalised features are exactly optimal.
+                free = support[(penalty.l1 + penalty.l2)[support] == 0]
+                if working.exact_work(free.size) <= 100 * work:
+                    w = self._exact(w, free[w[free] != 0], penalty)
+            c, error = working.correlations(w)
+            if working.gap(w, c, error, penalty) <= enough:
+                break
+        return w
+
+    def _exact(self, w: Array, support: Array, penalty: Penalty) -> Array:
+        if support.size:
+            working = self.working
+            w[support] = solve_on_support(
+                w[support],
+                working.correlations(w)[0][support],
+                penalty.of(support),
+                self.positive,
+                working.support_gram(support),
+                lambda: working.support_columns(support),
+            )
+        return w
+
+    def _extrapolated(
+        self, w: Array, error: float, history: Array, penalty: Penalty
+    ) -> Array:
+        """Anderson's guess at where the last sweeps are heading, if it is better."""
+        steps = np.diff(history, axis=0) * self.working.norms
+        products = steps @ steps.T
+        if not products.trace() > 0:
+            return w
+        products = products / products.trace() + 1e-14 * np.eye(len(steps))
+        mix = np.linalg.solve(products, np.ones(len(steps)))
+        guess = mix / mix.sum() @ history[1:]
+        guess[guess * w <= 0] = 0.0
+        cost = self.working.error(guess) / 2 + penalty.value(guess)
+        return guess if cost < error / 2 + penalty.value(w) else w
