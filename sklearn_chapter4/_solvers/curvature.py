@@ -1,0 +1,164 @@
+"""Models of the cost's curvature, which turn a gradient into a step and a distance.
+
+With Hessian H and gradient g, the optimum is about H^-1 g away, and its cost about
+g' H^-1 g / 2 lower. The three models trade accuracy for price.
+"""
+
+from functools import cached_property
+from itertools import islice
+from typing import Protocol
+
+import numpy as np
+
+from .._design.arrays import Array
+from .._design.design import Compressed
+from .._design.root import scaled_cholesky, triangular_solve
+from .cholesky import cholesky_solve
+from .iterate import Tolerance
+from .objective import Objective, Point
+from .penalty import Penalty, soft_threshold
+
+MAX_MATRIX_SIDE = 1200  # above this, a factorisation costs more than it saves
+
+
+class Curvature(Protocol):
+    def solve(self, gradient: Array, point: Point) -> Array:
+        """Return H^-1 gradient."""
+
+
+def _class_curvatures(point: Point) -> Array:
+    return np.maximum(point.curvature, 1e-8 * point.curvature.max() + 1e-100)
+
+
+def _balanced(step: Array) -> Array:
+    """Adding a constant to all classes changes no probability, so do not."""
+    if step.shape[1] > 1:
+        step -= (step @ np.full(step.shape[1], 1 / step.shape[1]))[:, None]
+    return step
+
+
+class Diagonal:
+    """Each coefficient on its own: the same as standardising the columns."""
+
+    def __init__(self, objective: Objective) -> None:
+        self.objective = objective
+        # A column with no curvature has no gradient either; any divisor will do.
+        is_flat = objective.variances + objective.penalty.l2 == 0
+        self.variances = objective.variances + is_flat
+
+    def diagonal(self, point: Point) -> Array:
+        diagonal = self.variances * _class_curvatures(point)
+        diagonal += self.objective.penalty.l2
+        return diagonal
+
+    def solve(self, gradient: Array, point: Point) -> Array:
+        step = self.diagonal(point)
+        np.divide(gradient, step, out=step)
+        return step if self.objective.has_l1 else _balanced(step)
+
+    def gap(self, point: Point) -> float:
+        """Return what the model expects from its best step, the L1 term included."""
+        l1, theta, h = self.objective.penalty.l1, point.theta, self.diagonal(point)
+        if not self.objective.has_l1:
+            return float(np.vdot(point.gradient / h, point.gradient)) / 2
+        best = soft_threshold(theta - point.gradient / h, l1 / h)
+        step = best - theta
+        change = step * (point.gradient + h * step / 2) + l1 * (abs(best) - abs(theta))
+        return max(-float(change.sum()), 0.0)
+
+
+class Whitening:
+    """H = c_k gram + diag(l2) for class k: correlated columns cost nothing extra.
+
+    One basis makes both matrices diagonal, so c_k can change freely.
+    """
+
+    def __init__(self, objective: Objective) -> None:
+        gram = objective.max_curvature * objective.gram
+        l2 = objective.penalty.l2[:, 0]
+        R = _damped_cholesky(gram + np.diag(l2), gram.diagonal() + l2)
+        inverse = triangular_solve(R, np.eye(len(R)))
+        shares, vectors = np.linalg.eigh((inverse.T * l2) @ inverse)
+        self.basis = inverse @ vectors
+        self.from_penalty = np.clip(shares, 0.0, 1.0)[:, None]
+        self.from_data = (1 - self.from_penalty) / objective.max_curvature
+
+    def solve(self, gradient: Array, point: Point) -> Array:
+        diagonal = self.from_data * _class_curvatures(point) + self.from_penalty
+        return _balanced(self.basis @ (self.basis.T @ gradient / diagonal))
+
+
+class Hessian:
+    """The true second derivatives at one point."""
+
+    def __init__(self, objective: Objective, theta: Array) -> None:
+        self.objective = objective
+        K, (l1, l2) = objective.n_outputs, objective.penalty
+        scale = (objective.max_curvature * objective.variances + l2)[:, 0]
+        matrix = objective.loss_hessian(theta) + np.diag(np.repeat(l2, K))
+        if K > 1:
+            # A shift of all classes is flat. Without L1 it is not needed: stiffen it.
+            stiffness = matrix.diagonal().reshape(-1, K).mean(axis=1) * (l1[:, 0] == 0)
+            blocks, j = matrix.reshape(scale.size, K, -1, K), np.arange(scale.size)
+            blocks[j, :, j, :] += stiffness[:, None, None] / K
+        self.factor = _damped_cholesky(matrix, np.repeat(scale, K))
+
+    def solve(self, gradient: Array, point: Point) -> Array:
+        return cholesky_solve(self.factor, gradient.ravel()).reshape(gradient.shape)
+
+    @cached_property
+    def _gram(self) -> Array:
+        return self.factor.T @ self.factor
+
+    def best_step(self, point: Point) -> tuple[Array, float]:
+        """Return the step that minimises the model, and the decrease it expects."""
+        if not self.objective.has_l1:
+            step = -self.solve(point.gradient, point)
+            return step, -float(np.vdot(step, point.gradient)) / 2
+        from .coordinate_descent import CoordinateDescent  # imports numba
+
+        # With H = R'R the model is a lasso: |R theta - R^-T g - R w|^2 / 2 + l1 |w|.
+        R, theta, g = self.factor, point.theta.ravel(), point.gradient.ravel()
+        target = R @ theta - triangular_solve(R, g, transposed=True)
+        l1 = np.repeat(self.objective.penalty.l1, self.objective.n_outputs)
+        solver = CoordinateDescent(
+            Compressed.of_matrix(R, self._gram, target), 0, False
+        )
+        tolerance = Tolerance(1e-9, point.cost)
+        for state in islice(solver.iterates(Penalty(l1, 0 * l1), theta, tolerance), 20):
+            if tolerance.is_met(state):
+                break
+        step = state.coef - theta
+        change = g @ step + np.sum((R @ step) ** 2) / 2
+        change += l1 @ (np.abs(state.coef) - np.abs(theta))
+        return step.reshape(point.theta.shape), max(-change, 0.0) + state.gap
+
+
+def _damped_cholesky(matrix: Array, scale: Array) -> Array:
+    """Factorise with the least share of `scale` on the diagonal that makes it work."""
+    scale = np.where(scale > 0, scale, 1e14)
+    for damping in 1e-14, 1e-11, 1e-8, 1e-5:
+        factor, condition = scaled_cholesky(matrix + np.diag(damping * scale))
+        if np.isfinite(condition):
+            return factor
+    return np.diag(np.sqrt(scale))
+
+
+class GapEstimate:
+    """A cheap estimate for every epoch, calibrated by the Hessian when it matters."""
+
+    def __init__(self, objective: Objective) -> None:
+        self.objective, self.rough = objective, Diagonal(objective)
+        self.has_hessian = np.prod(objective.shape) <= MAX_MATRIX_SIDE
+        self.factor = 1.0 if self.has_hessian else 10.0
+
+    def quick(self, point: Point) -> float:
+        return min(self.factor * self.rough.gap(point), point.cost)
+
+    def sharp(self, point: Point) -> float:
+        if not self.has_hessian:
+            return self.quick(point)
+        gap = Hessian(self.objective, point.theta).best_step(point)[1]
+        self.factor = max(1.0, gap / max(self.rough.gap(point), 1e-300))
+        # No cost is negative, which bounds the gap where the model is poor.
+        return min(gap, point.cost)

@@ -1,0 +1,30 @@
+"""Shorten a step until the cost falls by enough (Armijo's rule)."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._design.arrays import EPS, Array
+from .objective import Objective, Point
+
+
+def line_search(
+    objective: Objective,
+    start: Point,
+    theta_at: Callable[[float], Array],
+    slope: float,
+) -> tuple[Point, float] | None:
+    """Return the new point and the step length, or None if rounding hides any gain.
+
+    `slope` is the cost's derivative along the way, at length 0.
+    """
+    length = 1.0
+    while -slope * length > EPS * start.cost:
+        point = objective.evaluate(theta_at(length))
+        change = point.cost - start.cost
+        if change < 1e-4 * slope * length:
+            return point, length
+        # The lowest point of the parabola through what is known, within reason.
+        shorter = slope * length / (2 * (slope * length - change))
+        length *= min(max(shorter, 0.1), 0.5) if np.isfinite(shorter) else 0.1
+    return None
