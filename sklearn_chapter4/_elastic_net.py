@@ -1,0 +1,210 @@
+"""The lasso and the elastic net."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn import get_config
+from sklearn.utils.metadata_routing import UNUSED
+
+from ._design.arrays import Array
+from ._design.design import Design
+from ._design.views import AnyRows
+from ._docs import shared_docs
+from ._exact import ExactRegressor
+from ._parameters import COUNT, NONE
+from ._penalised import Solution, Solver, wants_moments
+
+
+def solver_details(solution: Solution) -> dict[str, Any]:
+    """Return `dual_gap_` and `n_iter_`. A direct solve is one round, with no gap."""
+    n_targets = solution.coef.shape[1]
+    gaps = np.array([run.last.gap for run in solution.runs] or [0.0] * n_targets)
+    counts = [run.n_iter for run in solution.runs] or [1] * n_targets
+    if n_targets == 1:
+        return {"dual_gap_": gaps[0], "n_iter_": counts[0]}
+    return {"dual_gap_": gaps, "n_iter_": counts}
+
+
+@shared_docs
+class ManualElasticNet(ExactRegressor):
+    """The elastic net, a drop-in for :class:`~sklearn.linear_model.ElasticNet`.
+
+    Over residuals r with sample weights s, minimises::
+
+        sum(s * r**2) / (2 * sum(s))
+        + alpha * l1_ratio * |w|_1 + alpha * (1 - l1_ratio) * |w|**2 / 2
+
+    Parameters
+    ----------
+    alpha : float, default=1.0
+        The strength of the penalty. Zero is least squares.
+    l1_ratio : float, default=0.5
+        The share of the penalty that is L1: 1 is the lasso, 0 is ridge.
+    {fit_intercept}
+    {coordinate_descent}
+    {copy_X}
+    {lasso_warm_start}
+    {positive}
+    {penalty_options}
+
+    Attributes
+    ----------
+    {coef}
+    {lasso_attributes}
+    {features_in}
+
+    Examples
+    --------
+    >>> from sklearn_chapter4 import ManualElasticNet
+    >>> X, y = [[0, 1], [1, 0], [2, 1], [3, 0]], [0, 2, 4, 6]
+    >>> ManualElasticNet(alpha=1.0).fit(X, y).coef_.round(4)
+    array([1.1429, 0.    ])
+    """
+
+    __metadata_request__fit = {"check_input": UNUSED}
+    _rules = {"max_iter": COUNT | NONE}
+    _advice = "Raise max_iter, alpha or tol."
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        l1_ratio: float = 0.5,
+        fit_intercept: bool = True,
+        precompute: Any = False,
+        max_iter: int = 1000,
+        copy_X: bool = True,
+        tol: float = 1e-10,
+        warm_start: bool = False,
+        positive: bool = False,
+        random_state: Any = None,
+        selection: str = "cyclic",
+        penalty_weights: Any = None,
+        standardize: bool = False,
+    ) -> None:
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.precompute = precompute
+        self.max_iter = max_iter
+        self.copy_X = copy_X
+        self.tol = tol
+        self.warm_start = warm_start
+        self.positive = positive
+        self.random_state = random_state
+        self.selection = selection
+        self.penalty_weights = penalty_weights
+        self.standardize = standardize
+
+    @shared_docs
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True
+    ) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        {X}
+        {Y}
+        {sample_weight}
+        check_input : bool, default=True
+            Accepted for compatibility. The checks cost no pass over X, so they are
+            always made.
+
+        {self}
+        """
+        return super().fit(X, y, sample_weight)
+
+    @property
+    def sparse_coef_(self) -> Any:
+        """The coefficients in CSR format, a row for each target."""
+        is_array = get_config()["sparse_interface"] == "sparray"
+        kind = sparse.csr_array if is_array else sparse.csr_matrix
+        return kind(np.atleast_2d(self.coef_))
+
+    def _solver(self) -> Solver:
+        return Solver(self.tol, self.max_iter or 1000, self.positive)
+
+    def _wants_moments(self, rows: AnyRows) -> bool:
+        has_l1 = self.alpha * self.l1_ratio > 0
+        return wants_moments(rows, has_l1=has_l1, many_alphas=False)
+
+    def _mean_loss_alpha(self, design: Design) -> float:
+        return self.alpha
+
+    def _start(self, design: Design) -> Array | None:
+        is_warm = self.warm_start or hasattr(self, "_stream")
+        if not (is_warm and hasattr(self, "coef_")):
+            return None
+        # The optimum does not depend on the start, so one that does not fit is dropped.
+        start = np.atleast_2d(np.asarray(self.coef_, dtype=np.float64)).T
+        return start if start.shape == (design.n_features, design.n_targets) else None
+
+    def _details(self, solution: Solution, design: Design) -> dict[str, Any]:
+        return solver_details(solution)
+
+
+@shared_docs
+class ManualLasso(ManualElasticNet):
+    """The lasso, a drop-in for :class:`~sklearn.linear_model.Lasso`.
+
+    Minimises ``sum(s * r**2) / (2 * sum(s)) + alpha * |w|_1`` over residuals r with
+    sample weights s. Coefficients that are zero at the optimum are exactly zero.
+
+    Parameters
+    ----------
+    alpha : float, default=1.0
+        The strength of the penalty. Zero is least squares.
+    {fit_intercept}
+    {coordinate_descent}
+    {copy_X}
+    {lasso_warm_start}
+    {positive}
+    {penalty_options}
+
+    Attributes
+    ----------
+    {coef}
+    {lasso_attributes}
+    {features_in}
+
+    Examples
+    --------
+    >>> from sklearn_chapter4 import ManualLasso
+    >>> X, y = [[0, 1], [1, 0], [2, 1], [3, 0]], [0, 2, 4, 6]
+    >>> ManualLasso(alpha=0.5).fit(X, y).coef_.round(4)
+    array([1.6, 0. ])
+    """
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        fit_intercept: bool = True,
+        precompute: Any = False,
+        copy_X: bool = True,
+        max_iter: int = 1000,
+        tol: float = 1e-10,
+        warm_start: bool = False,
+        positive: bool = False,
+        random_state: Any = None,
+        selection: str = "cyclic",
+        penalty_weights: Any = None,
+        standardize: bool = False,
+    ) -> None:
+        super().__init__(
+            alpha,
+            l1_ratio=1.0,
+            fit_intercept=fit_intercept,
+            precompute=precompute,
+            max_iter=max_iter,
+            copy_X=copy_X,
+            tol=tol,
+            warm_start=warm_start,
+            positive=positive,
+            random_state=random_state,
+            selection=selection,
+            penalty_weights=penalty_weights,
+            standardize=standardize,
+        )

@@ -1,0 +1,91 @@
+"""Ordinary least squares."""
+
+from typing import Any
+
+import numpy as np
+
+from ._design.arrays import Array
+from ._design.design import Design
+from ._design.views import AnyRows
+from ._docs import shared_docs
+from ._exact import ExactRegressor
+from ._penalised import Solution, Solver, wants_moments
+
+
+@shared_docs
+class ManualLinearRegression(ExactRegressor):
+    """Least squares, a drop-in for :class:`~sklearn.linear_model.LinearRegression`.
+
+    Minimises ``sum(s * r**2)`` over residuals r with sample weights s. Of several
+    equally good solutions it returns the one of least norm. The normal equation is
+    used where it is accurate, and an orthogonal factorisation elsewhere.
+
+    Parameters
+    ----------
+    {fit_intercept}
+    {copy_X}
+    tol : float, default=1e-12
+        For large sparse data and ``positive=True``: stop when the objective is within
+        this share of its optimum. It plays no part in deciding the rank.
+    n_jobs : int, default=None
+        Accepted for compatibility. Threads follow the BLAS limit, and the result is
+        the same.
+    {positive}
+
+    Attributes
+    ----------
+    {coef}
+    rank_ : int or None
+        The rank of the centred X, whatever the units of its columns. None where the
+        solver is iterative.
+    singular_ : ndarray of shape (min(n_samples, n_features),) or None
+        Its singular values.
+    {features_in}
+
+    Examples
+    --------
+    >>> from sklearn_chapter4 import ManualLinearRegression
+    >>> model = ManualLinearRegression().fit([[0], [1], [2]], [4, 7, 10])
+    >>> print(model.intercept_.round(9), model.coef_.round(9))
+    4.0 [3.]
+    """
+
+    _advice = "The columns are nearly dependent; ManualRidge with a small alpha helps."
+
+    def __init__(
+        self,
+        *,
+        fit_intercept: bool = True,
+        copy_X: bool = True,
+        tol: float = 1e-12,
+        n_jobs: int | None = None,
+        positive: bool = False,
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.copy_X = copy_X
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.positive = positive
+
+    def _solver(self) -> Solver:
+        return Solver(self.tol, 10_000, self.positive)
+
+    def _wants_moments(self, rows: AnyRows) -> bool:
+        return wants_moments(rows, has_l1=False, many_alphas=False)
+
+    def _mean_loss_alpha(self, design: Design) -> float:
+        return 0.0
+
+    def _shaped(self, coef: Array, intercept: Array, y_ndim: int) -> dict[str, Any]:
+        attributes = super()._shaped(coef, intercept, y_ndim)
+        if y_ndim == 2:  # unlike its relatives, LinearRegression keeps a single column
+            attributes["coef_"] = coef.T.copy()
+        return attributes
+
+    def _details(self, solution: Solution, design: Design) -> dict[str, Any]:
+        if solution.core is None:
+            return {"rank_": None, "singular_": None}
+        moments, rank = design.moments, len(solution.core)
+        singular = np.zeros(max(min(moments.n_rows, moments.n_features), rank))
+        singular[:rank] = np.linalg.svdvals(solution.core) * np.sqrt(moments.weight)
+        return {"rank_": rank, "singular_": singular}

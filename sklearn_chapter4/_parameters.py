@@ -1,0 +1,131 @@
+"""What each constructor parameter may be, checked at `fit` without private API."""
+
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.metrics import get_scorer_names
+
+
+class InvalidParameterError(ValueError, TypeError):
+    """Both kinds, as in scikit-learn, so that either `except` clause catches it."""
+
+
+class Rule(NamedTuple):
+    accepts: Callable[[Any], Any]
+    description: str
+
+    def __or__(self, other: "Rule") -> "Rule":
+        return Rule(
+            lambda value: self.accepts(value) or other.accepts(value),
+            f"{self.description} or {other.description}",
+        )
+
+
+def number(condition: Callable[[Any], Any], words: str, kind: type = Real) -> Rule:
+    return Rule(lambda value: isinstance(value, kind) and condition(value), words)
+
+
+def numbers(condition: Callable[[Any], Any], words: str) -> Rule:
+    def accepts(value: Any) -> bool:
+        try:
+            values = np.asarray(value)
+        except ValueError:  # ragged
+            return False
+        is_list = values.ndim == 1 and values.size > 0 and values.dtype.kind in "biuf"
+        return is_list and bool(np.all(condition(values)))
+
+    return Rule(accepts, f"a non-empty list of {words}")
+
+
+def one_of(*options: str) -> Rule:
+    words = ", ".join(map(repr, options))
+    return Rule(
+        lambda value: isinstance(value, str) and value in options,
+        words if len(options) == 1 else f"one of {words}",
+    )
+
+
+def instance(kinds: type | tuple[type, ...], words: str) -> Rule:
+    return Rule(lambda value: isinstance(value, kinds), words)
+
+
+NONE = instance(type(None), "None")
+AUTO = one_of("auto")
+FLAG = instance((bool, np.bool_), "True or False")
+CALLABLE = Rule(callable, "a callable")
+COUNT = number(lambda v: v >= 1, "an integer >= 1", Integral)
+POSITIVE = number(lambda v: 0 < v < np.inf, "a finite number > 0")
+NON_NEGATIVE = number(lambda v: 0 <= v < np.inf, "a finite number >= 0")
+NON_NEGATIVES = numbers(lambda v: (v >= 0) & (v < np.inf), "finite numbers >= 0")
+SHARE = number(lambda v: 0 <= v <= 1, "a number from 0 to 1")
+SHARES = numbers(lambda v: (v >= 0) & (v <= 1), "numbers from 0 to 1")
+
+# A name means the same in every estimator, unless the estimator's `_rules` differ.
+RULES: Mapping[str, Rule] = {
+    "C": number(lambda v: v > 0, "a number > 0 (np.inf for no penalty)"),
+    "alpha": NON_NEGATIVE,
+    "alpha_per_target": FLAG,
+    "alpha_rule": one_of("best", "1se"),
+    "alphas": COUNT | NON_NEGATIVES,
+    "batch_size": COUNT | NONE,
+    "class_weight": instance(dict, "a dict") | one_of("balanced") | NONE,
+    "copy_X": FLAG,
+    "cv": number(lambda v: v >= 2, "an integer >= 2", Integral)
+    | Rule(
+        lambda v: (
+            not isinstance(v, str) and (hasattr(v, "split") or hasattr(v, "__iter__"))
+        ),
+        "a splitter or a list of (train, test) indices",
+    )
+    | NONE,
+    "decay_steps": POSITIVE,
+    "early_stopping": FLAG,
+    "eps": POSITIVE | AUTO,
+    "fit_intercept": FLAG,
+    "gcv_mode": one_of("auto", "svd", "eigen") | NONE,
+    "l1_ratio": SHARE,
+    "learning_rate": POSITIVE | AUTO,
+    "max_iter": COUNT,
+    "n_alphas": COUNT,
+    "n_iter_no_change": COUNT | NONE,
+    "n_jobs": number(lambda v: v != 0, "a non-zero integer", Integral) | NONE,
+    "penalty_weights": NON_NEGATIVES | NONE,
+    "positive": FLAG,
+    "power_t": NON_NEGATIVE,
+    "precompute": FLAG | AUTO | Rule(lambda v: np.ndim(v) == 2, "a matrix"),
+    "random_state": number(lambda v: 0 <= v < 2**32, "an integer >= 0", Integral)
+    | instance(np.random.RandomState, "a RandomState")
+    | NONE,
+    "sampling": one_of("shuffle", "replacement", "cyclic"),
+    "schedule": one_of("auto", "constant", "inverse", "invscaling") | CALLABLE,
+    "scoring": Rule(
+        lambda v: isinstance(v, str) and v in get_scorer_names(),
+        "a name from sklearn.metrics.get_scorer_names()",
+    )
+    | CALLABLE
+    | NONE,
+    "selection": one_of("cyclic", "random"),
+    "standardize": FLAG,
+    "store_cv_results": FLAG,
+    "store_path": FLAG,
+    "tol": NON_NEGATIVE,
+    "validation_fraction": number(lambda v: 0 < v < 1, "a number between 0 and 1"),
+    "verbose": FLAG | number(lambda v: v >= 0, "an integer >= 0", Integral),
+    "warm_start": FLAG,
+}
+
+
+def require(rule: Rule, name: str, value: Any, owner: str) -> None:
+    if not rule.accepts(value):
+        raise InvalidParameterError(
+            f"The {name!r} parameter of {owner} must be {rule.description}. "
+            f"Got {value!r} instead."
+        )
+
+
+def check_parameters(estimator: Any) -> None:
+    for name, value in vars(estimator).items():
+        if rule := estimator._rules.get(name) or RULES.get(name):
+            require(rule, name, value, type(estimator).__name__)

@@ -1,0 +1,175 @@
+"""Send a penalised least-squares problem to the solver that suits it.
+
+Single fits, paths, folds and streams all come through here.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ._design.arrays import Array
+from ._design.design import Centred, Design
+from ._design.rows import Rows
+from ._design.views import AnyRows, is_tall
+from ._driver import Run, drive
+from ._progress import SILENT, Progress
+from ._solvers.conjugate_gradient import conjugate_gradient
+from ._solvers.iterate import Iterate, Tolerance
+from ._solvers.penalty import Penalty
+from ._solvers.ridge import solve_ridge
+from ._solvers.spectrum import decompose
+
+# Sparse data is factorised up to this many rows or columns. An iterative solver takes
+# over later where one factorisation serves many alphas or must find the rank.
+SPARSE_SIDE, SPARSE_SIDE_IF_NEEDED = 1000, 4000
+
+
+def is_large_sparse(rows: AnyRows, side: int) -> bool:
+    return isinstance(rows, Rows) and rows.is_sparse and min(rows.X.shape) > side
+
+
+def wants_moments(rows: AnyRows, *, has_l1: bool, many_alphas: bool) -> bool:
+    """Whether the Gram matrix of the columns is the cheapest way to the answer."""
+    if not isinstance(rows, Rows):
+        return True
+    if rows.is_sparse:
+        return is_tall(rows, SPARSE_SIDE if has_l1 else SPARSE_SIDE_IF_NEEDED)
+    if not has_l1:
+        return is_tall(rows, np.inf)
+    # One sparse solution needs few columns, unless they are too long to copy.
+    return is_tall(rows, 4000 if many_alphas else max(500, rows.n_rows / 20))
+
+
+@dataclass
+class Solution:
+    coef: Array  # (features, targets)
+    intercept: Array
+    method: str
+    runs: list[Run] = field(default_factory=list)  # one for each target, if iterative
+    core: Array | None = None
+
+
+@dataclass(frozen=True)
+class Solver:
+    """Minimises mean squared error / 2 + alpha * penalty."""
+
+    tol: float
+    max_iter: int
+    positive: bool = False
+    method: str = "auto"  # without L1: or "cholesky", "svd", "sparse_cg"
+    sparse_side: int = SPARSE_SIDE_IF_NEEDED
+
+    def is_direct(self, design: Design) -> bool:
+        """Whether a problem without L1 is solved by a factorisation."""
+        if self.positive or self.method == "sparse_cg":
+            return False
+        if self.method != "auto" or not isinstance(design, Centred):
+            return True
+        return not is_large_sparse(design.rows, self.sparse_side)
+
+    def solve(
+        self,
+        design: Design,
+        penalty: Penalty,
+        alpha: float | Array,
+        start: Array | None = None,
+        progress: Progress = SILENT,
+        attributes: Callable[[Array, Array], dict[str, Any]] | None = None,
+    ) -> Solution:
+        """Solve for every target, with one alpha for all or one each.
+
+        `attributes` turns coefficients and intercepts into a model for callbacks.
+        """
+        alphas = np.full(design.n_targets, alpha, dtype=np.float64)
+        is_smooth = not (alphas.any() and penalty.l1.any())
+        if is_smooth and self.is_direct(design):
+            # Without a penalty, its shape still picks among equally good solutions.
+            l2 = penalty.l1**2 if penalty.l1.any() else penalty.l2
+            found = solve_ridge(design, l2, alphas, cholesky=self.method != "svd")
+            return Solution(found.coef, found.intercept, found.method, core=found.core)
+        shape = design.n_features, design.n_targets
+        coef = np.zeros(shape) if start is None else start.copy()
+        runs = []
+        for target in range(design.n_targets):
+
+            def describe(state: Iterate, target: int = target) -> dict[str, Any]:
+                assert attributes is not None
+                coef[:, target] = state.coef
+                return attributes(coef, design.intercepts(coef))
+
+            iterates = self._iterates(design, target, is_smooth)
+            tolerance = self._tolerance(design, target)
+            scaled, w = penalty.times(alphas[target]), coef[:, target].copy()
+            states = iterates(scaled, w, tolerance)
+            run = drive(states, self.max_iter, tolerance, progress, describe)
+            if alphas[target] == 0 and not self.positive:
+                run = self._with_least_norm(design, target, run)
+            coef[:, target] = run.last.coef
+            runs.append(run)
+        method = "sparse_cg" if is_smooth and not self.positive else "cd"
+        return Solution(coef, design.intercepts(coef), method, runs)
+
+    def path(
+        self, design: Design, penalty: Penalty, alphas: Array
+    ) -> tuple[Array, list[Run]]:
+        """Return coefficients of shape (alphas, features, targets), and the runs."""
+        is_smooth = not penalty.l1.any()
+        if is_smooth and self.is_direct(design):
+            return decompose(design, penalty.l2).coefs(alphas), []
+        coefs = np.zeros((alphas.size, design.n_features, design.n_targets))
+        runs = []
+        order = np.argsort(-alphas, kind="stable")
+        if alphas.min() == 0 and not self.positive:
+            coefs[alphas == 0] = self.solve(design, penalty, 0.0).coef
+            order = order[alphas[order] > 0]
+        for target in range(design.n_targets):
+            iterates = self._iterates(design, target, is_smooth)
+            tolerance = self._tolerance(design, target)
+            known: list[tuple[float, Array]] = []
+            for i in order:
+                start = _guess(known, alphas[i], design.n_features, is_smooth)
+                states = iterates(penalty.times(alphas[i]), start, tolerance)
+                run = drive(states, self.max_iter, tolerance)
+                coefs[i, :, target] = run.last.coef
+                known = [*known[-1:], (alphas[i], run.last.coef)]
+                run.last.coef = coefs[i, :0, target]  # only the verdict is kept
+                runs.append(run)
+        return coefs, runs
+
+    def _tolerance(self, design: Design, target: int) -> Tolerance:
+        return Tolerance(self.tol, design.null_errors[target] / 2)
+
+    def _iterates(
+        self, design: Design, target: int, is_smooth: bool
+    ) -> Callable[[Penalty, Array, Tolerance], Iterator[Iterate]]:
+        if is_smooth and not self.positive:
+            return lambda penalty, w, _: conjugate_gradient(
+                design, target, penalty.l2, w
+            )
+        from ._solvers.coordinate_descent import CoordinateDescent  # imports numba
+
+        return CoordinateDescent(design, target, bool(self.positive)).iterates
+
+    def _with_least_norm(self, design: Design, target: int, run: Run) -> Run:
+        """Unscaled steps find the solution of least norm, if they get there at all."""
+        zeros, tolerance = np.zeros(design.n_features), self._tolerance(design, target)
+        states = conjugate_gradient(design, target, zeros, zeros, scaled=False)
+        other = drive(states, min(10 * run.n_iter + 100, self.max_iter), tolerance)
+        return run if other.fell_short else other
+
+
+def _guess(
+    known: list[tuple[float, Array]], alpha: float, p: int, is_smooth: bool
+) -> Array:
+    """Continue the path, which for a lasso is straight between changes of support."""
+    if not known:
+        return np.zeros(p)
+    (far_alpha, far), (near_alpha, near) = known[0], known[-1]
+    if is_smooth or far_alpha == near_alpha:
+        return near
+    guess = near + min((near_alpha - alpha) / (far_alpha - near_alpha), 1) * (
+        near - far
+    )
+    return guess * (guess * near > 0)

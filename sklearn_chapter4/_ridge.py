@@ -1,0 +1,132 @@
+"""Ridge regression."""
+
+from typing import Any
+
+import numpy as np
+
+from ._design.arrays import Array
+from ._design.design import Design
+from ._design.views import AnyRows, is_tall
+from ._docs import shared_docs
+from ._exact import ExactRegressor
+from ._parameters import COUNT, NON_NEGATIVE, NON_NEGATIVES, NONE, one_of
+from ._penalised import (
+    SPARSE_SIDE,
+    SPARSE_SIDE_IF_NEEDED,
+    Solution,
+    Solver,
+    is_large_sparse,
+)
+
+_METHODS = {
+    "auto": "auto",
+    "cholesky": "cholesky",
+    "svd": "svd",
+    "sparse_cg": "sparse_cg",
+    "lsqr": "sparse_cg",
+    "sag": "auto",
+    "saga": "auto",
+    "lbfgs": "auto",
+}
+
+
+@shared_docs
+class ManualRidge(ExactRegressor):
+    """Ridge regression, a drop-in for :class:`~sklearn.linear_model.Ridge`.
+
+    Minimises ``sum(s * r**2) + alpha * |w|**2`` over residuals r with sample
+    weights s.
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (n_targets,), default=1.0
+        The strength of the penalty. Zero is least squares.
+    {fit_intercept}
+    {copy_X}
+    max_iter : int, default=None
+        The most iterations of an iterative solver. None is 10,000.
+    tol : float, default=1e-14
+        An iterative solver stops when the objective is within this share of its
+        optimum. Direct solvers are exact to rounding.
+    solver : str, default="auto"
+        "cholesky" solves the normal equation, or its dual for wide data, and turns to
+        "svd", an orthogonal factorisation, when that would be inaccurate. "sparse_cg"
+        and "lsqr" are conjugate gradients. "auto" is "cholesky" except on large sparse
+        data. "sag", "saga" and "lbfgs" mean "auto": the result is the same.
+    {positive}
+    random_state : int or RandomState, default=None
+        Accepted for compatibility. Nothing is random, so the result is the same.
+    {penalty_options}
+
+    Attributes
+    ----------
+    {coef}
+    n_iter_ : ndarray of shape (n_targets,)
+        Iterations for each target; 1 for a direct solver.
+    solver_ : {"cholesky", "svd", "sparse_cg", "cd"}
+        The method used; "cd" is coordinate descent, for ``positive=True``.
+    {features_in}
+
+    Examples
+    --------
+    >>> from sklearn_chapter4 import ManualRidge
+    >>> ManualRidge(alpha=2).fit([[0], [1], [2]], [4, 7, 10]).coef_.round(9)
+    array([1.5])
+    """
+
+    _rules = {
+        "alpha": NON_NEGATIVE | NON_NEGATIVES,
+        "max_iter": COUNT | NONE,
+        "solver": one_of(*_METHODS),
+    }
+    _advice = "Raise max_iter or alpha, or use solver='cholesky'."
+
+    def __init__(
+        self,
+        alpha: Any = 1.0,
+        *,
+        fit_intercept: bool = True,
+        copy_X: bool = True,
+        max_iter: int | None = None,
+        tol: float = 1e-14,
+        solver: str = "auto",
+        positive: bool = False,
+        random_state: Any = None,
+        penalty_weights: Any = None,
+        standardize: bool = False,
+    ) -> None:
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.copy_X = copy_X
+        self.max_iter = max_iter
+        self.tol = tol
+        self.solver = solver
+        self.positive = positive
+        self.random_state = random_state
+        self.penalty_weights = penalty_weights
+        self.standardize = standardize
+
+    def _solver(self) -> Solver:
+        side = SPARSE_SIDE if np.all(self.alpha) else SPARSE_SIDE_IF_NEEDED
+        method = _METHODS[self.solver]
+        return Solver(self.tol, self.max_iter or 10_000, self.positive, method, side)
+
+    def _wants_moments(self, rows: AnyRows) -> bool:
+        solver = self._solver()
+        is_iterative = solver.method == "sparse_cg" or (
+            solver.method == "auto" and is_large_sparse(rows, solver.sparse_side)
+        )
+        return is_tall(rows, 0 if is_iterative else np.inf)
+
+    def _mean_loss_alpha(self, design: Design) -> Array:
+        alpha = np.asarray(self.alpha, dtype=np.float64)
+        if alpha.size not in (1, design.n_targets):
+            raise ValueError(
+                f"alpha has {alpha.size} entries, but y has {design.n_targets} targets. "
+                "Pass one alpha, or one for each target."
+            )
+        return alpha / design.moments.weight
+
+    def _details(self, solution: Solution, design: Design) -> dict[str, Any]:
+        counts = [run.n_iter for run in solution.runs] or [1] * design.n_targets
+        return {"n_iter_": np.array(counts), "solver_": solution.method}
