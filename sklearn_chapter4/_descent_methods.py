@@ -1,0 +1,234 @@
+"""From descent parameters to a solver, its stopping rule, and advice when it fails."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ._dask import refuse
+from ._design.arrays import Array
+from ._design.moments import Moments
+from ._design.rows import Rows
+from ._design.views import AnyRows
+from ._driver import Run, warn
+from ._schedules import scheduled, settling
+from ._solvers.conjugate_gradient import conjugate_gradient
+from ._solvers.curvature import MAX_MATRIX_SIDE, GapEstimate
+from ._solvers.gradient_descent import Rates, batch_descent
+from ._solvers.iterate import Iterate, Tolerance
+from ._solvers.lbfgs import lbfgs
+from ._solvers.newton import proximal_newton
+from ._solvers.objective import Objective, SquaredError
+from ._solvers.step_size import Coordinates, stable_rate
+
+_TIGHT = 1e-10
+_LOOSE, _LOOSE_QUIET = 0.005, 0.01
+
+
+class Position(NamedTuple):
+    """Where a fit starts: from nothing, or where the last one ended."""
+
+    model: Array
+    t: int
+    epoch: int
+    seed: int
+    seen: Moments
+
+
+@dataclass(frozen=True)
+class Method:
+    learning_rate: Any
+    batch_size: int | None
+    sampling: str
+    schedule: Any
+    decay_steps: float
+    power_t: float
+    tol: Any
+    early_stopping: bool
+    store_path: bool
+    is_stream: bool
+    solver: str = "gd"  # or "lbfgs", or "auto" for the fastest
+
+    @classmethod
+    def of(cls, estimator: Any, is_stream: bool) -> Self:
+        names = list(cls.__dataclass_fields__)[:-2]
+        return cls(*(getattr(estimator, name) for name in names), is_stream)
+
+    def on(self, rows: AnyRows) -> Self:
+        """Return the method as it applies to these rows."""
+        if self.batch_size is None:
+            return self
+        if not isinstance(rows, Rows):
+            raise refuse(
+                f"batch_size={self.batch_size}",
+                "Use batch_size=None, or call partial_fit on one chunk at a time.",
+            )
+        if self.batch_size >= rows.n_rows > 1 and self.sampling != "replacement":
+            return replace(self, batch_size=None)
+        return replace(self, batch_size=int(min(self.batch_size, rows.n_rows)))
+
+    @property
+    def is_textbook(self) -> bool:
+        return not isinstance(self.learning_rate, str)
+
+    @property
+    def is_accelerated(self) -> bool:
+        """Whether only the destination matters, so that any way there will do."""
+        is_plain = self.is_textbook or self.early_stopping or self.is_stream
+        return not is_plain and self.schedule in ("auto", "constant")
+
+    @property
+    def may_warn(self) -> bool:
+        return not (self.tol is None or self.early_stopping or self.is_stream)
+
+    def tolerance(self, objective: Objective) -> Tolerance | None:
+        if self.tol is None or self.is_stream:
+            return None
+        if self.tol != "auto":
+            return Tolerance(self.tol, objective.null_cost)
+        if self.early_stopping or (self.is_accelerated and self.batch_size is None):
+            return Tolerance(_TIGHT, objective.null_cost)
+        return Tolerance(_LOOSE, objective.null_cost, _LOOSE_QUIET)
+
+    def iterates(
+        self, objective: Objective, at: Position
+    ) -> tuple[float, Iterator[Iterate]]:
+        """Return the rate before the schedule (0 if it is searched for) and the solver."""
+        if self.batch_size is not None:
+            return self._stochastic(objective, at, self.batch_size)
+        if self.is_accelerated:
+            states = self._accelerated(objective, _tidied(objective, at.model))
+            return 0.0, _endless(states) if self.tol is None else states
+        if self.is_textbook:
+            coordinates, rate = Coordinates.as_given(objective), self.learning_rate
+        else:
+            coordinates = Coordinates.scaled(objective, at.seen)
+            rate = min(stable_rate(objective, coordinates, None), 1.0)
+        rates = self._rates(rate, is_noisy=self.is_stream)
+        return rate, batch_descent(objective, at.model, coordinates, rates, at.t)
+
+    def _stochastic(
+        self, objective: Objective, at: Position, size: int
+    ) -> tuple[float, Iterator[Iterate]]:
+        from ._solvers import stochastic  # imports numba
+
+        batches = stochastic.Batches(size, self.sampling, at.seed, self.store_path)
+        epochs: stochastic.Epochs
+        if self.is_textbook:
+            epochs, rate = (
+                stochastic.TextbookEpochs(objective, batches),
+                self.learning_rate,
+            )
+        else:
+            epochs = stochastic.ScaledEpochs(objective, batches, at.seen)
+            rate = epochs.rate
+            if self.is_accelerated:
+                model = objective.to_model(_tidied(objective, at.model))
+                return rate, stochastic.variance_reduced_descent(
+                    epochs, model, at.epoch
+                )
+        rates, watch = (
+            self._rates(rate, is_noisy=True),
+            self.tolerance(objective) is not None,
+        )
+        return rate, stochastic.stochastic_descent(
+            epochs, at.model, rates, at.t, at.epoch, watch
+        )
+
+    def _rates(self, rate: float, is_noisy: bool) -> Rates:
+        if is_noisy and self.schedule == "auto" and not self.is_textbook:
+            return settling(rate)
+        return scheduled(float(rate), self.schedule, self.decay_steps, self.power_t)
+
+    def _accelerated(self, objective: Objective, theta: Array) -> Iterator[Iterate]:
+        if isinstance(objective, SquaredError) and not objective.has_l1:
+            return _conjugate_directions(objective, theta)
+        if self.solver == "auto" and objective.has_l1 and theta.size <= MAX_MATRIX_SIDE:
+            return proximal_newton(objective, theta)
+        whiten = self.solver != "gd" and objective.design.moments.gram is not None
+        states = lbfgs(objective, theta, whiten=whiten and not objective.has_l1)
+        return states if self.solver != "gd" else _with_sharp_gaps(objective, states)
+
+    def check_divergence(self, objective: Objective, start: Array, run: Run) -> bool:
+        """Raise if the run diverged; only warn if it is finite and was told to go on."""
+        cost, at_zeros = run.last.cost, objective.cost_at_zeros()
+        if (
+            cost <= 2 * at_zeros
+            or cost <= 2 * objective.cost(objective.to_theta(start)) < np.inf
+        ):
+            return False
+        message = (
+            f"Descent diverged: the cost rose to {cost:.3g} in {run.n_iter} epochs. For "
+            f"this data and batch size, learning_rate={self._stable_rate(objective):.2g} "
+            "is stable. Or use learning_rate='auto' with schedule='auto', or scale the "
+            "features with StandardScaler."
+        )
+        if self.tol is not None or not np.isfinite(cost):
+            raise ValueError(message)
+        warn(message)
+        return True
+
+    def advice(self, objective: Objective) -> str:
+        if not self.is_textbook:
+            other = (
+                "use batch_size=None" if self.batch_size else "strengthen the penalty"
+            )
+            return f"Raise max_iter or tol, or {other}."
+        settle = " or decay it with schedule='inverse'" if self.batch_size else ""
+        return (
+            f"Raise max_iter, change the rate (about {self._stable_rate(objective):.2g} "
+            f"is stable here){settle}, scale the features, or use learning_rate='auto'."
+        )
+
+    def _stable_rate(self, objective: Objective) -> float:
+        size = self.batch_size
+        if size is not None:  # a short last batch is the least stable
+            size = objective.design.moments.n_rows % size or size
+        return stable_rate(objective, Coordinates.as_given(objective), size)
+
+
+def _tidied(objective: Objective, model: Array) -> Array:
+    """Return theta without the parts that no gradient would ever move."""
+    theta = objective.to_theta(model) * (objective.variances > 0)
+    if objective.n_outputs > 1:
+        theta -= theta.mean(axis=1, keepdims=True) * (objective.penalty.l1 == 0)
+    return theta
+
+
+def _conjugate_directions(objective: SquaredError, theta: Array) -> Iterator[Iterate]:
+    """Conjugate gradients halve the cost, and leave the intercept implicit."""
+    design, l2 = objective.design, objective.penalty.l2[:-1, 0] / 2
+    for state in conjugate_gradient(design, 0, l2, theta[:-1, 0]):
+        coef = state.coef[:, None]
+        yield Iterate(
+            coef,
+            2 * state.cost,
+            2 * state.gap,
+            intercept=design.intercepts(coef),
+            rate=state.rate,
+        )
+
+
+def _with_sharp_gaps(
+    objective: Objective, states: Iterator[Iterate]
+) -> Iterator[Iterate]:
+    """Scaling alone hides flat directions, so ask the Hessian before stopping."""
+    estimate = GapEstimate(objective)
+
+    def sharp(state: Iterate) -> float:
+        return estimate.sharp(objective.evaluate(objective.to_theta(state.model)))
+
+    for state in states:
+        if estimate.has_hessian:
+            state.sharper_gap = partial(sharp, state)
+        yield state
+
+
+def _endless(states: Iterator[Iterate]) -> Iterator[Iterate]:
+    """`tol=None` asks for every epoch; those after the optimum change nothing."""
+    for state in states:
+        yield state
+    while True:
+        yield state

@@ -1,0 +1,139 @@
+"""Linear regression by batch, mini-batch or stochastic gradient descent."""
+
+from typing import Any, Self
+
+from ._base import LinearRegressor, fit_method
+from ._descent import Call, DescentModel
+from ._descent_methods import Method
+from ._design.arrays import Array
+from ._design.design import Design
+from ._design.moments import Moments
+from ._design.views import AnyRows, make_design
+from ._docs import shared_docs
+from ._inputs import one_column, read_rows, require_y
+from ._solvers.objective import Objective, SquaredError
+from ._solvers.step_size import MAX_GRAM_FEATURES
+
+
+@shared_docs
+class GDRegressor(LinearRegressor, DescentModel):
+    """Linear regression by batch, mini-batch or stochastic gradient descent.
+
+    Minimises the cost::
+
+        MSE + 2 * alpha * (l1_ratio * |w|_1 + (1 - l1_ratio) * |w|**2 / 2)
+
+    So ``alpha`` means what it does in :class:`ManualElasticNet` and
+    :class:`~sklearn.linear_model.SGDRegressor`, and ``learning_rate`` what it does in
+    the textbook: half of ``SGDRegressor``'s ``eta0``. A run that diverges raises a
+    ``ValueError`` that names a stable rate; with ``tol=None`` it only warns, as long as
+    it stays finite.
+
+    Parameters
+    ----------
+    alpha : float, default=0.0
+        The strength of the penalty.
+    l1_ratio : float, default=0.0
+        The share of the penalty that is L1, applied as a proximal step.
+    {fit_intercept}
+    {descent}
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+        The coefficients, in float64.
+    intercept_ : float
+        The intercept.
+    {descent_attributes}
+    {features_in}
+
+    Examples
+    --------
+    >>> from sklearn_chapter4 import GDRegressor
+    >>> X, y = [[0], [1], [2]], [4, 7, 10]
+    >>> model = GDRegressor(learning_rate=0.1, max_iter=1000, tol=None).fit(X, y)
+    >>> print(model.intercept_.round(6), model.coef_.round(6))
+    4.0 [3.]
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 0.0,
+        l1_ratio: float = 0.0,
+        learning_rate: float | str = "auto",
+        batch_size: int | None = None,
+        sampling: str = "shuffle",
+        schedule: Any = "auto",
+        decay_steps: float = 1000,
+        power_t: float = 0.25,
+        max_iter: int = 1000,
+        tol: float | str | None = "auto",
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int | None = 20,
+        fit_intercept: bool = True,
+        warm_start: bool = False,
+        store_path: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.sampling = sampling
+        self.schedule = schedule
+        self.decay_steps = decay_steps
+        self.power_t = power_t
+        self.max_iter = max_iter
+        self.tol = tol
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.fit_intercept = fit_intercept
+        self.warm_start = warm_start
+        self.store_path = store_path
+        self.random_state = random_state
+
+    @shared_docs
+    @fit_method
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Run one epoch on a chunk of rows, continuing the schedule.
+
+        Parameters
+        ----------
+        {X}
+        {y}
+        {sample_weight}
+
+        {self}
+        """
+        return self._descend(Call((X, y, sample_weight), is_stream=True))
+
+    def _read(self, call: Call, continues: bool) -> AnyRows:
+        X, y, sample_weight = call.data
+        require_y(self, y)
+        return read_rows(self, X, one_column(y), sample_weight, reset=not continues)
+
+    def _read_held_out(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
+        return read_rows(self, X, one_column(y), sample_weight, reset=False)
+
+    def _design(self, rows: AnyRows, method: Method | None) -> Design:
+        # On few columns the moments give each batch gradient without another pass.
+        is_batch = (
+            method is not None and method.batch_size is None and not method.is_stream
+        )
+        compress = is_batch and rows.n_features <= MAX_GRAM_FEATURES
+        return make_design(rows, self.fit_intercept, compress=compress)
+
+    def _objective(
+        self, rows: AnyRows, design: Design, seen: Moments, loss_weight: float
+    ) -> Objective:
+        penalty = self._penalty(self.l1_ratio, seen).times(2 * self.alpha)
+        return SquaredError(rows, design, penalty, loss_weight)
+
+    def _shaped_model(self, model: Array) -> dict[str, Any]:
+        return {
+            "coef_": model[..., :-1, 0].copy(),
+            "intercept_": model[..., -1, 0] + 0.0,
+        }

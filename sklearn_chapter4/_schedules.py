@@ -1,0 +1,35 @@
+"""Learning-rate schedules: from the numbers t of some updates to their rates."""
+
+from typing import Any
+
+import numpy as np
+
+from ._design.arrays import Array
+from ._solvers.gradient_descent import Rates
+
+
+def scheduled(rate: float, schedule: Any, decay_steps: float, power_t: float) -> Rates:
+    if callable(schedule):
+        return lambda t: rate * _checked(schedule, t)
+    if schedule == "inverse":
+        return lambda t: rate / (1 + t / decay_steps)
+    if schedule == "invscaling":
+        return lambda t: rate / (t + 1.0) ** power_t
+    return lambda t: np.full(t.shape, rate)
+
+
+def settling(rate: float) -> Rates:
+    """Hold the rate while the start is being forgotten, then let the noise die down."""
+    return lambda t: rate / np.sqrt(1 + t * rate / 5)
+
+
+def _checked(schedule: Any, t: Array) -> Array:
+    factors = np.asarray(schedule(t), dtype=np.float64)
+    if factors.shape not in ((), t.shape) or not np.all(
+        (factors >= 0) & (factors < np.inf)
+    ):
+        raise ValueError(
+            "A schedule must return one finite factor >= 0 for each entry of the array "
+            f"t. For t of shape {t.shape} it returned {factors!r}."
+        )
+    return np.broadcast_to(factors, t.shape)
