@@ -1,0 +1,25 @@
+"""The linear models of chapter 4 of *Hands-On Machine Learning*, for scikit-learn."""
+
+from ._elastic_net import ManualElasticNet, ManualLasso
+from ._elastic_net_cv import ManualElasticNetCV, ManualLassoCV
+from ._gradient_descent import GDRegressor
+from ._least_squares import ManualLinearRegression
+from ._path import regularization_path
+from ._ridge import ManualRidge
+from ._ridge_cv import ManualRidgeCV
+from ._softmax import SoftmaxClassifier
+
+__version__ = "1.0.0"
+
+__all__ = [
+    "GDRegressor",
+    "ManualElasticNet",
+    "ManualElasticNetCV",
+    "ManualLasso",
+    "ManualLassoCV",
+    "ManualLinearRegression",
+    "ManualRidge",
+    "ManualRidgeCV",
+    "SoftmaxClassifier",
+    "regularization_path",
+]

@@ -1,0 +1,113 @@
+"""Grids of alphas that come from the data, and the choice of one of them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ._design.arrays import Array, column_squares, reciprocal
+from ._design.design import Design
+from ._driver import warn
+from ._penalised import Solver
+from ._solvers.penalty import Penalty
+from ._solvers.spectrum import Spectrum
+
+BEYOND = 10.0  # a grid's edges are judged by the error this many times further out
+_MATERIAL = 0.01  # a share of the error that is worth searching further for
+
+
+def ridge_range(
+    design: Design, l2: Array, spectrum: Spectrum | None
+) -> tuple[float, float]:
+    """Return alphas, on a mean loss, that shrink everything and almost nothing."""
+    if spectrum is None:
+        variances = _variances(design, l2)
+        if not variances.size:
+            return 1e3, 1e-3
+        return 1e2 * variances.sum(), 1e-2 * variances[0]
+    squares = spectrum.singular[spectrum.penalised] ** 2
+    if not squares.size:
+        return 1e3, 1e-3
+    # The less noise there is, the less shrinkage it takes to dwarf it.
+    explained = column_squares(spectrum.projections) * reciprocal(design.null_errors)
+    noise = max(1 - explained.max(), 1e-16)
+    if noise < 1e-9 and spectrum.singular.size < design.n_features:
+        noise = 1e-2  # a wide fit is perfect whatever the noise
+    return 1e3 * squares.max(), 1e-3 * np.sqrt(noise) * squares.min()
+
+
+def lasso_range(
+    design: Design, penalty: Penalty, positive: bool
+) -> tuple[float, float]:
+    """Return the least alpha that zeroes every penalised feature, and a small one.
+
+    The small one is 1e-3 of the first, as in scikit-learn, and a decade lower for each
+    decade by which the penalty would still suppress the columns in the smallest units.
+    """
+    l1, l2 = penalty
+    if not l1.any():
+        high, low = ridge_range(design, l2, None)
+        return high, low / 100
+    # Unpenalised features explain what they can before any other enters.
+    start = np.zeros((design.n_features, design.n_targets))
+    if not l1.all():
+        ceiling = design.norms * np.sqrt(design.null_errors.max()) * 2 + 1e-300
+        blocked = Penalty(np.where(l1 > 0, ceiling, 0.0), 0 * l2)
+        start = Solver(1e-10, 1000, positive).solve(design, blocked, 1.0).coef
+    each = [design.correlations(w, k)[0] for k, w in enumerate(start.T)]
+    pull = np.max(each if positive else np.abs(each), axis=0) * (design.norms > 0)
+    high = float((pull * reciprocal(l1)).max())
+    if high <= 0:
+        return 1.0, 1e-3  # every alpha gives the same model
+    strongest = (pull * reciprocal(design.norms))[l1 > 0].max()
+    harmless = strongest * np.sqrt(_variances(design, l1**2)[0])
+    if l2.any():
+        harmless = min(harmless, _variances(design, l2)[0])
+    return high, high * 1e-3 / 10 ** np.floor(np.log10(max(high / harmless, 1.0)))
+
+
+def _variances(design: Design, l2: Array) -> Array:
+    """Return, ascending, the variances per unit of penalty of the columns that count.
+
+    With n rows, the n largest columns fit the data before the others matter.
+    """
+    variances = design.norms**2 * reciprocal(l2)
+    return np.sort(variances[variances > 0])[-design.moments.n_rows :]
+
+
+def one_standard_error(alphas: Array, mean: Array, std_error: Array) -> int:
+    """Return the index of the largest alpha that is as good as the best, within noise."""
+    best = mean.argmin()
+    return int(np.where(mean <= mean[best] + std_error[best], alphas, -1).argmax())
+
+
+def is_still_falling(alphas: Array, mean: Array) -> bool:
+    """Whether the error falls materially at the end of a fine, descending grid."""
+    if alphas.size < 2 or mean.argmin() < alphas.size - 1:
+        return False
+    return bool(
+        mean[-2] - mean[-1] > _MATERIAL * mean[-1] * np.log(alphas[-2] / alphas[-1])
+    )
+
+
+def warn_if_cut_short(
+    alphas: Array,
+    mean: Array,
+    best: int,
+    null_error: float,
+    error_at: Callable[[float], float],
+) -> None:
+    """Warn if the best alpha is at an edge, and one further out is materially better."""
+    low, high, alpha = alphas.min(), alphas.max(), alphas[best]
+    if low == high or alpha == 0 or low < alpha < high:
+        return
+    further, edge = (
+        (alpha / BEYOND, "smallest") if alpha == low else (alpha * BEYOND, "largest")
+    )
+    error = error_at(further)
+    if mean[best] - error > _MATERIAL * mean[best] + 1e-14 * null_error:
+        warn(
+            f"The best alpha, {alpha:.3g}, is the {edge} on the grid, and the error is "
+            f"still falling at that edge: from {mean[best]:.4g} to {error:.4g} at "
+            f"alpha={further:.3g}. Extend the grid, or leave it to the default.",
+            UserWarning,
+        )
