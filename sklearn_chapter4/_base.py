@@ -6,11 +6,12 @@ from functools import partial, wraps
 from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ._dask import is_dask, map_rows
+from ._dask import in_memory, is_dask, map_rows
 from ._design.arrays import Array
 from ._design.finite import require_finite
 from ._design.moments import Moments
@@ -57,6 +58,27 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R² for a regressor, and the accuracy for a classifier.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
+            The rows to predict for. Of Dask input, only the predictions are fetched.
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            Their true targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Their weights.
+
+        Returns
+        -------
+        float
+            The score; 1 is perfect.
+        """
+        y, predicted, weights = in_memory(y, self.predict(X), sample_weight)
+        metric = accuracy_score if is_classifier(self) else r2_score
+        return metric(y, predicted, sample_weight=weights)
 
     def _set(self, attributes: Mapping[str, Any]) -> None:
         vars(self).update(attributes)
@@ -114,6 +136,8 @@ def _predict(
 
 
 class LinearRegressor(RegressorMixin, LinearModel):
+    score = LinearModel.score  # the mixin's cannot count Dask rows
+
     def predict(self, X: Any) -> Any:
         """Predict the targets.
 

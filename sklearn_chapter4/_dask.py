@@ -16,6 +16,16 @@ def is_dask(data: Any) -> bool:
     return hasattr(data, "__dask_graph__")
 
 
+def in_memory(*columns: Any) -> tuple[Any, ...]:
+    """Fetch those that are lazy, together. For targets and weights, never for X."""
+    if not any(map(is_dask, columns)):
+        return columns
+    import dask
+
+    arrays = (_by_rows(column) if is_dask(column) else column for column in columns)
+    return dask.compute(*arrays, traverse=False)
+
+
 def stand_in(data: Any) -> Any:
     """Return an empty table in memory with the same columns."""
     if hasattr(data, "columns"):
@@ -87,7 +97,7 @@ def counted(rows: ChunkedRows) -> ChunkedRows:
     """Return the rows with known chunk lengths, counting y's chunks if need be."""
     import dask
 
-    if not np.isnan(sum(rows.lengths)):
+    if rows.is_counted:
         return rows
     lengths = dask.compute(*(dask.delayed(len)(y) for _, y, _ in rows.chunks))
     return replace(rows, lengths=lengths)

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 
+from typing import cast
+
 import numpy as np
+from scipy.linalg import lapack
 
 from ._design.arrays import Array, column_squares, reciprocal
-from ._design.design import Design
+from ._design.design import Centred, Compressed, Design
 from ._driver import warn
 from ._penalised import Solver
 from ._solvers.penalty import Penalty
@@ -20,18 +23,15 @@ def ridge_range(
 ) -> tuple[float, float]:
     """Return alphas, on a mean loss, that shrink everything and almost nothing."""
     if spectrum is None:
-        variances = _variances(design, l2)
-        if not variances.size:
+        if not (total := design.norms**2 @ reciprocal(l2)):
             return 1e3, 1e-3
-        return 1e2 * variances.sum(), 1e-2 * variances[0]
+        return 1e2 * total, 1e-2 * _least_variance(design, l2)
     squares = spectrum.singular[spectrum.penalised] ** 2
     if not squares.size:
         return 1e3, 1e-3
     # The less noise there is, the less shrinkage it takes to dwarf it.
     explained = column_squares(spectrum.projections) * reciprocal(design.null_errors)
-    noise = max(1 - explained.max(), 1e-16)
-    if noise < 1e-9 and spectrum.singular.size < design.n_features:
-        noise = 1e-2  # a wide fit is perfect whatever the noise
+    noise = max(1 - explained.max(), 1e-9)
     return 1e3 * squares.max(), 1e-3 * np.sqrt(noise) * squares.min()
 
 
@@ -59,19 +59,30 @@ def lasso_range(
     if high <= 0:
         return 1.0, 1e-3  # every alpha gives the same model
     strongest = (pull * reciprocal(design.norms))[l1 > 0].max()
-    harmless = strongest * np.sqrt(_variances(design, l1**2)[0])
+    harmless = strongest * np.sqrt(_least_variance(design, l1**2))
     if l2.any():
-        harmless = min(harmless, _variances(design, l2)[0])
+        harmless = min(harmless, _least_variance(design, l2))
     return high, high * 1e-3 / 10 ** np.floor(np.log10(max(high / harmless, 1.0)))
 
 
-def _variances(design: Design, l2: Array) -> Array:
-    """Return, ascending, the variances per unit of penalty of the columns that count.
-
-    With n rows, the n largest columns fit the data before the others matter.
-    """
+def _least_variance(design: Design, l2: Array) -> float:
+    """Return the least variance, per unit of penalty, that a useful column adds."""
     variances = design.norms**2 * reciprocal(l2)
-    return np.sort(variances[variances > 0])[-design.moments.n_rows :]
+    if isinstance(design, Compressed):
+        # A pivoted Cholesky finds the share of each column that earlier ones leave.
+        per_norm = reciprocal(design.norms)
+        R, order, rank, _ = lapack.dpstrf(
+            design.gram * per_norm * per_norm[:, None], 1e-13
+        )
+        added = variances[order[:rank] - 1] * R.diagonal()[:rank] ** 2
+        is_perfect = (design.leftover <= 1e-12 * design.null_errors).all()
+        if added.any() and not (is_perfect and rank < np.count_nonzero(per_norm)):
+            return added[added > 0].min()
+        count = rank + design.fit_intercept
+    else:
+        count = cast(Centred, design).count_distinct_rows()
+    # With n rows, the n largest columns fit the data before the others matter.
+    return np.sort(variances[variances > 0])[-count:][0]
 
 
 def one_standard_error(alphas: Array, mean: Array, std_error: Array) -> int:

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
-from ._dask import chunk_rows, is_dask, stand_in
+from ._dask import chunk_rows, in_memory, is_dask, stand_in
 from ._design.arrays import Array, Matrix
 from ._design.finite import require_finite
 from ._design.rows import Rows
@@ -148,8 +148,7 @@ def read_all_rows(
     load = partial(_load, encode=encode, names=names)
     if is_dask(X):
         return chunk_rows(X, y, sample_weight, partial(_load_chunk, load))
-    y, sample_weight = (v.compute() if is_dask(v) else v for v in (y, sample_weight))
-    rows = load(matrix, y, sample_weight)
+    rows = load(matrix, *in_memory(y, sample_weight))
     if rows.weights is not None and not (rows.weights.any() or may_be_weightless):
         raise ValueError(
             "Every sample weight is zero, so there is nothing to fit. Give at least "

@@ -7,7 +7,7 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
-from ._dask import is_dask, map_chunks
+from ._dask import in_memory, is_dask, map_chunks
 from ._design.arrays import Array
 from ._inputs import as_weights
 
@@ -15,8 +15,7 @@ from ._inputs import as_weights
 def count_labels(y: Any, sample_weight: Any) -> tuple[Array, Array]:
     """Return the labels that occur, sorted, and the total weight of each."""
     if not is_dask(y):
-        weights = sample_weight.compute() if is_dask(sample_weight) else sample_weight
-        return _count(y, weights)
+        return _count(y, *in_memory(sample_weight))
     parts = [part for part in map_chunks(_count, y, sample_weight) if part[0].size]
     labels, totals = map(np.concatenate, zip(*parts, strict=True))
     labels, codes = np.unique(labels, return_inverse=True)
@@ -50,9 +49,11 @@ def number_labels(y: Array, classes: Array) -> Array:
     """Return the position of each label in `classes`."""
     known = np.isin(y, classes)
     if not known.all():
+        stranger = y[~known][:1].tolist()[0]
         raise ValueError(
-            f"y contains the label {y[known.argmin()]!r}, which is not among the classes "
-            f"{classes.tolist()}. Pass every class to the first partial_fit, or fit afresh."
+            f"y contains the label {stranger!r}, which is not among the classes "
+            f"{classes.tolist()}. Pass every class to the first partial_fit, or fit "
+            "afresh."
         )
     return np.searchsorted(classes, y)
 
@@ -61,7 +62,7 @@ def class_factors(class_weight: Any, classes: Array, totals: Array) -> Array | N
     if class_weight is None:
         return None
     if class_weight == "balanced":
-        share = totals.sum() / np.count_nonzero(totals)
+        share = totals.sum() / max(np.count_nonzero(totals), 1)
         return np.divide(share, totals, out=np.ones(totals.size), where=totals > 0)
     factors = compute_class_weight(class_weight, classes=classes, y=classes)
     if not np.all((factors >= 0) & (factors < np.inf)):

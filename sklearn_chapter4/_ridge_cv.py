@@ -289,7 +289,8 @@ class ManualRidgeCV(MultiOutputMixin, AlphaSearch):
         columns = slice(n_targets) if self.alpha_per_target else slice(-1, None)
         mean, std_error = result.mean.T[columns], result.std_error.T[columns]
         # RidgeCV divides the weighted sum by the number of rows, not by the weight.
-        n_rows = rows.n_rows if isinstance(rows, Rows) else moments.n_rows
+        is_counted = isinstance(rows, Rows) or rows.is_counted
+        n_rows = rows.n_rows if is_counted else moments.n_rows
         scores = -mean[:, :count] * moments.weight / n_rows
         if result.residuals is not None:
             assert isinstance(rows, Rows)

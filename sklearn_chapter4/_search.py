@@ -14,7 +14,7 @@ from sklearn.utils.metadata_routing import (
 )
 
 from ._base import LinearRegressor
-from ._dask import counted, is_dask
+from ._dask import counted, in_memory, is_dask
 from ._design.arrays import Array
 from ._design.chunked import ChunkedRows
 from ._design.folds import Folds, consecutive_plan, plan_splits
@@ -68,10 +68,7 @@ class AlphaSearch(LinearRegressor):
             if is_dask(X):  # splitters count the rows of X; only labels are fetched
                 X = np.empty((n_rows, 0))
             given = {"y": y, **routed.splitter.split}
-            labels = {
-                k: np.asarray(v.compute()) if is_dask(v) else v
-                for k, v in given.items()
-            }
+            labels = dict(zip(given, in_memory(*given.values()), strict=True))
             splits = [
                 (_as_index(train, n_rows), _as_index(test, n_rows))
                 for train, test in cv.split(X, **labels)

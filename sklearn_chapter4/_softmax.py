@@ -78,6 +78,7 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
     """
 
     _rules = {**DescentModel._rules, "solver": one_of("auto", "lbfgs", "gd")}
+    score = DescentModel.score  # the mixin's cannot count Dask rows
 
     def __init__(
         self,
@@ -133,7 +134,8 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
     ) -> Self:
         """Run one epoch of descent on a chunk of rows, continuing from any fit.
 
-        The total weight that scales the penalty is that of all chunks so far.
+        The total weight that scales the penalty, and "balanced" class weights, come
+        from all chunks so far.
 
         Parameters
         ----------
@@ -233,27 +235,25 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
         labels, totals = count_labels(y, sample_weight)
         classes = self._classes(labels, call, continues)
         totals = np.bincount(number_labels(labels, classes), totals, classes.size)
-        if call.is_stream and self.class_weight == "balanced":
-            raise ValueError(
-                "class_weight='balanced' needs all labels at once, and partial_fit sees a "
-                "chunk. Pass a dict, from sklearn.utils.compute_class_weight."
-            )
+        if call.is_stream and continues:
+            totals = totals + self._class_totals
         factors = class_factors(self.class_weight, classes, totals)
         encode = partial(encode_labels, classes, factors)
         rows = read_rows(self, X, y, sample_weight, reset=not continues, encode=encode)
         self.classes_, self._class_factors = classes, factors
-        self._class_totals = totals if factors is None else totals * factors
-        if (
-            np.count_nonzero(
-                classes.size * [1] if call.is_stream else self._class_totals
-            )
-            < 2
-        ):
+        self._class_totals = totals
+        present = classes.size if call.is_stream else np.count_nonzero(self._class_mass)
+        if present < 2:
             raise ValueError(
                 "A classifier needs rows of at least two classes with positive weight, "
                 "but the data has only one class."
             )
         return rows
+
+    @property
+    def _class_mass(self) -> Array:
+        factors = self._class_factors
+        return self._class_totals * (1.0 if factors is None else factors)
 
     def _classes(self, labels: Array, call: Call, continues: bool) -> Array:
         given = None if call.classes is None else np.unique(call.classes)
@@ -289,7 +289,7 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
     ) -> Objective:
         assert isinstance(design, Centred)
         penalty = self._penalty(self.l1_ratio, seen).times(1 / (self.C * seen.weight))
-        return CrossEntropy(rows, design, self._class_totals, penalty, loss_weight)
+        return CrossEntropy(rows, design, self._class_mass, penalty, loss_weight)
 
     def _shaped_model(self, model: Array) -> dict[str, Any]:
         coef = model[..., :-1, :].swapaxes(-1, -2)

@@ -32,6 +32,10 @@ class ChunkedRows:
     origin: Array | None = None
 
     @property
+    def is_counted(self) -> bool:
+        return not np.isnan(sum(self.lengths))
+
+    @property
     def n_rows(self) -> int:
         return int(sum(self.lengths))
 

@@ -14,7 +14,7 @@ from typing import cast
 import numpy as np
 from scipy import sparse
 
-from .arrays import EPS, Array, Matrix, column_squares, require_room
+from .arrays import EPS, Array, Matrix, column_squares, reciprocal, require_room
 from .moments import Moments
 from .root import with_root
 from .rows import Rows, RowSource, Sums
@@ -226,6 +226,14 @@ class Centred(Design):
         columns = self.rows.dense(chosen) - self.offset[chosen]
         columns *= self.row_scale[:, None]
         return columns
+
+    def count_distinct_rows(self) -> int:
+        """Count repeated rows once, as weights would, by a random fingerprint."""
+        v = np.random.default_rng(0).normal(size=self.n_features) * reciprocal(
+            self.norms
+        )
+        (prints,) = self.source.reduce(lambda block: ([block.X @ v],))
+        return np.unique(np.concatenate(prints).astype(np.float32)).size
 
     def kernel(self, scale: Array) -> Array:
         """Return the inner products of the rows of A diag(scale)."""

@@ -31,7 +31,8 @@ def lbfgs(objective: Objective, theta: Array, *, whiten: bool) -> Iterator[Itera
     # A Hessian costs about this many gradients. Slow progress makes it worth having.
     patience = 8 + theta.size * objective.n_outputs // 200
     may_refresh = whiten and theta.size <= MAX_MATRIX_SIDE
-    pairs: deque[Pair] = deque(maxlen=min(max(2**22 // theta.size, 4), 20))
+    memory = min(max(2**20 // theta.size, 4), 20 if whiten else 60)
+    pairs: deque[Pair] = deque(maxlen=memory)
     point, length, age = objective.evaluate(theta), 0.0, 0
     costs = deque([point.cost], maxlen=1 if whiten else 10)
     while True:

@@ -18,7 +18,17 @@ def line_search(
 
     `slope` is the cost's derivative along the way, at length 0.
     """
-    length = 1.0
+    length, rounding = 1.0, 100 * EPS * start.cost
+    if 0 < -slope < rounding:
+        # The cost can no longer tell a good step, but the slope at its end still can.
+        point = objective.evaluate(theta_at(length))
+        turn = np.vdot(point.gradient - start.gradient, point.theta - start.theta)
+        is_flatter = abs(slope + turn) < 0.9 * -slope
+        return (
+            (point, length)
+            if is_flatter and point.cost < start.cost + rounding
+            else None
+        )
     while -slope * length > EPS * start.cost:
         point = objective.evaluate(theta_at(length))
         change = point.cost - start.cost

@@ -1,6 +1,7 @@
 """Stochastic and mini-batch descent: each update sees only a few rows."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import NamedTuple, cast
@@ -114,6 +115,9 @@ class ScaledEpochs(Epochs):
             filled = np.abs(moments.mean[:p]) > moments.spread[:p]
             centre, steps = Coordinates.scaled(objective, moments, filled)
             rows = rows.shifted(centre)
+            if not rows.X.data.all():  # stored zeros would count as occurrences
+                rows = replace(rows, X=rows.X.copy())
+                rows.X.eliminate_zeros()
             counts = np.bincount(rows.X.indices, minlength=p)
             self.per_density[:-1] = rows.n_rows / np.maximum(counts, 1)
             # A rare column is scaled by its size in the batches where it occurs.
@@ -161,22 +165,29 @@ def variance_reduced_descent(
 ) -> Iterator[Iterate]:
     """Stochastic descent anchored to the last epoch's full gradient (SVRG).
 
-    Its noise vanishes at the optimum, so the rate need not decay. It creeps up while
-    epochs lower the cost, and an epoch that does not is undone and halves it.
+    Its noise vanishes at the optimum, so the rate need not decay. The rate and a
+    momentum between epochs creep up while the cost falls. An epoch that raises the
+    cost is undone, and cuts both.
     """
     objective, rate = epochs.objective, epochs.rate
     estimate = GapEstimate(objective)
     point = objective.evaluate(objective.to_theta(model))
+    landed, streak = model, 0
     for epoch in count(first_epoch):
         rates = partial(np.full_like, fill_value=rate, dtype=float)
-        moved, path = epochs.run(model, rates, 0, epoch, point)
+        before, (landed, path) = landed, epochs.run(model, rates, 0, epoch, point)
+        moved = landed + streak / (streak + 3) * (landed - before)
+        moved[(moved * landed <= 0) & (objective.penalty.l1 > 0)] = 0.0
         reached = objective.evaluate(objective.to_theta(moved))
         if reached.cost <= point.cost:
-            model, point, rate = moved, reached, min(1.2 * rate, 1e6)
+            model, point, streak = moved, reached, streak + 1
+            rate = min(rate * (1 + 0.5 / streak), 1e6)
         else:
-            rate = max(rate / 2, 1e-6 * epochs.rate)
+            rate, streak, landed = max(rate / 2, 1e-6 * epochs.rate), 0, model
             if path is not None:
                 path[:] = model
+        if path is not None:
+            path[-1] = model
         state = _watched(model, point, estimate)
         state.intercept, state.updates, state.path = model[-1], epochs.n_updates, path
         yield state

@@ -39,8 +39,8 @@ def duality_gap(
         g = c[j] - l2[j] * w[j] if norms[j] > 0 else 0.0
         lowest = l1[j] if w[j] > 0 else (min(g, 0.0) if positive else -l1[j])
         optimal = min(max(g, lowest), -l1[j] if w[j] < 0 else l1[j])
-        noise = 16 * EPS * size * norms[j]
-        g += min(max(optimal - g, -noise), noise)
+        noise = 4 * EPS * size * norms[j]
+        g = min(max(optimal, g - noise), g + noise)
         l1_term += l1[j] * abs(w[j])
         l2_term += l2[j] * w[j] ** 2
         if l1[j] == 0 and l2[j] > 0:  # strongly convex, so it needs no rescaling

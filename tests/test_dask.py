@@ -1,0 +1,153 @@
+"""Dask input, on the default scheduler and on a real two-worker cluster."""
+
+import os
+from functools import partial
+
+import dask.array as da
+import dask.dataframe as dd
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from estimators import CLASSIFIERS, REGRESSORS, data_for, each, fitted, output
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import problem, weights
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit
+
+import sklearn_chapter4 as ours
+
+MODELS = REGRESSORS + [CLASSIFIERS[0], CLASSIFIERS[2]]
+MODELS += [
+    ours.GDRegressor(learning_rate=0.05, tol=None, max_iter=5),
+    ours.SoftmaxClassifier(class_weight="balanced", standardize=True),
+    ours.ManualRidgeCV(cv=KFold(3, shuffle=True, random_state=0), scoring="r2"),
+    ours.ManualLassoCV(alphas=10, cv=TimeSeriesSplit(3)),
+]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    settings = dict(host="127.0.0.1", dashboard_address=None, threads_per_worker=1)
+    with LocalCluster(n_workers=2, **settings) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as client:
+        client.wait_for_workers(2, timeout=120)
+        yield client
+
+
+@each(MODELS)
+def test_a_cluster_gives_the_in_memory_fit(model, client):
+    (X, y), s = data_for(model, 120), weights(120)
+    s[40:80] = 0 if getattr(model, "cv", None) is None else 1
+    lazy_X = da.from_array(X, chunks=(40, 3))
+    spread = fitted(model, lazy_X, da.from_array(y, chunks=50), s)
+    local = fitted(model, X, y, s)
+    assert_allclose(spread.coef_, local.coef_, atol=1e-6)
+    assert_allclose(getattr(spread, "best_score_", 0), getattr(local, "best_score_", 0))
+    assert isinstance(spread.predict(lazy_X), da.Array)
+    assert_allclose(output(spread, lazy_X), output(local, X), atol=1e-6)
+
+
+@each(MODELS)
+def test_frames_with_unknown_and_empty_chunks(model):
+    X, y = data_for(model, 120)
+    labels = (
+        np.array(list("xyz"))[y] if isinstance(model, ours.SoftmaxClassifier) else y
+    )
+    table = pd.DataFrame(X, columns=list("abcd")).assign(
+        y=labels, keep=np.arange(120) >= 35
+    )
+    table = table.astype({"a": "Float64"})
+    lazy = dd.from_pandas(table, npartitions=4)
+    lazy, table, names = lazy[lazy.keep], table[table.keep], list("abcd")
+    local = fitted(model, table[names], table.y)
+    for lazy_y in lazy.y, table.y.to_numpy():
+        spread = fitted(model, lazy[names], lazy_y)
+        assert_allclose(spread.coef_, local.coef_, atol=1e-6)
+    assert_array_equal(spread.feature_names_in_, names)
+    assert_allclose(output(spread, lazy[names]), output(local, table[names]), atol=1e-6)
+    assert_allclose(
+        spread.score(lazy[names], lazy.y), local.score(table[names], table.y)
+    )
+
+
+def test_batch_descent_on_many_columns_reduces_gradients():
+    X, y = problem(100, 300)
+    model = ours.GDRegressor(alpha=5.0)
+    spread = fitted(model, da.from_array(X, chunks=(30, -1)), y)
+    assert_allclose(spread.coef_, fitted(model, X, y).coef_, atol=1e-7)
+
+
+@each(REGRESSORS[:9])
+def test_passes(model):
+    X, y = data_for(model, 120)
+    reads = []
+    lazy = da.from_array(np.column_stack([X, y]), chunks=(10, -1))
+    lazy = lazy.map_blocks(lambda block: reads.append(1) or block, meta=X[:0])
+    model = fitted(model, lazy[:, :-1], lazy[:, -1])
+    model.predict(lazy[:, :-1])
+    is_leave_one_out = isinstance(model, ours.ManualRidgeCV) and model.cv is None
+    assert len(reads) == 12 * (1 + is_leave_one_out)
+
+
+def die_once(marker, block, block_id=None):
+    if block_id[0] == 5 and not marker.exists():
+        marker.touch()
+        os._exit(1)
+    return block
+
+
+def test_killing_a_worker_changes_nothing(client, tmp_path):
+    X, y = problem(200, 4)
+    dying = partial(die_once, tmp_path / "died")
+    lazy = da.from_array(X, chunks=(20, -1))
+    expected = ours.ManualRidge().fit(lazy, y).coef_
+    model = ours.ManualRidge().fit(lazy.map_blocks(dying, meta=X[:0]), y)
+    assert (tmp_path / "died").exists()
+    assert_array_equal(model.coef_, expected)
+
+
+@each([ours.ManualRidge(), ours.ManualLassoCV(), ours.SoftmaxClassifier()])
+def test_a_nan_in_one_block(model, client):
+    X, y = data_for(model, 120)
+    X[77, 2] = np.nan
+    with pytest.raises(ValueError, match="NaN in column 2"):
+        fitted(model, da.from_array(X, chunks=(30, -1)), y)
+
+
+def test_grid_search_under_the_dask_backend(client):
+    X, y = problem(100, 4)
+    search = GridSearchCV(ours.ManualLasso(), {"alpha": [0.01, 0.1]}, n_jobs=2)
+    with joblib.parallel_config(backend="dask"):
+        scores = search.fit(X, y).cv_results_["mean_test_score"]
+    serial = clone(search).set_params(n_jobs=1).fit(X, y)
+    assert_allclose(scores, serial.cv_results_["mean_test_score"])
+
+
+@each(
+    [
+        ours.GDRegressor(batch_size=10),
+        ours.SoftmaxClassifier(early_stopping=True),
+        ours.ManualRidgeCV(store_cv_results=True),
+        ours.ManualRidgeCV(scoring="neg_median_absolute_error"),
+    ]
+)
+def test_settings_that_would_gather_are_refused(model):
+    X, y = data_for(model)
+    with pytest.raises(ValueError, match="never gathered"):
+        fitted(model, da.from_array(X, chunks=(10, -1)), y)
+
+
+def test_bad_lengths_and_weights():
+    X, y = problem(40, 3)
+    lazy = da.from_array(X, chunks=(10, -1))
+    with pytest.raises(ValueError, match="inconsistent numbers of samples"):
+        ours.ManualRidge().fit(lazy, y[1:])
+    with pytest.raises(ValueError, match="weight in them is zero"):
+        ours.ManualRidge().fit(lazy, y, np.zeros(40))

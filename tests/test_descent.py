@@ -1,0 +1,299 @@
+"""The descent engine, for regression and softmax alike."""
+
+import pickle
+import re
+
+import numpy as np
+import outside_data
+import pytest
+import sklearn
+from hard_inputs import overfitting
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import (
+    cost,
+    cross_entropy,
+    cross_entropy_gradient,
+    labelled,
+    least_squares_excess,
+    problem,
+    softmax_excess,
+    weights,
+)
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.datasets import load_diabetes
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+
+from sklearn_chapter4 import GDRegressor, ManualElasticNet, SoftmaxClassifier
+
+formats = pytest.mark.parametrize("held", [np.asarray, sparse.csr_array])
+sizes = pytest.mark.parametrize("batch_size", [None, 1, 7])
+both = pytest.mark.parametrize("cls", [GDRegressor, SoftmaxClassifier])
+SCHEDULES = [
+    ("auto", lambda t: 1),
+    ("inverse", lambda t: 1 / (1 + t / 9)),
+    ("invscaling", lambda t: (t + 1) ** -0.3),
+    (lambda t: 0.99**t, lambda t: 0.99**t),
+]
+
+
+def data_for(cls, n=60):
+    return labelled(n, 4, 3) if cls is SoftmaxClassifier else problem(n, 4)
+
+
+@formats
+@sizes
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+@pytest.mark.parametrize("alpha, l1_ratio", [(0, 0), (0.1, 0), (0.1, 0.6)])
+@pytest.mark.parametrize("schedule, factor", SCHEDULES)
+def test_iterates_equal_the_textbook_loop(
+    held, batch_size, n_classes, alpha, l1_ratio, schedule, factor
+):
+    X, y = labelled(30, 4, n_classes) if n_classes else problem(30, 4)
+    s = weights(30) * (np.arange(30) != 3)
+    model = GDRegressor(alpha=alpha / 2)
+    if n_classes:
+        model = SoftmaxClassifier(1 / (alpha * s.sum()) if alpha else np.inf)
+    model.set_params(l1_ratio=l1_ratio, batch_size=batch_size, sampling="cyclic")
+    model.set_params(learning_rate=0.01, schedule=schedule, decay_steps=9, power_t=0.3)
+    model.set_params(max_iter=3, tol=None, store_path=True).fit(held(X), y, s)
+
+    X, y, s = X[s > 0], y[s > 0], s[s > 0]
+    W, b, t = 0 * model.coef_, 0 * model.intercept_, 0
+    for first in list(range(0, 29, batch_size or 29)) * 3:
+        rows, rate = slice(first, first + (batch_size or 29)), 0.01 * factor(t)
+        if n_classes:
+            of_W, of_b = cross_entropy_gradient(X[rows], y[rows], W, b, s[rows])
+        else:
+            slopes = 2 * s[rows] * (X[rows] @ W + b - y[rows]) / s[rows].sum()
+            of_W, of_b = slopes @ X[rows], slopes.sum()
+        share, t = s[rows].mean() / s.mean(), t + 1
+        W = W - rate * (share * of_W + alpha * (1 - l1_ratio) * W)
+        W = np.sign(W) * np.maximum(np.abs(W) - rate * alpha * l1_ratio, 0)
+        b = b - rate * share * of_b
+        assert_allclose(model.coef_path_[t], W, atol=1e-12)
+        assert_allclose(model.intercept_path_[t], b, atol=1e-12)
+    assert model.t_ == t == len(model.coef_path_) - 1
+    assert_allclose(model.coef_, W, atol=1e-12)
+    loss = cross_entropy(X, y, W, b, s) if n_classes else cost(X, y, W, b, s=s)
+    penalty = alpha * np.sum(l1_ratio * np.abs(W) + (1 - l1_ratio) * W**2 / 2)
+    assert_allclose(model.loss_curve_[-1], loss + penalty)
+
+
+@pytest.mark.parametrize("sampling, n_seen", [("shuffle", 200), ("replacement", 126)])
+def test_sampling(sampling, n_seen):
+    model = GDRegressor(learning_rate=0.1, batch_size=1, sampling=sampling, tol=None)
+    model.set_params(max_iter=1, fit_intercept=False, random_state=0)
+    visited = np.count_nonzero(model.fit(np.eye(200), np.ones(200)).coef_)
+    assert abs(visited - n_seen) <= (200 - n_seen) / 5
+
+
+def diabetes():
+    return load_diabetes(return_X_y=True, scaled=False)
+
+
+@pytest.mark.parametrize("load", [diabetes, outside_data.california])
+@pytest.mark.parametrize("batch_size", [None, 1, 32, 200])
+@pytest.mark.parametrize("sampling", ["shuffle", "replacement", "cyclic"])
+def test_auto_needs_no_scaler(load, batch_size, sampling):
+    X, y = load()
+    model = GDRegressor(batch_size=batch_size, sampling=sampling, random_state=0)
+    assert least_squares_excess(model.fit(X, y), X, y) < (0.01 if batch_size else 1e-8)
+
+
+def test_auto_on_ill_conditioned_polynomials():
+    X, y = diabetes()
+    X = PolynomialFeatures(2, include_bias=False).fit_transform(X)
+    model = GDRegressor().fit(X, y)
+    assert model.n_iter_ < 160 and least_squares_excess(model, X, y) < 1e-8
+
+
+@formats
+@sizes
+@pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("shape", [(200, 10), (150, 300)])
+def test_auto_reaches_the_penalised_optimum(
+    held, batch_size, l1_ratio, fit_intercept, shape
+):
+    (X, y), s = problem(*shape), weights(shape[0])
+    X = X * (np.random.default_rng(2).random(shape) < 0.3)
+    settings = dict(alpha=0.2, l1_ratio=l1_ratio, fit_intercept=fit_intercept)
+    model = GDRegressor(batch_size=batch_size, random_state=0, **settings).fit(
+        held(X), y, s
+    )
+    best = ManualElasticNet(**settings).fit(X, y, s)
+    costs = [cost(X, y, m.coef_, m.intercept_, 0.2, l1_ratio, s) for m in (model, best)]
+    assert costs[0] / costs[1] - 1 < (0.01 if batch_size else 1e-8)
+    assert batch_size or np.array_equal(model.coef_ == 0, best.coef_ == 0)
+
+
+@formats
+@pytest.mark.parametrize("batch_size", [1, 16])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_auto_stochastic_softmax(held, batch_size, n_classes):
+    X, y = labelled(300, 5, n_classes)
+    X = X * [1, 1e3, 1e6, 1, 1] + [0, 0, 0, 1e6, 0]
+    model = SoftmaxClassifier(batch_size=batch_size, random_state=0).fit(held(X), y)
+    assert softmax_excess(model, X, y) < 0.01
+
+
+@both
+@sizes
+def test_a_tiny_rate_warns_and_a_sensible_one_is_quiet(cls, batch_size):
+    X, y = data_for(cls, 200)
+    model = cls(batch_size=batch_size, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="is stable here"):
+        model.set_params(learning_rate=1e-7, max_iter=50).fit(X, y)
+    rate = {None: 0.2, 1: 0.003, 7: 0.02}[batch_size] * (1 if cls is GDRegressor else 5)
+    assert model.set_params(learning_rate=rate, max_iter=1000).fit(X, y).n_iter_ < 1000
+    assert (least_squares_excess if cls is GDRegressor else softmax_excess)(
+        model, X, y
+    ) < 0.01
+
+
+@both
+@sizes
+@formats
+def test_divergence_names_a_rate_that_works(cls, batch_size, held):
+    X, y = data_for(cls)
+    model = cls(learning_rate=1.0, batch_size=batch_size, random_state=0)
+    with pytest.raises(ValueError, match="diverged.*'auto'.*StandardScaler") as error:
+        model.fit(held(100 * X), y)
+    assert not hasattr(model, "coef_")
+    rate = float(re.search(r"learning_rate=([\d.e-]+) ", str(error.value))[1])
+    model.set_params(learning_rate=rate, tol=None, max_iter=100).fit(held(100 * X), y)
+    assert model.loss_curve_[-10:].mean() < (np.mean(y**2) if cls is GDRegressor else 1)
+
+
+@both
+@sizes
+@pytest.mark.parametrize("early_stopping", [False, True])
+def test_one_epoch_fits_add_up(cls, batch_size, early_stopping):
+    X, y = data_for(cls)
+    whole = cls(
+        learning_rate=0.02, batch_size=batch_size, schedule="invscaling", tol=None
+    )
+    whole.set_params(store_path=True, random_state=3, early_stopping=early_stopping)
+    stepwise = clone(whole).set_params(warm_start=True, max_iter=1)
+    whole.set_params(max_iter=15).fit(X, y)
+    for _ in range(15):
+        stepwise = pickle.loads(pickle.dumps(stepwise.fit(X, y)))
+    for (
+        name
+    ) in "coef_ intercept_ t_ loss_curve_ coef_path_ validation_loss_curve_".split():
+        assert_array_equal(getattr(stepwise, name), getattr(whole, name))
+
+
+@both
+def test_random_state(cls):
+    X, y = data_for(cls)
+    a, b, c = (cls(batch_size=3, random_state=k).fit(X, y).coef_ for k in (0, 0, 1))
+    assert np.array_equal(a, b) and not np.array_equal(a, c)
+
+
+@both
+@sizes
+def test_initial_weights(cls, batch_size):
+    X, y = data_for(cls)
+    best = cls().fit(X, y)
+    start = {"coef_init": best.coef_.copy(), "intercept_init": best.intercept_}
+    model = cls(learning_rate=1e-9, batch_size=batch_size).fit(X, y, **start)
+    assert model.n_iter_ == 1 and np.array_equal(start["coef_init"], best.coef_)
+    assert_allclose(model.predict(X), best.predict(X), atol=1e-6)
+    with pytest.raises(ValueError, match="coef_init has shape"):
+        model.fit(X, y, coef_init=np.zeros(7))
+
+
+@both
+@sizes
+@pytest.mark.parametrize("learning_rate", ["auto", 0.002])
+def test_early_stopping_restores_the_best_epoch(cls, batch_size, learning_rate):
+    X, y, X_val, y_val = overfitting()
+    loss, s = cost, weights(100)
+    if cls is SoftmaxClassifier:
+        y, y_val, loss = (y > 0) * 1, (y_val > 0) * 1, cross_entropy
+    model = cls(learning_rate=learning_rate, batch_size=batch_size, early_stopping=True)
+    model.set_params(n_iter_no_change=5, max_iter=5000, random_state=0)
+    model.fit(X, y, X_val=X_val, y_val=y_val, sample_weight_val=s)
+    curve = model.validation_loss_curve_
+    assert model.best_iteration_ == curve.argmin() == model.n_iter_ - 6
+    assert_allclose(loss(X_val, y_val, model.coef_, model.intercept_, s=s), curve.min())
+
+
+def test_the_internal_split_is_stratified():
+    y = np.repeat([0, 1], [90, 10])
+    for seed in range(5):
+        model = SoftmaxClassifier(early_stopping=True, max_iter=1, random_state=seed)
+        assert_allclose(
+            model.fit(np.zeros((100, 1)), y).predict_proba([[0]]), [[0.9, 0.1]]
+        )
+
+
+def test_validation_rows_through_a_pipeline():
+    X, y, X_val, y_val = overfitting()
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = GDRegressor(early_stopping=True).set_fit_request(X_val=True, y_val=True)
+        steps = [("scale", StandardScaler()), ("descend", model)]
+        pipeline = Pipeline(steps, transform_input=["X_val"])
+        pipeline.fit(9 * X, y, X_val=9 * X_val, y_val=y_val)
+    error = np.mean((pipeline.predict(9 * X_val) - y_val) ** 2)
+    assert_allclose(error, model.validation_loss_curve_.min())
+
+
+@both
+@formats
+def test_partial_fit_on_chunks_equals_an_epoch(cls, held):
+    X, y = data_for(cls)
+    whole = GDRegressor(alpha=0.1) if cls is GDRegressor else cls(np.inf)
+    whole.set_params(learning_rate=0.01, batch_size=5, sampling="cyclic", tol=None)
+    whole.set_params(schedule="inverse", decay_steps=4, max_iter=1).fit(X, y)
+    stream, extra = clone(whole), {} if cls is GDRegressor else {"classes": [0, 1, 2]}
+    for rows in np.split(np.arange(60), [5, 30]):
+        stream.partial_fit(held(X[rows]), y[rows], **extra)
+        stream = pickle.loads(pickle.dumps(stream))
+    assert_allclose(stream.coef_, whole.coef_, atol=1e-13)
+    assert stream.t_ == whole.t_ == 12
+
+
+@both
+@formats
+@pytest.mark.parametrize(
+    "batch_size, chunk", [(None, 20), (None, 1), (1, 500), (8, 100)]
+)
+def test_an_auto_stream_in_raw_units_nears_the_optimum(cls, held, batch_size, chunk):
+    X, y = data_for(cls, 1000 if chunk == 1 else 8000)
+    X = X * [1, 1e3, 1e6, 1] + [0, 0, 0, 1e6]
+    model = cls(batch_size=batch_size, random_state=0)
+    extra = {} if cls is GDRegressor else {"classes": [0, 1, 2]}
+    for first in range(0, len(X), chunk):
+        model.partial_fit(
+            held(X[first : first + chunk]), y[first : first + chunk], **extra
+        )
+    assert model.score(X, y) > cls().fit(X, y).score(X, y) - 0.04
+
+
+def test_stream_classes_are_checked():
+    X, y = labelled(30, 2, 3)
+    with pytest.raises(ValueError, match="classes must be passed"):
+        SoftmaxClassifier().partial_fit(X, y)
+    model = SoftmaxClassifier().partial_fit(X[y == 0], y[y == 0], classes=[0, 1])
+    with pytest.raises(ValueError, match="label 2, which is not among"):
+        model.partial_fit(X, y)
+    with pytest.raises(ValueError, match="not the same as in the earlier fit"):
+        model.partial_fit(X, y, classes=[0, 1, 2])
+
+
+@both
+def test_tol_none_runs_every_epoch(cls):
+    X, y = data_for(cls)
+    model = cls(tol=None, max_iter=300).fit(X, y)
+    assert model.n_iter_ == len(model.loss_curve_) == 300
+    assert_allclose(model.coef_, cls().fit(X, y).coef_, atol=1e-5)
+
+
+def test_a_bad_schedule_is_refused():
+    with pytest.raises(ValueError, match="one finite factor >= 0"):
+        GDRegressor(schedule=lambda t: -t - 1).fit(*problem(20, 2))
