@@ -1,0 +1,276 @@
+"""The steps of a descent, over the contours of its cost."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from ._cost import cost_slice
+from ._shared import (
+    axes_or_new,
+    draw_legend,
+    legend_label,
+    line_style,
+    literal,
+    names_or_default,
+    require_fitted,
+    split_pipeline,
+    transform,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.contour import ContourSet
+    from numpy.typing import ArrayLike
+
+_OWNERS = "_descent_path_displays"  # on a contour set: the displays that share it
+_MAX_DOTS = 100  # more steps than this would blur into a thick line
+
+
+class DescentPathDisplay:
+    """The path of two parameters during descent, over the contours of the cost.
+
+    Usually made by :meth:`from_estimator`. The contours fill the axes; to see more or
+    less, set their limits before drawing. Paths that share the axes share one set of
+    contours, which shows the cost of the last path drawn.
+
+    Parameters
+    ----------
+    path : array-like of shape (n_updates + 1, 2)
+        The two parameters at the start and after each update.
+    cost : callable
+        ``cost(first, second)`` takes two arrays of one shape, and returns the cost at
+        each pair of values.
+    parameter_names : pair of str, default=("first parameter", "second parameter")
+        The labels of the axes.
+    name : str, default=None
+        The name in the legend.
+
+    Attributes
+    ----------
+    line_ : matplotlib.lines.Line2D
+        The path.
+    end_marker_ : matplotlib.lines.Line2D
+        The dot on its last point.
+    contour_ : matplotlib.contour.ContourSet
+        The contours.
+    ax_ : matplotlib.axes.Axes
+        The axes drawn on.
+    figure_ : matplotlib.figure.Figure
+        Their figure.
+
+    Examples
+    --------
+    >>> import matplotlib.pyplot as plt
+    >>> from sklearn_chapter4 import GDRegressor
+    >>> from sklearn_chapter4.plot import DescentPathDisplay
+    >>> X, y = [[0], [1], [2]], [4, 7, 10]
+    >>> model = GDRegressor(learning_rate=0.1, tol=None, store_path=True).fit(X, y)
+    >>> display = DescentPathDisplay.from_estimator(model, X, y)
+    >>> display.path[[0, -1]].round(3)
+    array([[0., 0.],
+           [4., 3.]])
+    >>> plt.close(display.figure_)
+    """
+
+    contour_: ContourSet
+    ax_: Axes
+
+    def __init__(
+        self,
+        *,
+        path: ArrayLike,
+        cost: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        parameter_names: Sequence[str] = ("first parameter", "second parameter"),
+        name: str | None = None,
+    ) -> None:
+        self.path = path
+        self.cost = cost
+        self.parameter_names = parameter_names
+        self.name = name
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        parameters: Sequence[int | str] | None = None,
+        class_of_interest: Any = None,
+        sample_weight: Any = None,
+        feature_names: Sequence[str] | None = None,
+        ax: Axes | None = None,
+        name: str | None = None,
+        grid_resolution: int = 100,
+        **kwargs: Any,
+    ) -> Self:
+        """Draw the path that a fit stored, over the model's cost on X and y.
+
+        The cost includes the penalty. Any other parameters are held at their fitted
+        values, so the contours are then a slice through the fitted model, and earlier
+        steps need not cross them at right angles.
+
+        Parameters
+        ----------
+        estimator : GDRegressor, SoftmaxClassifier or Pipeline
+            A model fitted with ``store_path=True``, or a pipeline that ends in one.
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The data it was fitted on.
+        y : array-like of shape (n_samples,)
+            The targets.
+        parameters : pair of int or str, default=None
+            What to draw across and up: "intercept", or a feature's index or name. None
+            is the intercept and the coefficient if there is one feature, and otherwise
+            the first two coefficients.
+        class_of_interest : label, default=None
+            With three classes or more, the one whose parameters to draw. None is the
+            first. Two classes have one set of parameters, that of the second.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weights it was fitted with.
+        feature_names : sequence of str, default=None
+            Names for the model's features. None takes them from X and the pipeline.
+        ax : matplotlib.axes.Axes, default=None
+            Where to draw. None makes a new figure.
+        name : str, default=None
+            The name in the legend.
+        grid_resolution : int, default=100
+            The points along each axis at which to compute the cost. For a classifier,
+            each point of the grid takes a pass over the rows.
+        **kwargs : dict
+            Passed to :meth:`matplotlib.axes.Axes.plot` for the path.
+
+        Returns
+        -------
+        DescentPathDisplay
+            The display, drawn.
+        """
+        steps, model = split_pipeline(estimator)
+        require_fitted(
+            model,
+            "coef_path_",
+            "Fit a GDRegressor or a SoftmaxClassifier with store_path=True.",
+        )
+        X, names = transform(steps, X)
+        names = names or getattr(model, "feature_names_in_", None)
+        p, n_points = model.n_features_in_, len(model.coef_path_)
+        names = names_or_default(names if feature_names is None else feature_names, p)
+        free = _positions(parameters, names)
+        row, suffix = _row(model, class_of_interest)
+        cost = cost_slice(model, X, y, sample_weight, row, free)
+        coefs = model.coef_path_.reshape(n_points, -1, p)[:, row]
+        intercepts = model.intercept_path_.reshape(n_points, -1)[:, row]
+        path = np.column_stack([coefs[:, j] if j < p else intercepts for j in free])
+        labels = [f"Coefficient of {names[j]}" if j < p else "Intercept" for j in free]
+        return cls(
+            path=path,
+            cost=cost,
+            parameter_names=[label + suffix for label in labels],
+            name=name,
+        ).plot(ax, grid_resolution=grid_resolution, **kwargs)
+
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        name: str | None = None,
+        grid_resolution: int = 100,
+        **kwargs: Any,
+    ) -> Self:
+        """Draw the path and the contours.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, default=None
+            Where to draw. None makes a new figure.
+        name : str, default=None
+            The name in the legend. None keeps the display's own.
+        grid_resolution : int, default=100
+            The points along each axis at which to compute the cost.
+        **kwargs : dict
+            Passed to :meth:`matplotlib.axes.Axes.plot` for the path.
+
+        Returns
+        -------
+        DescentPathDisplay
+            This display.
+        """
+        if not isinstance(grid_resolution, Integral) or grid_resolution < 2:
+            raise ValueError(
+                f"grid_resolution must be an integer above 1. Got {grid_resolution!r}."
+            )
+        ax, name = axes_or_new(ax), self.name if name is None else name
+        path = np.asarray(self.path)
+        marker = "." if len(path) <= _MAX_DOTS else ""
+        style = line_style(kwargs, label=legend_label(name), marker=marker)
+        (self.line_,) = ax.plot(*path.T, **style)
+        (self.end_marker_,) = ax.plot(
+            *path[-1],
+            "o",
+            color=self.line_.get_color(),
+            markeredgecolor="black",
+            zorder=self.line_.get_zorder() + 1,
+        )
+        self.ax_, self.figure_ = ax, ax.figure
+        self._replace_contours(ax, grid_resolution)
+        across, up = map(literal, self.parameter_names)
+        ax.set(xlabel=across, ylabel=up)
+        draw_legend(ax)
+        return self
+
+    def _replace_contours(self, ax: Axes, resolution: int) -> None:
+        owners = [self]
+        for earlier in [each for each in ax.collections if hasattr(each, _OWNERS)]:
+            owners += [owner for owner in getattr(earlier, _OWNERS) if owner.ax_ is ax]
+            earlier.remove()
+        ax.margins(0.15)
+        views = ax.get_xbound(), ax.get_ybound()
+        grid = np.meshgrid(*(np.linspace(*view, resolution) for view in views))
+        with np.errstate(over="ignore", invalid="ignore"):  # around a divergent path
+            costs = np.ma.masked_invalid(self.cost(*grid))
+        # Levels evenly spaced in the root of the cost give evenly spaced rings.
+        low, high = (costs.min(), costs.max()) if costs.count() else (0.0, 1.0)
+        levels = np.unique(low + (high - low) * np.linspace(0.02, 0.95, 16) ** 2)
+        extent = ax.dataLim.frozen()
+        contours = ax.contour(*grid, costs, levels, colors="0.7", linewidths=0.7)
+        contours.set_zorder(1)
+        # The view follows the paths alone, or it would widen with each one drawn.
+        ax.dataLim.set(extent)
+        contours.sticky_edges.x[:] = contours.sticky_edges.y[:] = []
+        ax.autoscale_view()
+        setattr(contours, _OWNERS, owners)
+        for owner in owners:
+            owner.contour_ = contours
+
+
+def _positions(parameters: Sequence[int | str] | None, names: list[str]) -> list[int]:
+    """Return indices into the coefficients followed by the intercept."""
+    p = len(names)
+    if parameters is None:
+        return [1, 0] if p == 1 else [0, 1]
+    known: dict[int | str, int] = {name: j for j, name in enumerate(names)}
+    known |= {j: j % p for j in range(-p, p)}
+    known["intercept"] = p
+    free = [known.get(each, -1) for each in parameters] if np.ndim(parameters) else []
+    if len(free) != 2 or free[0] == free[1] or -1 in free:
+        raise ValueError(
+            "parameters must be two different ones of 'intercept', a feature's index "
+            f"below {p}, or its name, such as {names[0]!r}. Got {parameters!r}."
+        )
+    return free
+
+
+def _row(model: Any, class_of_interest: Any) -> tuple[int, str]:
+    """Return the row of `coef_` to draw, and what the axes should say about it."""
+    classes = np.asarray(getattr(model, "classes_", [])).tolist()
+    classes = classes[1:] if len(classes) == 2 else classes
+    if class_of_interest is not None and class_of_interest not in classes:
+        raise ValueError(
+            f"class_of_interest={class_of_interest!r} is not among the classes that "
+            f"have parameters of their own, {classes}. Pick one, or leave it out."
+        )
+    row = 0 if class_of_interest is None else classes.index(class_of_interest)
+    return row, f" (class {classes[row]})" if len(classes) > 1 else ""

@@ -1,0 +1,167 @@
+"""The cost and the validation loss, epoch by epoch."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from ._shared import (
+    axes_or_new,
+    draw_legend,
+    legend_label,
+    line_style,
+    require_fitted,
+    split_pipeline,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
+
+
+class LossCurveDisplay:
+    """The training and validation curves of a descent, with the best epoch marked.
+
+    Usually made by :meth:`from_estimator`. Epochs count from 1. The training curve
+    includes the penalty, and the validation curve does not.
+
+    Parameters
+    ----------
+    loss_curve : array-like of shape (n_epochs,)
+        The training cost after each epoch.
+    validation_loss_curve : array-like of shape (n_epochs,), default=None
+        The validation loss. A shorter curve belongs to the last epochs.
+    best_iteration : int, default=None
+        The index into the validation curve to mark.
+    name : str, default=None
+        The name in the legend.
+
+    Attributes
+    ----------
+    line_ : matplotlib.lines.Line2D
+        The training curve.
+    validation_line_ : matplotlib.lines.Line2D or None
+        The validation curve.
+    best_marker_ : matplotlib.lines.Line2D or None
+        The dot on the best epoch.
+    ax_ : matplotlib.axes.Axes
+        The axes drawn on.
+    figure_ : matplotlib.figure.Figure
+        Their figure.
+
+    Examples
+    --------
+    >>> import matplotlib.pyplot as plt
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn_chapter4 import GDRegressor
+    >>> from sklearn_chapter4.plot import LossCurveDisplay
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = GDRegressor(early_stopping=True, random_state=0).fit(X, y)
+    >>> display = LossCurveDisplay.from_estimator(model)
+    >>> display.validation_line_.get_label()
+    'validation'
+    >>> plt.close(display.figure_)
+    """
+
+    def __init__(
+        self,
+        *,
+        loss_curve: ArrayLike,
+        validation_loss_curve: ArrayLike | None = None,
+        best_iteration: int | None = None,
+        name: str | None = None,
+    ) -> None:
+        self.loss_curve = loss_curve
+        self.validation_loss_curve = validation_loss_curve
+        self.best_iteration = best_iteration
+        self.name = name
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        *,
+        ax: Axes | None = None,
+        name: str | None = None,
+        **kwargs: Any,
+    ) -> Self:
+        """Draw the curves that a fit recorded.
+
+        Parameters
+        ----------
+        estimator : GDRegressor, SoftmaxClassifier or Pipeline
+            A fitted model, or a pipeline that ends in one.
+        ax : matplotlib.axes.Axes, default=None
+            Where to draw. None makes a new figure.
+        name : str, default=None
+            The name in the legend.
+        **kwargs : dict
+            Passed to :meth:`matplotlib.axes.Axes.plot` for both curves.
+
+        Returns
+        -------
+        LossCurveDisplay
+            The display, drawn.
+        """
+        _, model = split_pipeline(estimator)
+        require_fitted(
+            model, "loss_curve_", "Fit a GDRegressor or a SoftmaxClassifier instead."
+        )
+        return cls(
+            loss_curve=model.loss_curve_,
+            validation_loss_curve=getattr(model, "validation_loss_curve_", None),
+            best_iteration=getattr(model, "best_iteration_", None),
+            name=name,
+        ).plot(ax, **kwargs)
+
+    def plot(
+        self, ax: Axes | None = None, *, name: str | None = None, **kwargs: Any
+    ) -> Self:
+        """Draw the curves.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, default=None
+            Where to draw. None makes a new figure.
+        name : str, default=None
+            The name in the legend. None keeps the display's own.
+        **kwargs : dict
+            Passed to :meth:`matplotlib.axes.Axes.plot` for both curves.
+
+        Returns
+        -------
+        LossCurveDisplay
+            This display.
+        """
+        ax, name = axes_or_new(ax), self.name if name is None else name
+        costs = np.asarray(self.loss_curve)
+        epochs = np.arange(1, costs.size + 1)
+        is_alone = self.validation_loss_curve is None
+        label = legend_label(name, None if is_alone and name else "training")
+        style = line_style(kwargs, label=label, marker="o" if costs.size == 1 else "")
+        (self.line_,) = ax.plot(epochs, costs, **style)
+        self.validation_line_ = self.best_marker_ = None
+        if not is_alone:
+            losses = np.asarray(self.validation_loss_curve)
+            epochs = epochs[costs.size - losses.size :]
+            # One colour for a model, so that several can share the axes.
+            color = self.line_.get_color()
+            label = legend_label(name, "validation")
+            style |= {"color": color, "linestyle": "--", "label": label}
+            (self.validation_line_,) = ax.plot(epochs, losses, **style)
+            if (best := self.best_iteration) is not None:
+                (self.best_marker_,) = ax.plot(
+                    epochs[best],
+                    losses[best],
+                    "o",
+                    color=color,
+                    markeredgecolor="black",
+                    label=legend_label(name, f"best epoch ({epochs[best]})"),
+                )
+        if ax.get_xscale() == "linear":
+            ax.locator_params(axis="x", integer=True)
+        ax.set(xlabel="Epoch", ylabel="Loss")
+        draw_legend(ax)
+        self.ax_, self.figure_ = ax, ax.figure
+        return self

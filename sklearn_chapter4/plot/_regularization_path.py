@@ -1,0 +1,193 @@
+"""The coefficients against alpha."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from .._path import regularization_path
+from ._shared import (
+    axes_or_new,
+    check_target,
+    draw_legend,
+    legend_label,
+    line_style,
+    names_or_default,
+    scale_alpha_axis,
+    split_pipeline,
+    transform,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
+
+
+class RegularizationPathDisplay:
+    """The coefficients of a ridge, lasso or elastic net against alpha.
+
+    Usually made by :meth:`from_estimator`.
+
+    Parameters
+    ----------
+    alphas : array-like of shape (n_alphas,)
+        The alphas, in any order.
+    coefs : array-like of shape (n_alphas, n_features)
+        The coefficients at each.
+    feature_names : sequence of str, default=None
+        The names of the lines. None is x0, x1 and so on.
+    name : str, default=None
+        Goes before each feature's name in the legend.
+
+    Attributes
+    ----------
+    lines_ : list of matplotlib.lines.Line2D
+        A line for each feature, in the order of the columns.
+    ax_ : matplotlib.axes.Axes
+        The axes drawn on.
+    figure_ : matplotlib.figure.Figure
+        Their figure.
+
+    Examples
+    --------
+    >>> import matplotlib.pyplot as plt
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn_chapter4 import ManualLasso
+    >>> from sklearn_chapter4.plot import RegularizationPathDisplay
+    >>> data = load_diabetes()
+    >>> display = RegularizationPathDisplay.from_estimator(
+    ...     ManualLasso(), data.data, data.target, feature_names=data.feature_names
+    ... )
+    >>> display.lines_[2].get_label()
+    'bmi'
+    >>> plt.close(display.figure_)
+    """
+
+    def __init__(
+        self,
+        *,
+        alphas: ArrayLike,
+        coefs: ArrayLike,
+        feature_names: Sequence[str] | None = None,
+        name: str | None = None,
+    ) -> None:
+        self.alphas = alphas
+        self.coefs = coefs
+        self.feature_names = feature_names
+        self.name = name
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        alphas: Any = 100,
+        sample_weight: Any = None,
+        target: int = 0,
+        feature_names: Sequence[str] | None = None,
+        ax: Axes | None = None,
+        name: str | None = None,
+        max_labels: int | None = 10,
+        **kwargs: Any,
+    ) -> Self:
+        """Compute :func:`~sklearn_chapter4.regularization_path` and draw it.
+
+        Parameters
+        ----------
+        estimator : ManualRidge, ManualLasso, ManualElasticNet or Pipeline
+            A model, or a pipeline that ends in one. It need not be fitted and is not
+            changed: copies of a pipeline's earlier steps are fitted to X and y.
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            Training data.
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            Targets.
+        alphas : int or array-like, default=100
+            The alphas, or how many to choose from the data.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Weights of the rows. In a pipeline, only the last step gets them.
+        target : int, default=0
+            The column of y whose coefficients to draw.
+        feature_names : sequence of str, default=None
+            Names for the model's features. None takes them from X and the pipeline.
+        ax : matplotlib.axes.Axes, default=None
+            Where to draw. None makes a new figure.
+        name : str, default=None
+            Goes before each feature's name in the legend.
+        max_labels : int or None, default=10
+            Name and colour only this many features, those whose coefficients grow
+            largest. The others are grey. None names all.
+        **kwargs : dict
+            Passed to :meth:`matplotlib.axes.Axes.plot` for every line.
+
+        Returns
+        -------
+        RegularizationPathDisplay
+            The display, drawn.
+        """
+        steps, model = split_pipeline(estimator)
+        X, names = transform(clone(steps), X, y, fit=True)
+        path = regularization_path(
+            model, X, y, alphas=alphas, sample_weight=sample_weight
+        )
+        n_features = path.coefs.shape[-1]
+        coefs = path.coefs.reshape(path.alphas.size, -1, n_features)
+        check_target(target, coefs.shape[1])
+        names = names_or_default(
+            names if feature_names is None else feature_names, n_features
+        )
+        return cls(
+            alphas=path.alphas, coefs=coefs[:, target], feature_names=names, name=name
+        ).plot(ax, max_labels=max_labels, **kwargs)
+
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        name: str | None = None,
+        max_labels: int | None = 10,
+        **kwargs: Any,
+    ) -> Self:
+        """Draw a line for each feature.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, default=None
+            Where to draw. None makes a new figure.
+        name : str, default=None
+            Goes before each feature's name in the legend. None keeps the display's own.
+        max_labels : int or None, default=10
+            Name and colour only this many features, those whose coefficients grow
+            largest. The others are grey. None names all.
+        **kwargs : dict
+            Passed to :meth:`matplotlib.axes.Axes.plot` for every line.
+
+        Returns
+        -------
+        RegularizationPathDisplay
+            This display.
+        """
+        if max_labels is not None and max_labels < 0:
+            raise ValueError(f"max_labels must be None, 0 or more. Got {max_labels}.")
+        order = np.argsort(self.alphas)
+        alphas, coefs = np.asarray(self.alphas)[order], np.asarray(self.coefs)[order]
+        features = names_or_default(self.feature_names, coefs.shape[1])
+        largest = set(np.argsort(-np.abs(coefs).max(axis=0), stable=True)[:max_labels])
+        ax, name = axes_or_new(ax), self.name if name is None else name
+        kwargs = line_style(kwargs, marker="o" if alphas.size == 1 else "")
+        self.lines_ = []
+        for j, feature in enumerate(features):
+            if j in largest:
+                style = line_style(kwargs, label=legend_label(name, feature))
+            else:
+                style = line_style(kwargs, color="0.8", linewidth=0.8, zorder=1)
+            self.lines_ += ax.plot(alphas, coefs[:, j], **style)
+        scale_alpha_axis(ax)
+        ax.set_ylabel("Coefficient")
+        draw_legend(ax, ncols=1 + (len(largest) > 5), fontsize="small")
+        self.ax_, self.figure_ = ax, ax.figure
+        return self

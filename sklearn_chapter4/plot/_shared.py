@@ -1,0 +1,124 @@
+"""What the displays share: looking into pipelines, and axes, labels and legends."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def split_pipeline(estimator: Any) -> tuple[list[Any], Any]:
+    """Return the transformers, if there are any, and the model they lead to."""
+    steps = []
+    while isinstance(estimator, Pipeline):
+        *earlier, estimator = (step for _, step in estimator.steps)
+        steps += [step for step in earlier if step not in (None, "passthrough")]
+    return steps, estimator
+
+
+def require_fitted(model: Any, attribute: str, advice: str) -> None:
+    check_is_fitted(model)
+    if not hasattr(model, attribute):
+        if hasattr(model, "best_estimator_"):
+            advice = "Pass its best_estimator_."
+        raise ValueError(f"This {type(model).__name__} has no {attribute}. {advice}")
+
+
+def transform(
+    steps: list[Any], X: Any, y: Any = None, *, fit: bool = False
+) -> tuple[Any, list[str] | None]:
+    """Return X as the last step sees it, and the names of its columns if known."""
+    names = _column_names(X)
+    for step in steps:
+        if fit:  # as in a pipeline: fit_transform need not equal fit, then transform
+            X = Pipeline([("step", step)]).fit_transform(X, y)
+        else:
+            X = step.transform(X)
+        try:
+            given = getattr(step, "feature_names_in_", names)
+            names = _column_names(X) or list(step.get_feature_names_out(given))
+        except AttributeError:
+            names = None
+    return X, names
+
+
+def _column_names(X: Any) -> list[str] | None:
+    names = list(getattr(X, "columns", []))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def names_or_default(names: Any, n_features: int) -> list[str]:
+    if names is None:
+        return [f"x{j}" for j in range(n_features)]
+    if len(names) != n_features:
+        raise ValueError(
+            f"feature_names has {len(names)} entries, but the model has {n_features} "
+            "features. In a pipeline, name the columns that reach the last step."
+        )
+    return [str(name) for name in names]
+
+
+def check_target(target: int, n_targets: int) -> None:
+    if not isinstance(target, Integral) or not 0 <= target < n_targets:
+        raise ValueError(
+            f"target must be an integer from 0 to {n_targets - 1}. Got {target!r}."
+        )
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    try:
+        import matplotlib.pyplot as plt
+    except ImportError as error:
+        raise ImportError(
+            "Drawing needs matplotlib. Install sklearn-chapter4 with its 'plot' extra, "
+            "or run: pip install matplotlib"
+        ) from error
+    return plt.subplots(layout="constrained")[1]
+
+
+def line_style(given: dict[str, Any], **defaults: Any) -> dict[str, Any]:
+    """Let the user's keywords win, also under an alias such as `lw`."""
+    from matplotlib.cbook import normalize_kwargs
+    from matplotlib.lines import Line2D
+
+    return defaults | normalize_kwargs(given, Line2D)
+
+
+def literal(text: str) -> str:
+    """Keep matplotlib from reading what lies between dollar signs as a formula."""
+    from matplotlib import rcParams
+
+    return text.replace("$", r"\$") if rcParams["text.parse_math"] else text
+
+
+def legend_label(*parts: str | None) -> str:
+    """Join the parts. A space in front saves `_id` from being left out of legends."""
+    label = literal(": ".join(str(part) for part in parts if part is not None))
+    return f" {label}" if label.startswith("_") else label
+
+
+def draw_legend(ax: Axes, **placement: Any) -> None:
+    """List everything labelled on the axes, without the space of `legend_label`."""
+    handles, labels = ax.get_legend_handles_labels()
+    if handles:
+        labels = [label[1:] if label.startswith(" _") else label for label in labels]
+        ax.legend(handles, labels, **placement)
+
+
+def scale_alpha_axis(ax: Axes) -> None:
+    """Use a log scale, with a linear stretch at the left if any line reaches zero."""
+    least = ax.dataLim.minposx
+    if ax.dataLim.xmin > 0:
+        ax.set_xscale("log")
+    elif np.isfinite(least):
+        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(least)))
+    ax.autoscale_view()
+    ax.set_xlabel("alpha")
