@@ -81,7 +81,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         return metric(y, predicted, sample_weight=weights)
 
     def _set(self, attributes: Mapping[str, Any]) -> None:
-        vars(self).update(attributes)
+        self.__dict__.update(attributes)
 
     def _penalty(self, l1_ratio: float, moments: Moments) -> Penalty:
         """Return the penalty of strength one, with this estimator's options."""
@@ -99,7 +99,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     def _from_scores(
         self, X: Any, finish: Callable[[Array], Array] = np.asarray, exact: bool = False
     ) -> Any:
-        """Return `finish(scores)`: lazily for Dask, and as float32 for float32 input."""
+        """Return `finish(scores)`, lazily for Dask. `exact` results are not cast."""
         check_is_fitted(self, "coef_")
         matrix = X if is_dask(X) else as_matrix(X)
         check_columns(self, X, reset=False)

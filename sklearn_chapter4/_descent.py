@@ -146,7 +146,7 @@ class DescentModel(LinearModel, ABC):
             start = self._start(objective, method, call, continues)
             validation, start = self._validation(held_out, start)
             position = Position(start, self.t_, len(self.loss_curve_), self._seed, seen)
-            rate, iterates = method.iterates(objective, position)
+            rate, iterates = method.iterates(objective, position, max_iter)
             log = _Log(start, keep_path=self.store_path)
             with reporting(self, *call.data, max_iter) as progress:
                 run = drive(
@@ -174,7 +174,7 @@ class DescentModel(LinearModel, ABC):
         self.t_, self.loss_curve_, self._last_model = 0, np.zeros(0), None
         self.validation_loss_curve_ = self.best_iteration_ = None
         for name in "coef_path_", "intercept_path_":
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self._seed = int(check_random_state(self.random_state).randint(2**31))
 
     def _split(self, rows: AnyRows, call: Call) -> tuple[AnyRows, AnyRows | None]:
@@ -234,7 +234,7 @@ class DescentModel(LinearModel, ABC):
         held_out = self._objective(rows, design, design.moments, 1.0)
 
         def loss(state: Iterate) -> float:
-            return held_out.loss(held_out.to_theta(state.model))
+            return held_out.losses([held_out.to_theta(state.model)])[0]
 
         validation = Validation(
             loss, self.n_iter_no_change if self.early_stopping else None
@@ -267,7 +267,7 @@ class DescentModel(LinearModel, ABC):
         self.loss_curve_ = np.concatenate([self.loss_curve_, run.costs])
         path = self._shaped_model(np.concatenate(log.path)) if self.store_path else {}
         for name in "coef_", "intercept_":
-            earlier = vars(self).pop(f"{name}path_", None)
+            earlier = self.__dict__.pop(f"{name}path_", None)
             if path and earlier is not None:
                 path[name] = np.concatenate([earlier, path[name][1:]])
             if path:
@@ -311,7 +311,7 @@ def _initial(values: Any, name: str, shape: tuple[int, int]) -> Array:
 
 def _draw_held_out(strata: Array, fraction: float, seed: int) -> Array:
     """Mark the same share of each stratum, always leaving it a row to train on."""
-    order = np.random.default_rng([seed, 0, 1]).permutation(strata.size)
+    order = np.random.default_rng([seed, 1]).permutation(strata.size)
     held = np.zeros(strata.size, dtype=bool)
     for stratum in np.unique(strata):
         members = order[strata[order] == stratum]

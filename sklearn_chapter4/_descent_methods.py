@@ -1,7 +1,7 @@
 """From descent parameters to a solver, its stopping rule, and advice when it fails."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -53,8 +53,8 @@ class Method:
 
     @classmethod
     def of(cls, estimator: Any, is_stream: bool) -> Self:
-        names = list(cls.__dataclass_fields__)[:-2]
-        return cls(*(getattr(estimator, name) for name in names), is_stream)
+        settings = {f.name: getattr(estimator, f.name) for f in fields(cls)[:-2]}
+        return cls(**settings, is_stream=is_stream)
 
     def on(self, rows: AnyRows) -> Self:
         """Return the method as it applies to these rows."""
@@ -93,11 +93,11 @@ class Method:
         return Tolerance(_LOOSE, objective.null_cost, _LOOSE_QUIET)
 
     def iterates(
-        self, objective: Objective, at: Position
+        self, objective: Objective, at: Position, max_iter: int
     ) -> tuple[float, Iterator[Iterate]]:
-        """Return the rate before the schedule (0 if it is searched for) and the solver."""
+        """Return the rate before the schedule (0 if searched for) and the solver."""
         if self.batch_size is not None:
-            return self._stochastic(objective, at, self.batch_size)
+            return self._stochastic(objective, at, self.batch_size, max_iter)
         if self.is_accelerated:
             states = self._accelerated(objective, _tidied(objective, at.model))
             return 0.0, _endless(states) if self.tol is None else states
@@ -110,7 +110,7 @@ class Method:
         return rate, batch_descent(objective, at.model, coordinates, rates, at.t)
 
     def _stochastic(
-        self, objective: Objective, at: Position, size: int
+        self, objective: Objective, at: Position, size: int, max_iter: int
     ) -> tuple[float, Iterator[Iterate]]:
         from ._solvers import stochastic  # imports numba
 
@@ -129,13 +129,10 @@ class Method:
                 return rate, stochastic.variance_reduced_descent(
                     epochs, model, at.epoch
                 )
-        rates, watch = (
-            self._rates(rate, is_noisy=True),
-            self.tolerance(objective) is not None,
-        )
-        return rate, stochastic.stochastic_descent(
-            epochs, at.model, rates, at.t, at.epoch, watch
-        )
+        is_watched = self.early_stopping or self.tolerance(objective) is not None
+        clock = self._rates(rate, is_noisy=True), at.t, at.epoch
+        unwatched = 0 if is_watched else max_iter
+        return rate, stochastic.stochastic_descent(epochs, at.model, *clock, unwatched)
 
     def _rates(self, rate: float, is_noisy: bool) -> Rates:
         if is_noisy and self.schedule == "auto" and not self.is_textbook:
@@ -152,18 +149,19 @@ class Method:
         return states if self.solver != "gd" else _with_sharp_gaps(objective, states)
 
     def check_divergence(self, objective: Objective, start: Array, run: Run) -> bool:
-        """Raise if the run diverged; only warn if it is finite and was told to go on."""
-        cost, at_zeros = run.last.cost, objective.cost_at_zeros()
-        if (
-            cost <= 2 * at_zeros
-            or cost <= 2 * objective.cost(objective.to_theta(start)) < np.inf
-        ):
+        """Raise if the run diverged, or warn if it is finite and had to go on."""
+        cost = run.last.cost
+        if cost <= 2 * objective.cost_at_zeros():
             return False
+        if cost <= 2 * objective.costs([objective.to_theta(start)])[0] < np.inf:
+            return False
+        is_in_order = self.batch_size and self.sampling == "cyclic"
         message = (
-            f"Descent diverged: the cost rose to {cost:.3g} in {run.n_iter} epochs. For "
-            f"this data and batch size, learning_rate={self._stable_rate(objective):.2g} "
-            "is stable. Or use learning_rate='auto' with schedule='auto', or scale the "
-            "features with StandardScaler."
+            f"Descent diverged: the cost rose to {cost:.3g} in {run.n_iter} epochs. "
+            "For this data and batch size, "
+            f"learning_rate={self._stable_rate(objective):.2g} is stable"
+            f"{', if the rows are in random order' if is_in_order else ''}. Or use "
+            "learning_rate='auto', or scale the features with StandardScaler."
         )
         if self.tol is not None or not np.isfinite(cost):
             raise ValueError(message)
@@ -178,7 +176,8 @@ class Method:
             return f"Raise max_iter or tol, or {other}."
         settle = " or decay it with schedule='inverse'" if self.batch_size else ""
         return (
-            f"Raise max_iter, change the rate (about {self._stable_rate(objective):.2g} "
+            "Raise max_iter, change the rate "
+            f"(about {self._stable_rate(objective):.2g} "
             f"is stable here){settle}, scale the features, or use learning_rate='auto'."
         )
 

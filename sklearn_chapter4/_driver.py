@@ -1,5 +1,6 @@
 """The one loop around every iterative solver: stopping, history and callbacks."""
 
+import inspect
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ._progress import SILENT, Progress
 from ._solvers.iterate import Iterate, Tolerance
+
+_OWN_FRAMES = "sklearn_chapter4.", "sklearn.callback."
 
 
 @dataclass
@@ -95,4 +98,8 @@ def warn_if_short(owner: object, runs: list[Run], advice: str) -> None:
 
 
 def warn(message: str, category: type[Warning] = ConvergenceWarning) -> None:
-    warnings.warn(message, category, stacklevel=3)
+    """Warn at the line that called the package, however deep the call went."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith(_OWN_FRAMES):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

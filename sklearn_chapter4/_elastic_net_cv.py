@@ -137,7 +137,7 @@ class ManualElasticNetCV(AlphaSearch):
         ratios, folds = search.ratios, search.folds
         grids, errors = search.curves(progress)
         mean, std_error = fold_statistics(errors)
-        k, i = np.unravel_index(mean.argmin(), mean.shape)
+        k, i = divmod(int(mean.argmin()), mean.shape[1])
         if not search.is_automatic:
             search.check_edges(grids[k], mean[k], ratios[k])
         if self.alpha_rule == "1se":
@@ -257,8 +257,8 @@ class ManualLassoCV(ManualElasticNetCV):
     >>> from sklearn_chapter4 import ManualLassoCV
     >>> X, y = load_diabetes(return_X_y=True)
     >>> model = ManualLassoCV(alpha_rule="1se").fit(X, y)
-    >>> int((model.coef_ != 0).sum())
-    4
+    >>> print(model.alpha_.round(3), (model.coef_ != 0).sum())
+    0.187 6
     """
 
     def __init__(

@@ -41,7 +41,7 @@ class ExactRegressor(MultiOutputMixin, LinearRegressor, ABC):
         {self}
         """
         rows = read_rows(self, X, y, sample_weight)
-        vars(self).pop("_stream", None)
+        self.__dict__.pop("_stream", None)
         with threads_for(rows):
             design = make_design(
                 rows, self.fit_intercept, compress=self._wants_moments(rows)

@@ -1,7 +1,6 @@
 """Grids of alphas that come from the data, and the choice of one of them."""
 
 from collections.abc import Callable
-
 from typing import cast
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy.linalg import lapack
 
 from ._design.arrays import Array, column_squares, reciprocal
 from ._design.design import Centred, Compressed, Design
+from ._design.root import triangular_solve
 from ._driver import warn
 from ._penalised import Solver
 from ._solvers.penalty import Penalty
@@ -31,7 +31,9 @@ def ridge_range(
         return 1e3, 1e-3
     # The less noise there is, the less shrinkage it takes to dwarf it.
     explained = column_squares(spectrum.projections) * reciprocal(design.null_errors)
-    noise = max(1 - explained.max(), 1e-9)
+    # A wide fit is perfect whatever the noise, and that must not stretch the grid.
+    may_be_wide = spectrum.singular.size < np.count_nonzero(design.norms)
+    noise = max(1 - explained.max(), 1e-9 if may_be_wide else 1e-16)
     return 1e3 * squares.max(), 1e-3 * np.sqrt(noise) * squares.min()
 
 
@@ -69,12 +71,13 @@ def _least_variance(design: Design, l2: Array) -> float:
     """Return the least variance, per unit of penalty, that a useful column adds."""
     variances = design.norms**2 * reciprocal(l2)
     if isinstance(design, Compressed):
-        # A pivoted Cholesky finds the share of each column that earlier ones leave.
+        # 1 / diag(correlations^-1) is the share of each column that the others leave.
         per_norm = reciprocal(design.norms)
         R, order, rank, _ = lapack.dpstrf(
             design.gram * per_norm * per_norm[:, None], 1e-13
         )
-        added = variances[order[:rank] - 1] * R.diagonal()[:rank] ** 2
+        inverse = triangular_solve(R[:rank, :rank], np.eye(rank))
+        added = variances[order[:rank] - 1] / column_squares(inverse.T)
         is_perfect = (design.leftover <= 1e-12 * design.null_errors).all()
         if added.any() and not (is_perfect and rank < np.count_nonzero(per_norm)):
             return added[added > 0].min()
@@ -86,7 +89,7 @@ def _least_variance(design: Design, l2: Array) -> float:
 
 
 def one_standard_error(alphas: Array, mean: Array, std_error: Array) -> int:
-    """Return the index of the largest alpha that is as good as the best, within noise."""
+    """Return the index of the largest alpha that is within noise of the best."""
     best = mean.argmin()
     return int(np.where(mean <= mean[best] + std_error[best], alphas, -1).argmax())
 
@@ -107,7 +110,7 @@ def warn_if_cut_short(
     null_error: float,
     error_at: Callable[[float], float],
 ) -> None:
-    """Warn if the best alpha is at an edge, and one further out is materially better."""
+    """Warn if the best alpha is at an edge and one further out is clearly better."""
     low, high, alpha = alphas.min(), alphas.max(), alphas[best]
     if low == high or alpha == 0 or low < alpha < high:
         return

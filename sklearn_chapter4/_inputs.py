@@ -117,6 +117,10 @@ def n_dimensions(y: Any) -> int:
 
 def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
     """Record the number and the names of the columns, or compare with the record."""
+    if reset and type(X) is np.ndarray:  # spares a tenth of a small fit's time
+        estimator.__dict__.pop("feature_names_in_", None)
+        estimator.n_features_in_ = X.shape[1]
+        return
     validate_data(
         estimator, stand_in(X) if is_dask(X) else X, reset=reset, skip_check_array=True
     )
@@ -140,7 +144,7 @@ def read_all_rows(
     encode: Encoder = numeric_targets,
     may_be_weightless: bool = False,
 ) -> AnyRows:
-    """Validate the data. Rows of zero weight stay, so that indices keep their meaning."""
+    """Validate the data. Rows of zero weight stay, so that indices stay right."""
     require_y(estimator, y)
     matrix = X if is_dask(X) else as_matrix(X)
     check_columns(estimator, X, reset=reset)

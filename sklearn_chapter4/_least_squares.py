@@ -87,5 +87,12 @@ class ManualLinearRegression(ExactRegressor):
             return {"rank_": None, "singular_": None}
         moments, rank = design.moments, len(solution.core)
         singular = np.zeros(max(min(moments.n_rows, moments.n_features), rank))
-        singular[:rank] = np.linalg.svdvals(solution.core) * np.sqrt(moments.weight)
+        singular[:rank] = _singular_values(solution.core) * np.sqrt(moments.weight)
         return {"rank_": rank, "singular_": singular}
+
+
+def _singular_values(core: Array) -> Array:
+    """Eigenvalues are several times cheaper, and as good if they are all alike."""
+    squares = np.linalg.eigvalsh(core.T @ core)[::-1]
+    is_accurate = squares.size and squares[-1] > 1e-4 * squares[0]
+    return np.sqrt(squares) if is_accurate else np.linalg.svdvals(core)

@@ -21,7 +21,7 @@ class Progress:
         context: Any = None,
         data: dict[str, Any] | None = None,
     ) -> None:
-        self.estimator, self.context, self.data = estimator, context, data
+        self.estimator, self.context, self.data = estimator, context, data or {}
 
     def begin(self, name: str) -> Any:
         if self.context is None:

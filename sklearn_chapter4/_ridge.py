@@ -122,8 +122,8 @@ class ManualRidge(ExactRegressor):
         alpha = np.asarray(self.alpha, dtype=np.float64)
         if alpha.size not in (1, design.n_targets):
             raise ValueError(
-                f"alpha has {alpha.size} entries, but y has {design.n_targets} targets. "
-                "Pass one alpha, or one for each target."
+                f"alpha has {alpha.size} entries, but y has {design.n_targets} "
+                "targets. Pass one alpha, or one for each target."
             )
         return alpha / design.moments.weight
 

@@ -140,10 +140,10 @@ class ManualRidgeCV(MultiOutputMixin, AlphaSearch):
         routed = self._route(sample_weight, params)
         rows = read_all_rows(self, X, y, sample_weight)
         self._check_settings(rows)
-        vars(self).pop("cv_results_", None)
+        self.__dict__.pop("cv_results_", None)
         y_ndim = n_dimensions(y)
         scoring = Scoring(self.scoring, rows, y_ndim, routed.scorer.score)
-        with threads_for(rows):
+        with threads_for(rows, sparse_is_iterative=self.cv is not None):
             if self.cv is None:
                 folds, kept = None, rows.without_zero_weights()
                 tall = is_tall(kept, np.inf)
@@ -282,7 +282,7 @@ class ManualRidgeCV(MultiOutputMixin, AlphaSearch):
             require_room(
                 (moments.n_rows, n_targets, tried.size),
                 "The leave-one-out result of every row",
-                "Try fewer alphas, or leave store_cv_results and scoring at their defaults.",
+                "Try fewer alphas, or do without store_cv_results and scoring.",
             )
         strengths, kept = tried / moments.weight, rows.without_zero_weights()
         result = leave_one_out(design, kept, spectrum, strengths, keep_rows)

@@ -14,7 +14,7 @@ def scheduled(rate: float, schedule: Any, decay_steps: float, power_t: float) ->
     if schedule == "inverse":
         return lambda t: rate / (1 + t / decay_steps)
     if schedule == "invscaling":
-        return lambda t: rate / (t + 1.0) ** power_t
+        return lambda t: rate * np.exp(-power_t * np.log(t + 1.0))  # faster than **
     return lambda t: np.full(t.shape, rate)
 
 

@@ -45,8 +45,8 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
     l1_ratio : float, default=0.0
         The share of the penalty that is L1.
     solver : {"auto", "lbfgs", "gd"}, default="auto"
-        "gd" is gradient descent, and "lbfgs" is preconditioned L-BFGS. "auto" is descent
-        if a numeric ``learning_rate``, ``batch_size``, ``early_stopping`` or
+        "gd" is gradient descent, and "lbfgs" is preconditioned L-BFGS. "auto" is
+        descent if a numeric ``learning_rate``, ``batch_size``, ``early_stopping`` or
         ``store_path`` is given, and otherwise the fastest: L-BFGS, or proximal Newton
         for an L1 penalty on up to 1,200 coefficients.
     class_weight : dict or "balanced", default=None
@@ -79,6 +79,7 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
 
     _rules = {**DescentModel._rules, "solver": one_of("auto", "lbfgs", "gd")}
     score = DescentModel.score  # the mixin's cannot count Dask rows
+    _class_totals: Array  # of the sample weights, over a stream's chunks so far
 
     def __init__(
         self,
@@ -221,8 +222,8 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
         given = [name for name, is_given in asks_for_descent.items() if is_given]
         if given and self.solver == "lbfgs":
             raise ValueError(
-                f"{given[0]} is a setting of gradient descent, and solver='lbfgs' would "
-                "ignore it. Use solver='gd' or 'auto', or leave it at its default."
+                f"{given[0]} is a setting of gradient descent, and solver='lbfgs' "
+                "would ignore it. Use solver='gd' or 'auto', or leave it out."
             )
         if given or is_stream or self.solver == "gd":
             return method
@@ -300,9 +301,10 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
     ) -> None:
         if is_unbounded(objective, *map(objective.to_theta, (run.last.model, earlier))):
             warn(
-                "The classes are separable, at least in part, by unpenalised features, so "
-                "there is no finite optimum: the coefficients would grow for ever, and "
-                "their size depends on tol. Use a finite C, with positive penalty_weights."
+                "The classes are separable, at least in part, by unpenalised features, "
+                "so there is no finite optimum: the coefficients would grow for ever, "
+                "and their size depends on tol. Use a finite C, with positive "
+                "penalty_weights."
             )
         else:
             super()._warn(run, method, objective, earlier)

@@ -25,7 +25,7 @@ CLASSIFIERS = [
     ours.SoftmaxClassifier(l1_ratio=0.5),
 ]
 SAMPLERS = [
-    ours.GDRegressor(batch_size=1, alpha=0.05, random_state=0),
+    ours.GDRegressor(batch_size=1, alpha=0.5, random_state=0),
     ours.SoftmaxClassifier(
         batch_size=4, learning_rate=1e-3, tol=None, max_iter=5, sampling="cyclic"
     ),

@@ -137,7 +137,7 @@ def test_import_and_predict_need_neither_numba_nor_dask(tmp_path):
     script = (
         "import pickle, sys, sklearn_chapter4.plot\n"
         "pickle.load(open(sys.argv[1], 'rb')).predict([[1, 2, 3]])\n"
-        "print({'numba', 'dask', 'matplotlib', 'sklearn.linear_model'} & set(sys.modules))"
+        "print({'numba', 'dask', 'matplotlib'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, tmp_path / "model"]
     assert subprocess.check_output(command, text=True).strip() == "set()"

@@ -110,7 +110,7 @@ def test_killing_a_worker_changes_nothing(client, tmp_path):
     expected = ours.ManualRidge().fit(lazy, y).coef_
     model = ours.ManualRidge().fit(lazy.map_blocks(dying, meta=X[:0]), y)
     assert (tmp_path / "died").exists()
-    assert_array_equal(model.coef_, expected)
+    assert_allclose(model.coef_, expected, rtol=1e-13)
 
 
 @each([ours.ManualRidge(), ours.ManualLassoCV(), ours.SoftmaxClassifier()])

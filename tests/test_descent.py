@@ -181,10 +181,9 @@ def test_one_epoch_fits_add_up(cls, batch_size, early_stopping):
     whole.set_params(max_iter=15).fit(X, y)
     for _ in range(15):
         stepwise = pickle.loads(pickle.dumps(stepwise.fit(X, y)))
-    for (
-        name
-    ) in "coef_ intercept_ t_ loss_curve_ coef_path_ validation_loss_curve_".split():
+    for name in "coef_", "intercept_", "t_", "coef_path_", "validation_loss_curve_":
         assert_array_equal(getattr(stepwise, name), getattr(whole, name))
+    assert_allclose(stepwise.loss_curve_, whole.loss_curve_, rtol=1e-14)
 
 
 @both

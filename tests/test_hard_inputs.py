@@ -86,7 +86,8 @@ def test_ridge_search_on_small_columns(held):
     X, y = hard.plain()
     Q, _ = np.linalg.qr(np.column_stack([X, np.ones(100)]))
     least_squares = np.mean(((y - Q @ (Q.T @ y)) / (1 - (Q**2).sum(axis=1))) ** 2)
-    assert -ours.ManualRidgeCV().fit(held(X / 100), y).best_score_ <= least_squares
+    found = -ours.ManualRidgeCV().fit(held(X / 100), y).best_score_
+    assert_allclose(found, least_squares, rtol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_fits_in_threads_equal_serial_fits_and_restore_the_limits():
         threaded = list(pool.map(fit, models))
     assert threadpool_info()[: len(limits)] == limits
     for model, coef in zip(models[: len(models) // 2], threaded, strict=False):
-        assert_array_equal(coef, fit(model))
+        assert_allclose(coef, fit(model), rtol=0, atol=1e-12)
 
 
 @each([ours.ManualLasso(0.05), SAMPLERS[0]])

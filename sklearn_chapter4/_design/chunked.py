@@ -13,7 +13,7 @@ from .arrays import Array
 from .moments import Moments, measure, require_room_for_gram
 from .root import compress, merge
 from .rows import Rows, Sums, add_sums
-from .threads import one_thread
+from .threads import own_threads
 
 Result = TypeVar("Result")
 Selection = slice | Array
@@ -79,7 +79,8 @@ class ChunkedRows:
         while len(level) > 1:
             groups = (level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN))
             level = [delayed(_Job.gather)(job, *group) for group in groups]
-        results = level[0].compute()
+        with own_threads():  # Dask's local threads each get a single-threaded BLAS
+            results = level[0].compute()
         if any(result is None for result in results):
             raise ValueError(
                 "There are no rows to fit on in the data or in one of its folds: they "
@@ -117,12 +118,12 @@ class _Job:
         if self.origin is not None:
             rows = rows.shifted(self.origin)
         parts = (rows if piece is None else rows.take(piece) for piece in pieces)
-        with one_thread():
+        with own_threads(serial=True):
             kept = (part.without_zero_weights() for part in parts)
             return [self.on_rows(part) if part.n_rows else None for part in kept]
 
     def gather(self, *results: list[Any]) -> list[Any]:
         pieces = zip(*results, strict=True)
         found = ([part for part in parts if part is not None] for parts in pieces)
-        with one_thread():
+        with own_threads(serial=True):
             return [self.combine(parts) if parts else None for parts in found]

@@ -205,7 +205,7 @@ class Centred(Design):
     def _there_and_back(
         self, v: Array, bias: float, target: int | None, y_origin: float
     ) -> tuple[Array, float]:
-        bias -= self.offset @ v
+        bias -= float(self.offset @ v)
         block_sums = partial(
             _product_sums, v=v, bias=bias, target=target, y_origin=y_origin
         )
@@ -219,7 +219,7 @@ class Centred(Design):
         scaled = self.row_scale[:, None] * R
         rows = self.rows
         carrier = Rows(rows.X, scaled, index=rows.index, origin=rows.origin)
-        (back,) = carrier.reduce(lambda block: ((block.Y.T @ block.X).T,))
+        (back,) = carrier.reduce(lambda block: (block.transposed @ block.Y,))
         return back - np.outer(self.offset, scaled.sum(axis=0))
 
     def columns(self, chosen: slice | Array) -> Array:
@@ -277,4 +277,4 @@ def _product_sums(
     if target is not None:
         image += block.Y[:, target] - y_origin
     weighted = image if block.weights is None else block.weights * image
-    return weighted @ block.X, weighted.sum(), weighted @ image
+    return block.transposed @ weighted, weighted.sum(), weighted @ image

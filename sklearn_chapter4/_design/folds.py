@@ -8,6 +8,7 @@ import numpy as np
 from .arrays import Array
 from .chunked import ChunkedRows, Selection
 from .design import Compressed, Design
+from .moments import Moments
 from .root import compress, merge
 from .rows import Rows
 from .views import AnyRows, make_design
@@ -71,7 +72,7 @@ class Folds:
     ) -> None:
         self.rows, self.plan = rows, plan
         self.fit_intercept, self.tall = fit_intercept, tall
-        self._moments = None
+        self._moments: Sequence[Moments | None] | None = None
         if isinstance(rows, ChunkedRows):
             self._moments = rows.compress(plan.pieces)
             self.whole: Design = self._merged(plan.whole)

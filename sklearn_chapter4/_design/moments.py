@@ -110,10 +110,10 @@ def _measure_from(origin: Array, rows: Rows, gram: bool) -> Moments:
 
 @np.errstate(all="ignore")
 def _square_sums(block: Rows, y_origin: Array) -> Sums:
-    X, Y, s = block.X, block.Y - y_origin, block.row_weights
+    Y, s = block.Y - y_origin, block.row_weights
     is_plain = block.weights is None and not block.is_sparse
-    squares = column_squares(X) if is_plain else s @ block.squares()
-    sums = np.concatenate([s @ X, s @ Y])
+    squares = column_squares(block.X) if is_plain else block.squares().transposed @ s
+    sums = np.concatenate([block.transposed @ s, s @ Y])
     return s.sum(), sums, np.concatenate([squares, s @ Y**2])
 
 
@@ -125,6 +125,6 @@ def _gram_sums(block: Rows, y_origin: Array) -> Sums:
     X, Y, s = block.X, block.Y - y_origin, block.row_weights
     scaled = X if block.weights is None else X * np.sqrt(s)[:, None]
     XtX = (scaled.T @ scaled).toarray() if block.is_sparse else scaled.T @ scaled
-    sums = np.concatenate([s @ X, s @ Y])
+    sums = np.concatenate([block.transposed @ s, s @ Y])
     squares = np.concatenate([XtX.diagonal(), s @ Y**2])
-    return s.sum(), sums, squares, XtX, X.T @ block.weigh(Y)
+    return s.sum(), sums, squares, XtX, block.transposed @ block.weigh(Y)

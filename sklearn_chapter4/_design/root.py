@@ -7,6 +7,7 @@ accuracy of an orthogonal factorisation.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -135,12 +136,12 @@ def merge(parts: Sequence[Moments]) -> Moments:
     p = parts[0].n_features
     weights = np.array([part.weight for part in parts])
     shares = weights / weights.sum()
-    origin = parts[weights.argmax()].mean
+    origin = parts[int(weights.argmax())].mean
     means = np.array([part.mean_from(origin) for part in parts])
     offset = shares @ means
     between = np.sqrt(shares)[:, None] * (means - offset)
 
-    def mean_of(name: str) -> Array:
+    def mean_of(name: str) -> Any:
         return sum(s * getattr(m, name) for s, m in zip(shares, parts, strict=True))
 
     variance = mean_of("variance") + column_squares(between)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Any, Protocol, Self
 
@@ -15,6 +15,7 @@ from .arrays import Array, Matrix
 from .threads import map_reduce
 
 _BLOCK_ENTRIES = 2**17  # 1 MiB: a block stays in cache between its products
+_BLOCK_WORK = 2**20  # and what is computed from it stays small
 _SPAN_WORK = 2**19  # less work than this does not pay for a thread
 _LONG_SPAN_WORK = 2**23  # spans stay short, so that Ctrl-C is heard
 
@@ -77,12 +78,20 @@ class Rows:
         """Multiply each row of a 2-D array by its weight."""
         return values if self.weights is None else self.weights[:, None] * values
 
-    def squares(self) -> Matrix:
-        """Return the squares of the entries of a block."""
+    @cached_property
+    def transposed(self) -> Matrix:
+        """X.T of a block, sharing its memory."""
         X = self.X
         if self.is_sparse:
-            return sparse.csr_array((X.data**2, X.indices, X.indptr), shape=X.shape)
-        return X * X
+            return _shared(sparse.csc_array(X.shape[::-1]), X.data, X.indices, X.indptr)
+        return X.T
+
+    def squares(self) -> Rows:
+        """Return a block with its entries squared."""
+        X = self.X
+        if self.is_sparse:
+            X = _shared(sparse.csr_array(X.shape), X.data**2, X.indices, X.indptr)
+        return Rows(X if self.is_sparse else X * X, self.Y)
 
     def take(self, selection: slice | Array) -> Rows:
         """Return some of the rows."""
@@ -139,9 +148,9 @@ class Rows:
 
     def dense_blocks(self, width: int = 0) -> Iterator[Rows]:
         """Yield a few rows at a time, with X as a plain float64 array."""
-        columns = self.n_features + width
+        p = self.n_features
         # Products on very few rows are slow; very many wide rows are a copy of X.
-        size = max(_BLOCK_ENTRIES // columns, min(512, 2**21 // columns), 1)
+        size = max(min(max(_BLOCK_ENTRIES // p, 512), _BLOCK_WORK // (p + width)), 1)
         for start in range(0, self.n_rows, size):
             part = self.take(slice(start, start + size)) if size < self.n_rows else self
             yield Rows(part.dense(), part.Y, part.weights, self.names)
@@ -183,10 +192,15 @@ def _is_everything(columns: slice | Array) -> bool:
 
 
 def _csr_view(X: Matrix, rows: slice) -> Matrix:
-    """Return consecutive rows that share X's memory; scipy's slicing copies them."""
+    """Return consecutive rows that share X's memory."""
     start, stop, _ = rows.indices(X.shape[0])
-    first, last = X.indptr[start], X.indptr[stop]
+    entries = slice(X.indptr[start], X.indptr[stop])
+    starts = X.indptr[start : stop + 1] - entries.start
     view = sparse.csr_array((stop - start, X.shape[1]))
-    view.data, view.indices = X.data[first:last], X.indices[first:last]
-    view.indptr = X.indptr[start : stop + 1] - first
-    return view
+    return _shared(view, X.data[entries], X.indices[entries], starts)
+
+
+def _shared(empty: Matrix, data: Array, indices: Array, starts: Array) -> Matrix:
+    """Fill a sparse matrix with views; scipy's constructors would copy them."""
+    empty.data, empty.indices, empty.indptr = data, indices, starts
+    return empty

@@ -32,7 +32,9 @@ def make_design(rows: AnyRows, fit_intercept: bool, *, compress: bool) -> Design
     return Compressed(moments, fit_intercept, rows if isinstance(rows, Rows) else None)
 
 
-def threads_for(rows: AnyRows) -> AbstractContextManager:
+def threads_for(
+    rows: AnyRows, *, sparse_is_iterative: bool = True
+) -> AbstractContextManager:
     """Keep BLAS on one thread for a whole fit, unless its matrices are tiny or large.
 
     numpy and scipy each bring a pool of threads that wait busily, so going back and
@@ -41,4 +43,5 @@ def threads_for(rows: AnyRows) -> AbstractContextManager:
     if isinstance(rows, ChunkedRows):
         return nullcontext()
     n, p = rows.n_rows, rows.n_features
-    return own_threads() if n * p > 2**13 and min(n, p) <= 1500 else nullcontext()
+    is_large = min(n, p) > 1500 and not (rows.is_sparse and sparse_is_iterative)
+    return nullcontext() if is_large or n * p <= 2**13 else own_threads()

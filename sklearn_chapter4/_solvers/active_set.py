@@ -8,7 +8,7 @@ on the way, it stays there and the step is taken again without it.
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import qr_delete
+from scipy.linalg import qr, qr_delete
 
 from .._design.arrays import Array
 from .._design.root import scaled_cholesky, triangular_solve
@@ -32,7 +32,7 @@ def solve_on_support(
     scale = np.sqrt(gram.diagonal() + l2)
     R, condition = scaled_cholesky(gram + np.diag(l2))
     if condition > _MAX_CONDITION:
-        R = np.linalg.qr(np.vstack([columns(), np.diag(np.sqrt(l2))]), mode="r")
+        R = qr(np.vstack([columns(), np.diag(np.sqrt(l2))]), mode="r")[0][: w.size]
     R = np.asfortranarray(R / scale)
     l1_slope = l1 * np.sign(w) / scale
     downhill = (correlations - l2 * w) / scale - l1_slope

@@ -23,7 +23,11 @@ def kernel(*, reorder: bool) -> Callable[[Callable], Any]:
     their meaning, because divergence is detected by them.
     """
     fastmath = {"reassoc", "contract", "nsz"} if reorder else False
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    options: dict[str, Any] = {
+        "nogil": True,
+        "forceinline": True,
+        "error_model": "numpy",
+    }
 
     def compile_(function: Callable) -> Any:
         try:
@@ -34,21 +38,26 @@ def kernel(*, reorder: bool) -> Callable[[Callable], Any]:
     return compile_
 
 
-def flatten(X: Matrix) -> tuple[Array, Array | None, Array | None]:
+def flatten(X: Matrix) -> tuple[Array, Array, Array | None]:
     """Return (values, indices, starts), so that one loop serves dense and sparse rows.
 
-    For dense X the last two are None, and numba compiles the sparse branches away.
+    For dense X `starts` is None, and numba compiles the sparse branches away.
     Unsigned indices spare it the test for negative ones.
     """
     if isinstance(X, np.ndarray):
         dtype = np.float32 if X.dtype == np.float32 else np.float64
-        return np.ascontiguousarray(X, dtype=dtype).reshape(-1), None, None
-    indices = np.ascontiguousarray(X.indices).view(f"u{X.indices.itemsize}")
+        return (
+            np.ascontiguousarray(X, dtype=dtype).reshape(-1),
+            np.zeros(0, np.uint32),
+            None,
+        )
+    indices = np.ascontiguousarray(X.indices)
+    if indices.itemsize == 4:
+        indices = indices.view(np.uint32)
     return np.ascontiguousarray(X.data), indices, X.indptr.astype(np.int64)
 
 
-@intrinsic
-def fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
+def _fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c with a single rounding."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -57,8 +66,7 @@ def fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
     return types.float64(types.float64, types.float64, types.float64), generate
 
 
-@intrinsic
-def prefetch(context: Any, array: Any, position: Any) -> Any:
+def _prefetch(context: Any, array: Any, position: Any) -> Any:
     """Ask the processor to start loading array[position]. A hint: nothing is read."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -73,3 +81,8 @@ def prefetch(context: Any, array: Any, position: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.intp), generate
+
+
+# Numba supplies the first argument of each.
+fused_multiply_add: Any = intrinsic(_fused_multiply_add)
+prefetch: Any = intrinsic(_prefetch)

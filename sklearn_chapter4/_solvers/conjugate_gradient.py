@@ -31,6 +31,7 @@ def conjugate_gradient(
     # matters is taken to be flatter than this share of the diagonal.
     flattest = 1e-14 if remembered > 1 else 1e-10
     per_curvature = reciprocal(np.maximum(l2, flattest * diagonal)) * live
+    noise_gain = _weighted_square(per_curvature, design.norms)
 
     def measure(w: Array) -> tuple[Array, float]:
         correlations, error = design.correlations(w, target)
@@ -41,15 +42,18 @@ def conjugate_gradient(
     measured_cost, count = cost, 0
     while True:
         direction = scale * downhill
-        kept = slice(min(count, remembered))
-        for _ in range(2 if remembered > 1 else 1):
-            direction -= np.dot(images[kept] @ direction, directions[kept])
+        if remembered > 1:
+            for _ in range(2):  # the second time removes the rounding of the first
+                direction -= (images[:count] @ direction) @ directions[:count]
+        elif count:
+            direction -= (images[0] @ direction) * directions[0]
         image, curvature = design.gram_times(direction)
-        image += l2 * direction
-        curvature += (l2 * direction) @ direction
+        pull = l2 * direction
+        image += pull
+        curvature += pull @ direction
         slope = downhill @ direction
         # A direction that A does not see is rounding error, and must not be followed.
-        is_real = curvature > 1e-26 * ((diagonal * direction) @ direction)
+        is_real = curvature > 1e-26 * _weighted_square(diagonal, direction)
         step = slope / curvature if is_real else 0.0
         w = w + step * direction
         downhill -= step * image
@@ -58,9 +62,12 @@ def conjugate_gradient(
         if cost < 1e-4 * measured_cost or count == remembered > 1:
             downhill, cost = measure(w)  # the running values have lost digits
             measured_cost = cost
+        gap = _weighted_square(per_curvature, downhill) / 2
         size = np.sqrt(design.null_errors[target]) + np.abs(w) @ design.norms
-        real = np.maximum(np.abs(downhill) - 4 * EPS * size * design.norms, 0.0)
-        gap = min((real * per_curvature) @ real / 2, cost)
+        if gap < 1e4 * (EPS * size) ** 2 * noise_gain:  # some of it may be rounding
+            real = np.maximum(np.abs(downhill) - 4 * EPS * size * design.norms, 0.0)
+            gap = _weighted_square(per_curvature, real) / 2
+        gap = min(gap, cost)
         yield Iterate(w, cost, gap, rate=step)
         if gap == 0 or (not is_real and count == 1):
             return
@@ -69,3 +76,7 @@ def conjugate_gradient(
         else:
             slot = (count - 1) % remembered
             directions[slot], images[slot] = direction, image / curvature
+
+
+def _weighted_square(weights: Array, v: Array) -> float:
+    return (weights * v) @ v

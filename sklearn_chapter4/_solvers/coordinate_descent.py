@@ -87,11 +87,11 @@ class CoordinateDescent:
         excess = ((c if self.positive else np.abs(c)) - penalty.l1) * self.per_norm
         support = w != 0
         excess[support | (self.per_norm == 0)] = -np.inf
-        size, n_entering = np.count_nonzero(support), np.count_nonzero(excess > 0)
+        size, n_entering = int(support.sum()), int((excess > 0).sum())
         extra = min(max(min(n_entering, max(size, 100)), 10 + size // 10), w.size)
         best = np.argpartition(excess, -extra)[-extra:]
         support[best[np.isfinite(excess[best])]] = True
-        return support, int(n_entering)
+        return support, n_entering
 
     def _solve(
         self, w: Array, c: Array, error: float, penalty: Penalty, enough: float

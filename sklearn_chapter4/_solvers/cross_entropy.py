@@ -48,8 +48,8 @@ class CrossEntropy(Objective):
             theta[-1] = np.diff(logs) if self.n_outputs == 1 else logs - logs.mean()
         return theta
 
-    def loss(self, theta: Array) -> float:
-        return self._means(_loss_sums, theta)[0]
+    def losses(self, thetas: list[Array]) -> Array:
+        return np.array([self._means(_loss_sums, theta)[0] for theta in thetas])
 
     def cost_at_zeros(self) -> float:
         return self.loss_weight * np.log(self.n_classes)
@@ -108,7 +108,9 @@ def _gradient_sums(block: Rows, W: Array, bias: Array) -> Sums:
     weighted = P if block.weights is None else P * s
     curvature = P @ s - np.vecdot(weighted, P)
     weighted.reshape(-1)[truth] -= s[truth % block.n_rows] if bias.size == 1 else s
-    products = block.X.T @ weighted.T if block.is_sparse else (weighted @ block.X).T
+    products = (
+        block.transposed @ weighted.T if block.is_sparse else (weighted @ block.X).T
+    )
     return loss, products, weighted.sum(axis=1), curvature
 
 

@@ -2,7 +2,8 @@
 
 X comes as (values, indices, starts), see `flatten`. Coefficients W are outputs x
 features. `order` lists the rows to visit, `batch` at a time, with a rate for each
-batch. A non-empty `path` receives the model after every update.
+batch; y and the weights s are in that order. A non-empty `path` receives the model
+after every update.
 """
 
 import numpy as np
@@ -10,42 +11,54 @@ import numpy as np
 from .._design.arrays import Array
 from .compiled import kernel, prefetch
 
-_AHEAD = 3  # shuffled rows wait on memory, so they are requested this many rows early
-
 
 @kernel(reorder=True)
-def _row(starts: Array | None, i: int, p: int) -> tuple[int, int]:
-    if starts is None:
-        return i * p, (i + 1) * p
-    return starts[i], starts[i + 1]
+def _row(
+    values: Array, indices: Array, starts: Array | None, i: int, p: int
+) -> tuple[Array, Array]:
+    """Return a row's values and their columns. A dense row's columns are left empty."""
+    start = i * p if starts is None else starts[i]
+    stop = start + p if starts is None else starts[i + 1]
+    return values[start:stop], indices[start:stop]
 
 
 @kernel(reorder=True)
 def _request(
-    values: Array, indices: Array | None, starts: Array | None, i: int, p: int
+    values: Array,
+    indices: Array,
+    starts: Array | None,
+    order: Array,
+    place: int,
+    p: int,
+    half: int,
 ) -> None:
-    start, stop = _row(starts, i, p)
-    for e in range(start, min(stop, start + 512), 64 // values.itemsize):
+    """Shuffled rows wait on memory, so ask early: for a row's page, then for the row.
+
+    Half a row at a time, because the processor queues only so many requests.
+    """
+    if place + 8 >= order.size:
+        return
+    far, near = order[place + 8], order[place + 4]
+    if starts is None:
+        prefetch(values, far * p)
+    else:
+        prefetch(starts, far)
+    start = near * p if starts is None else starts[near]
+    size = min(p if starts is None else starts[near + 1] - start, 512) // 2 + 4
+    for e in range(start + half * size, start + (half + 1) * size, 8):
         prefetch(values, e)
-        if indices is not None:
+        if starts is not None:
             prefetch(indices, e)
 
 
 @kernel(reorder=True)
 def _dot(
-    values: Array,
-    indices: Array | None,
-    start: int,
-    stop: int,
-    centre: Array | None,
-    W: Array,
-    k: int,
+    x: Array, columns: Array, starts: Array | None, centre: Array | None, w: Array
 ) -> float:
     total = 0.0
-    for e in range(stop - start):
-        at = np.uint64(start + e)
-        j = np.uint64(e if indices is None else indices[at])
-        total += W[k, j] * (values[at] if centre is None else values[at] - centre[j])
+    for e in range(x.size):
+        j = e if starts is None else columns[e]
+        total += w[j] * (x[e] if centre is None else x[e] - centre[j])
     return total
 
 
@@ -86,7 +99,7 @@ def _record(path: Array, update: int, W: Array, scale: float, b: Array) -> None:
 @kernel(reorder=True)
 def textbook_updates(
     values: Array,
-    indices: Array | None,
+    indices: Array,
     starts: Array | None,
     y: Array,
     s: Array,
@@ -115,12 +128,11 @@ def textbook_updates(
         rate, first = rates[update], update * batch
         size = min(batch, order.size - first)
         for row in range(size):
-            if first + row + _AHEAD < order.size:
-                _request(values, indices, starts, order[first + row + _AHEAD], p)
-            start, stop = _row(starts, order[first + row], p)
+            _request(values, indices, starts, order, first + row, p, 0)
+            x, columns = _row(values, indices, starts, order[first + row], p)
             for k in range(n_outputs):
-                product = _dot(values, indices, start, stop, None, W, k)
-                slopes[row, k] = scale * product + b[k]
+                slopes[row, k] = scale * _dot(x, columns, starts, None, W[k]) + b[k]
+            _request(values, indices, starts, order, first + row, p, 1)
             _to_slopes(slopes, row, y[first + row], classify)
         if same_l2:
             scale *= 1 - rate * l2[0]
@@ -131,18 +143,17 @@ def textbook_updates(
             for k in range(n_outputs):
                 for j in range(p):
                     W[k, j] *= 1 - rate * l2[j]
+        per_row, unscale = rate / size, 1 / scale
         for row in range(size):
-            start, stop = _row(starts, order[first + row], p)
+            x, columns = _row(values, indices, starts, order[first + row], p)
             for k in range(n_outputs):
-                step = rate * s[first + row] * slopes[row, k] / size
+                step, w = per_row * s[first + row] * slopes[row, k], W[k]
                 b[k] -= intercept_step * step
-                step /= scale
-                for e in range(stop - start):
-                    at = np.uint64(start + e)
-                    j = np.uint64(e if indices is None else indices[at])
-                    W[k, j] -= step * values[at]
+                step *= unscale
+                for e in range(x.size):
+                    w[e if starts is None else columns[e]] -= step * x[e]
         if has_l1:
-            reach = rate / abs(scale)
+            reach = rate * abs(unscale)
             for k in range(n_outputs):
                 for j in range(p):
                     W[k, j] -= min(max(W[k, j], -reach * l1[j]), reach * l1[j])
@@ -154,7 +165,7 @@ def textbook_updates(
 @kernel(reorder=True)
 def scaled_updates(
     values: Array,
-    indices: Array | None,
+    indices: Array,
     starts: Array | None,
     y: Array,
     s: Array,
@@ -184,30 +195,33 @@ def scaled_updates(
         rate, first = rates[update] / batch, update * batch
         size = min(batch, order.size - first)
         for row in range(size):
-            if first + row + _AHEAD < order.size:
-                _request(values, indices, starts, order[first + row + _AHEAD], p)
-            start, stop = _row(starts, order[first + row], p)
+            _request(values, indices, starts, order, first + row, p, 0)
+            x, columns = _row(values, indices, starts, order[first + row], p)
             for k in range(n_outputs):
-                slopes[row, k] = _dot(values, indices, start, stop, centre, W, k) + b[k]
+                slopes[row, k] = _dot(x, columns, starts, centre, W[k]) + b[k]
+            _request(values, indices, starts, order, first + row, p, 1)
             _to_slopes(slopes, row, y[first + row], classify)
             if len(anchor):
                 for k in range(n_outputs):
-                    product = _dot(values, indices, start, stop, centre, anchor, k)
+                    product = _dot(x, columns, starts, centre, anchor[k])
                     slopes[batch, k] = product + anchor[k, p]
                 _to_slopes(slopes, batch, y[first + row], classify)
                 for k in range(n_outputs):
                     slopes[row, k] -= slopes[batch, k]
         for row in range(size):
-            start, stop = _row(starts, order[first + row], p)
+            x, columns = _row(values, indices, starts, order[first + row], p)
             for k in range(n_outputs):
-                slope = s[first + row] * slopes[row, k]
-                b[k] -= rate * steps[p] * (slope + anchor_gradient[k, p])
-                for e in range(stop - start):
-                    at = np.uint64(start + e)
-                    j = np.uint64(e if indices is None else indices[at])
-                    x = values[at] if centre is None else values[at] - centre[j]
-                    step, w = rate * steps[j], W[k, j]
-                    w -= step * (slope * x + anchor_gradient[k, j] + l2[j] * w)
-                    W[k, j] = w - min(max(w, -step * l1[j]), step * l1[j])
+                slope, w, mean = (
+                    s[first + row] * slopes[row, k],
+                    W[k],
+                    anchor_gradient[k],
+                )
+                b[k] -= rate * steps[p] * (slope + mean[p])
+                for e in range(x.size):
+                    j = e if starts is None else columns[e]
+                    centred = x[e] if centre is None else x[e] - centre[j]
+                    step = rate * steps[j]
+                    moved = w[j] - step * (slope * centred + mean[j] + l2[j] * w[j])
+                    w[j] = moved - min(max(moved, -step * l1[j]), step * l1[j])
         if len(path):
             _record(path, update, W, 1.0, b)

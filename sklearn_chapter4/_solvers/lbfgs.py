@@ -7,7 +7,6 @@ is linear (after Andrew and Gao's OWL-QN), and stops coefficients at zero.
 
 from collections import deque
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
@@ -29,7 +28,7 @@ def lbfgs(objective: Objective, theta: Array, *, whiten: bool) -> Iterator[Itera
     whiten = whiten and not objective.has_l1
     guess: Curvature = Whitening(objective) if whiten else Diagonal(objective)
     # A Hessian costs about this many gradients. Slow progress makes it worth having.
-    patience = 8 + theta.size * objective.n_outputs // 200
+    patience = 5 + theta.size**2 // (360 * objective.n_outputs + 6 * theta.size)
     may_refresh = whiten and theta.size <= MAX_MATRIX_SIDE
     memory = min(max(2**20 // theta.size, 4), 20 if whiten else 60)
     pairs: deque[Pair] = deque(maxlen=memory)
@@ -45,8 +44,9 @@ def lbfgs(objective: Objective, theta: Array, *, whiten: bool) -> Iterator[Itera
         if length:
             gap = _CAUTION * max(decrease, costs[0] - point.cost)
             yield objective.iterate(point, min(gap, point.cost), length)
-        along = partial(_move, objective, point.theta, direction)
-        found = line_search(objective, point, along, -2 * decrease)
+        found = line_search(
+            objective, point, direction, -2 * decrease, objective.has_l1
+        )
         if found is None and not pairs:
             yield objective.iterate(point, _CAUTION * max(decrease, 0.0), length)
             return
@@ -90,16 +90,9 @@ def _direction(
     q = guess.solve(q, point)
     if usable:
         _, change, product = usable[-1]
-        q *= product / max(np.vdot(change, guess.solve(change, point)), 1e-300)
+        q *= product / max(float(np.vdot(change, guess.solve(change, point))), 1e-300)
     for step, change, product in usable:
         q += (shares.pop() - np.vdot(change, q) / product) * step
     if objective.has_l1:  # a coefficient may leave zero only downhill
         q[(point.theta == 0) & (q * slope > 0) & (objective.penalty.l1 > 0)] = 0.0
     return q
-
-
-def _move(objective: Objective, theta: Array, direction: Array, length: float) -> Array:
-    moved = theta + (direction if length == 1 else length * direction)
-    if objective.has_l1:
-        moved[(moved * theta < 0) & (objective.penalty.l1 > 0)] = 0.0
-    return moved

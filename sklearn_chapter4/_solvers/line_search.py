@@ -1,7 +1,5 @@
 """Shorten a step until the cost falls by enough (Armijo's rule)."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from .._design.arrays import EPS, Array
@@ -11,13 +9,22 @@ from .objective import Objective, Point
 def line_search(
     objective: Objective,
     start: Point,
-    theta_at: Callable[[float], Array],
+    direction: Array,
     slope: float,
+    stop_at_zero: bool = False,
 ) -> tuple[Point, float] | None:
     """Return the new point and the step length, or None if rounding hides any gain.
 
-    `slope` is the cost's derivative along the way, at length 0.
+    `slope` is the cost's derivative along the way, at length 0. With `stop_at_zero`,
+    coefficients under an L1 penalty do not change sign.
     """
+
+    def theta_at(length: float) -> Array:
+        moved = start.theta + (direction if length == 1 else length * direction)
+        if stop_at_zero:
+            moved[(moved * start.theta < 0) & (objective.penalty.l1 > 0)] = 0.0
+        return moved
+
     length, rounding = 1.0, 100 * EPS * start.cost
     if 0 < -slope < rounding:
         # The cost can no longer tell a good step, but the slope at its end still can.

@@ -13,9 +13,7 @@ def proximal_newton(objective: Objective, theta: Array) -> Iterator[Iterate]:
     point = objective.evaluate(theta)
     while True:
         step, decrease = Hessian(objective, point.theta).best_step(point)
-        found = line_search(
-            objective, point, lambda t, at=point.theta, d=step: at + t * d, -decrease
-        )
+        found = line_search(objective, point, step, -decrease)
         if found is None:
             yield objective.iterate(point, decrease, 0.0)
             return

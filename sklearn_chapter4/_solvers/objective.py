@@ -66,8 +66,9 @@ class Objective(ABC):
             point.theta[:-1], point.cost, gap, intercept=intercept, rate=rate
         )
 
-    def cost(self, theta: Array) -> float:
-        return self.loss_weight * self.loss(theta) + self._penalty_value(theta)
+    def costs(self, thetas: list[Array]) -> Array:
+        penalties = [self._penalty_value(theta) for theta in thetas]
+        return self.loss_weight * self.losses(thetas) + penalties
 
     def evaluate(self, theta: Array) -> Point:
         loss, gradient, curvature = self._loss_and_gradient(theta)
@@ -96,15 +97,15 @@ class Objective(ABC):
         """Return the best model without features."""
 
     @abstractmethod
-    def loss(self, theta: Array) -> float:
-        """Return the mean loss, without the penalty."""
+    def losses(self, thetas: list[Array]) -> Array:
+        """Return the mean loss of each, without the penalty."""
 
     @abstractmethod
     def cost_at_zeros(self) -> float: ...
 
     @abstractmethod
     def loss_hessian(self, theta: Array) -> Array:
-        """Return the second derivatives of the mean loss, in the order of theta.flat."""
+        """Return the mean loss's second derivatives, in the order of theta.flat."""
 
     @abstractmethod
     def _loss_and_gradient(self, theta: Array) -> tuple[float, Array, Array]: ...
@@ -126,8 +127,9 @@ class SquaredError(Objective):
     def null_theta(self) -> Array:
         return np.zeros(self.shape)
 
-    def loss(self, theta: Array) -> float:
-        return self.design.errors(theta[None, :-1])[0, 0] + theta[-1, 0] ** 2
+    def losses(self, thetas: list[Array]) -> Array:
+        stack = np.array(thetas)
+        return self.design.errors(stack[:, :-1])[:, 0] + stack[:, -1, 0] ** 2
 
     def cost_at_zeros(self) -> float:
         return self.loss_weight * (self.design.null_errors[0] + self.baseline**2)

@@ -37,7 +37,7 @@ def refine(
         earlier = w, intercept
         w = w + step
         if design.fit_intercept:
-            intercept += mean_residual - mean @ step
+            intercept += mean_residual - float(mean @ step)
         # The error shrinks by about the same factor at each step, the first included.
         shrinkage = size / min(
             earlier_size, max(np.abs(w * design.norms).max(), 1e-300)
@@ -93,7 +93,7 @@ def _add_product(
 @kernel(reorder=False)
 def _accumulate(
     values: Array,
-    indices: Array | None,
+    indices: Array,
     starts: Array | None,
     y: Array,
     s: Array,
@@ -111,12 +111,12 @@ def _accumulate(
         row = values[start:stop]
         r, r_low = _two_sum(y[i], -intercept)
         for e in range(row.size):
-            j = e if indices is None else np.intp(indices[start + e])
+            j = e if starts is None else np.intp(indices[start + e])
             r, r_low = _add_product(r, r_low, row[e], -w[j], 0.0)
         r, r_low = _two_sum(r, r_low)
         r, r_low = _add_product(0.0, 0.0, s[i], r, r_low)
         for e in range(row.size):
-            j = e if indices is None else np.intp(indices[start + e])
+            j = e if starts is None else np.intp(indices[start + e])
             high[j], low[j] = _add_product(high[j], low[j], row[e], r, r_low)
         high[p], low[p] = _add_product(high[p], low[p], 1.0, r, r_low)
     for j in range(p):

@@ -16,9 +16,9 @@ def is_unbounded(objective: Objective, theta: Array, earlier: Array) -> bool:
     is_free = objective.penalty.l1 + objective.penalty.l2 == 0
     if not (is_free * objective.variances)[:-1].any():
         return False
-    loss = objective.loss(theta)
+    further = []
     for direction in (theta - earlier) * is_free, theta * is_free:
-        size = np.sqrt((objective.variances * direction**2)[:-1].sum())
-        if size > 0 and objective.loss(theta + 30 * direction / size) <= 1.001 * loss:
-            return True
-    return False
+        if size := np.sqrt((objective.variances * direction**2)[:-1].sum()):
+            further.append(theta + 30 * direction / size)
+    here, *there = objective.losses([theta, *further])
+    return any(loss <= 1.001 * here for loss in there)

@@ -65,7 +65,7 @@ def decompose(design: Design, l2: Array, *, penalised: bool = True) -> Spectrum:
 
 
 def _decompose_wide(design: Centred, l2: Array, penalised: bool) -> Spectrum:
-    """Decompose the Gram matrix of the rows, keeping aside columns that would swamp it."""
+    """Decompose the rows' Gram matrix, keeping aside columns that would swamp it."""
     live = design.norms > 0
     scale = reciprocal(np.sqrt(l2))
     size = design.norms * scale
@@ -130,7 +130,7 @@ def _decompose_columns(
 def _factorise_around_free(
     A: Array, noise: Array, l2: Array, penalised: bool
 ) -> tuple[Factors, int]:
-    """Put the unpenalised columns first, and factorise what they leave of the others."""
+    """Put the unpenalised columns first, then what they leave of the others."""
     free = l2 == 0
     if not free.any():
         return orthogonal_factors(A, noise, np.sqrt(l2), penalised=penalised), 0

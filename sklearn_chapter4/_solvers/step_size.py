@@ -1,4 +1,4 @@
-"""The coordinates that descent works in, and the largest steps that are stable there."""
+"""The coordinates that descent works in, and the steps that are stable there."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ MAX_GRAM_FEATURES = 256
 
 
 class Coordinates(NamedTuple):
-    """Descend as if X were (X - centre) * sqrt(steps); the last step is the intercept's."""
+    """Descend as if X were (X - centre) * sqrt(steps). The intercept's step is last."""
 
     centre: Array
     steps: Array
@@ -90,5 +90,5 @@ def _steepest_row(objective: Objective, coordinates: Coordinates) -> float:
 
 
 def _longest_row(block: Rows, steps: Array) -> Sums:
-    squares = block.squares() @ steps[:-1] + steps[-1]
+    squares = block.squares().X @ steps[:-1] + steps[-1]
     return ([(block.row_weights * squares).max()],)

@@ -1,5 +1,7 @@
 """Stochastic and mini-batch descent: each update sees only a few rows."""
 
+import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,6 +13,7 @@ import numpy as np
 from .._design.arrays import Array
 from .._design.moments import Moments
 from .._design.rows import Rows
+from .._design.threads import own_threads
 from .compiled import flatten
 from .cross_entropy import CrossEntropy
 from .curvature import GapEstimate
@@ -21,26 +24,17 @@ from .objective import Objective, Point
 from .step_size import Coordinates, stable_rate
 
 _WORK_A_CALL = 2**25  # a compiled call is short, so that Ctrl-C is heard
+_LOOKAHEAD = 8
 
 
 class Batches(NamedTuple):
-    """Which rows each update sees. An epoch's draws depend on its number alone."""
-
     size: int
     sampling: str
     seed: int
     keep_path: bool
 
-    def order(self, n_rows: int, epoch: int) -> Array:
-        if self.sampling == "cyclic":
-            return np.arange(n_rows)
-        random = np.random.default_rng([self.seed, epoch])
-        if self.sampling == "shuffle":
-            return random.permutation(n_rows)
-        return random.integers(n_rows, size=n_rows)
 
-
-class Epochs:
+class Epochs(ABC):
     """Runs epochs of one of the compiled loops. Subclasses say which."""
 
     coordinates: Coordinates
@@ -48,25 +42,38 @@ class Epochs:
     def __init__(self, objective: Objective, rows: Rows, batches: Batches) -> None:
         self.objective, self.rows, self.batches = objective, rows, batches
         self.n_updates = -(-rows.n_rows // batches.size)
+        self.bits, self.drawing = np.random.PCG64(batches.seed), threading.Lock()
+        self.random, self.first_state = np.random.Generator(self.bits), self.bits.state
         self.X = flatten(rows.X)
         self.y = np.ascontiguousarray(rows.Y[:, 0])
         mean_weight = objective.design.moments.weight / rows.n_rows
         self.s = rows.row_weights * (objective.loss_weight / mean_weight)
         self.touched = rows.entries_per_row + 10  # coefficients of an output, by a row
 
+    def order(self, epoch: int) -> Array:
+        """Return the rows that an epoch visits, which depend on its number alone."""
+        n_rows, sampling = self.rows.n_rows, self.batches.sampling
+        if sampling == "cyclic":
+            return np.arange(n_rows)
+        with self.drawing:  # each epoch has its own stretch of one random stream
+            self.bits.state = self.first_state
+            self.bits.advance(epoch << 64)
+            if sampling == "shuffle":
+                return self.random.permutation(n_rows)
+            return self.random.integers(n_rows, size=n_rows)
+
     def run(
         self,
         model: Array,
         rates: Rates,
         t: int,
-        epoch: int,
+        order: Array,
         anchor: Point | None = None,
     ) -> tuple[Array, Array | None]:
         """Return the model after one epoch, and its path if that is kept."""
         size, centre = self.batches.size, self.coordinates.centre
-        order = self.batches.order(self.rows.n_rows, epoch)
         W, b = model[:-1].T.copy(), model[-1] + centre @ model[:-1]
-        loop = self._loop(np.column_stack([W, b]), anchor)
+        loop = self._loop(W, b, anchor)
         slopes = np.empty((size + 1, b.size))
         path = np.empty((self.n_updates * self.batches.keep_path, *model.shape))
         classify = isinstance(self.objective, CrossEntropy)
@@ -75,15 +82,45 @@ class Epochs:
             last = min(first + stride, self.n_updates)
             chosen = order[first * size : last * size]
             in_X = chosen if self.rows.index is None else self.rows.index[chosen]
-            data = *self.X, self.y[chosen], self.s[chosen], classify, in_X, size
+            s = self.s[: chosen.size] if self.rows.weights is None else self.s[chosen]
+            data = *self.X, self.y[chosen], s, classify, in_X, size
             loop(
-                *data, rates(np.arange(first, last) + t), W, b, slopes, path[first:last]
+                *data,
+                rates(np.arange(t + first, t + last)),
+                W,
+                b,
+                slopes,
+                path[first:last],
             )
+        model = np.empty(model.shape)
+        model[:-1], model[-1] = W.T, b - W @ centre
+        if not self.batches.keep_path:
+            return model, None
         path[:, -1] -= centre @ path[:, :-1]
-        return np.vstack([W.T, b - W @ centre]), path if len(path) else None
+        return model, path
 
-    def _loop(self, start: Array, anchor: Point | None) -> Callable[..., None]:
-        raise NotImplementedError
+    def iterate(
+        self, model: Array, path: Array | None, cost: float, gap: float
+    ) -> Iterate:
+        return Iterate(
+            model[:-1],
+            cost,
+            gap,
+            intercept=model[-1],
+            updates=self.n_updates,
+            path=path,
+        )
+
+    def watched(
+        self, model: Array, path: Array | None, point: Point, estimate: GapEstimate
+    ) -> Iterate:
+        state = self.iterate(model, path, point.cost, estimate.quick(point))
+        state.sharper_gap = partial(estimate.sharp, point)
+        return state
+
+    @abstractmethod
+    def _loop(self, W: Array, b: Array, anchor: Point | None) -> Callable[..., None]:
+        """Return the compiled loop, with its own last arguments bound."""
 
 
 class TextbookEpochs(Epochs):
@@ -98,7 +135,7 @@ class TextbookEpochs(Epochs):
         if objective.has_l1 or not same_l2 or batches.keep_path:
             self.touched += l2.size / batches.size
 
-    def _loop(self, start: Array, anchor: Point | None) -> Callable[..., None]:
+    def _loop(self, W: Array, b: Array, anchor: Point | None) -> Callable[..., None]:
         return lambda *arguments: textbook_updates(*arguments, *self.settings)
 
 
@@ -128,9 +165,10 @@ class ScaledEpochs(Epochs):
         self.coordinates = Coordinates(centre, steps)
         self.rate = min(stable_rate(objective, self.coordinates, batches.size), 0.5)
 
-    def _loop(self, start: Array, anchor: Point | None) -> Callable[..., None]:
+    def _loop(self, W: Array, b: Array, anchor: Point | None) -> Callable[..., None]:
         objective, (centre, steps) = self.objective, self.coordinates
         l1, l2 = (part[:, 0] * self.per_density for part in objective.penalty)
+        start = np.column_stack([W, b])
         gradient = np.zeros(start.shape)
         if anchor is not None:
             of_loss = anchor.gradient - objective.penalty.l2 * anchor.theta
@@ -143,21 +181,30 @@ class ScaledEpochs(Epochs):
 
 
 def stochastic_descent(
-    epochs: Epochs, model: Array, rates: Rates, t: int, first_epoch: int, watch: bool
+    epochs: Epochs, model: Array, rates: Rates, t: int, first_epoch: int, unwatched: int
 ) -> Iterator[Iterate]:
-    """Yield the model after each epoch. Without `watch`, the gap is not estimated."""
-    objective = epochs.objective
-    estimate = GapEstimate(objective) if watch else None
-    for epoch in count(first_epoch):
-        model, path = epochs.run(model, rates, t, epoch)
-        t += epochs.n_updates
-        theta = objective.to_theta(model)
+    """Yield the model after each epoch.
+
+    The first `unwatched` epochs are sure to be wanted, and need no estimate of the
+    gap. They run a few ahead, so that one pass over the data prices them all.
+    """
+    objective, epoch = epochs.objective, first_epoch
+    estimate = None if unwatched else GapEstimate(objective)
+    while True:
+        group, ahead = [], np.clip(first_epoch + unwatched - epoch, 1, _LOOKAHEAD)
+        with own_threads() as threaded_map:
+            # Many rows are worth shuffling in the background.
+            shuffle = threaded_map if ahead > 1 and epochs.rows.n_rows > 10**4 else map
+            for order in shuffle(epochs.order, range(epoch, epoch + ahead)):
+                model, path = epochs.run(model, rates, t, order)
+                t, epoch = t + epochs.n_updates, epoch + 1
+                group.append((model, path, objective.to_theta(model)))
         if estimate is None:
-            state = Iterate(model[:-1], objective.cost(theta), np.inf)
+            costs = objective.costs([theta for *_, theta in group])
+            for (reached, path, _), cost in zip(group, costs, strict=True):
+                yield epochs.iterate(reached, path, cost, np.inf)
         else:
-            state = _watched(model, objective.evaluate(theta), estimate)
-        state.intercept, state.updates, state.path = model[-1], epochs.n_updates, path
-        yield state
+            yield epochs.watched(model, path, objective.evaluate(group[0][2]), estimate)
 
 
 def variance_reduced_descent(
@@ -175,7 +222,10 @@ def variance_reduced_descent(
     landed, streak = model, 0
     for epoch in count(first_epoch):
         rates = partial(np.full_like, fill_value=rate, dtype=float)
-        before, (landed, path) = landed, epochs.run(model, rates, 0, epoch, point)
+        before, (landed, path) = (
+            landed,
+            epochs.run(model, rates, 0, epochs.order(epoch), point),
+        )
         moved = landed + streak / (streak + 3) * (landed - before)
         moved[(moved * landed <= 0) & (objective.penalty.l1 > 0)] = 0.0
         reached = objective.evaluate(objective.to_theta(moved))
@@ -188,11 +238,4 @@ def variance_reduced_descent(
                 path[:] = model
         if path is not None:
             path[-1] = model
-        state = _watched(model, point, estimate)
-        state.intercept, state.updates, state.path = model[-1], epochs.n_updates, path
-        yield state
-
-
-def _watched(model: Array, point: Point, estimate: GapEstimate) -> Iterate:
-    gaps = estimate.quick(point), partial(estimate.sharp, point)
-    return Iterate(model[:-1], point.cost, *gaps)
+        yield epochs.watched(model, path, point, estimate)

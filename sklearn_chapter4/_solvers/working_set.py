@@ -76,9 +76,9 @@ class WorkingSet:
         """Return the correlations of every feature, when `coef` is zero outside."""
         assert isinstance(self.design, Centred)
         residual = self.residual(coef[self.features])
-        return self.design.transposed_times(residual[:, None])[
-            :, 0
-        ], residual @ residual
+        return self.design.transposed_times(residual[:, None])[:, 0], float(
+            residual @ residual
+        )
 
     def gap(self, w: Array, c: Array, error: float, penalty: Penalty) -> float:
         rule = self.norms, self.target_norm, self.positive
@@ -94,7 +94,7 @@ class WorkingSet:
         history: Array,
     ) -> tuple[float, float, float]:
         """Improve w and update c in place. Return the error, gap and work done."""
-        each = w.size * (np.count_nonzero(w) + 20)
+        each = w.size * (int(np.count_nonzero(w)) + 20)
         count = max(len(history), min(_SWEEP_BATCH_WORK // each, 50))
         rule = self.norms, self.target_norm, self.positive
         error, gap = gram_sweeps(
@@ -154,7 +154,7 @@ class SparseSet(WorkingSet):
         rule = self.norms, self.positive
         sparse_sweeps(*self.flat, self.means, w, residual, *penalty, *rule, history)
         residual += (self.means @ w) * self.design.row_scale
-        c[:], error = self.transposed @ residual, residual @ residual
+        c[:], error = self.transposed @ residual, float(residual @ residual)
         work = max(10 * len(history) * self.transposed.nnz, _SWEEP_BATCH_WORK)
         return error, self.gap(w, c, error, penalty), work
 
