@@ -124,7 +124,7 @@ class DescentModel(LinearModel, ABC):
         return Method.of(self, is_stream)
 
     def _continues(self, call: Call) -> bool:
-        return (call.is_stream or self.warm_start) and hasattr(self, "coef_")
+        return (call.is_stream or self.warm_start) and hasattr(self, "t_")
 
     def _descend(self, call: Call) -> Self:
         continues, method = self._continues(call), self._method(call.is_stream)

@@ -126,7 +126,7 @@ class Method:
             rate = epochs.rate
             if self.is_accelerated:
                 model = objective.to_model(_tidied(objective, at.model))
-                return rate, stochastic.variance_reduced_descent(
+                return 0.0, stochastic.variance_reduced_descent(
                     epochs, model, at.epoch
                 )
         is_watched = self.early_stopping or self.tolerance(objective) is not None

@@ -138,7 +138,7 @@ _ENTRIES = {
             Updates made so far.
         learning_rate_ : float
             The rate before the schedule. For "auto" it is in scaled coordinates; a
-            method that searches along lines reports its first step.
+            method that adapts its steps reports the first.
         loss_curve_ : ndarray of shape (n_epochs,)
             The objective after each epoch.
         validation_loss_curve_ : ndarray of shape (n_epochs,) or None

@@ -212,16 +212,17 @@ def variance_reduced_descent(
 ) -> Iterator[Iterate]:
     """Stochastic descent anchored to the last epoch's full gradient (SVRG).
 
-    Its noise vanishes at the optimum, so the rate need not decay. The rate and a
-    momentum between epochs creep up while the cost falls. An epoch that raises the
+    Its noise vanishes at the optimum, so the rate need not decay. While epochs gain
+    slowly, the rate and a momentum between them creep up. An epoch that raises the
     cost is undone, and cuts both.
     """
-    objective, rate = epochs.objective, epochs.rate
+    # With many updates to an epoch, small steps get as far and add less noise.
+    objective, rate = epochs.objective, min(epochs.rate, 100 / epochs.n_updates)
     estimate = GapEstimate(objective)
     point = objective.evaluate(objective.to_theta(model))
-    landed, streak = model, 0
+    landed, streak, gain = model, 0, np.inf
     for epoch in count(first_epoch):
-        rates = partial(np.full_like, fill_value=rate, dtype=float)
+        rate_used, rates = rate, partial(np.full_like, fill_value=rate, dtype=float)
         before, (landed, path) = (
             landed,
             epochs.run(model, rates, 0, epochs.order(epoch), point),
@@ -230,12 +231,15 @@ def variance_reduced_descent(
         moved[(moved * landed <= 0) & (objective.penalty.l1 > 0)] = 0.0
         reached = objective.evaluate(objective.to_theta(moved))
         if reached.cost <= point.cost:
-            model, point, streak = moved, reached, streak + 1
-            rate = min(rate * (1 + 0.5 / streak), 1e6)
+            gain, earlier_gain = point.cost - reached.cost, gain
+            model, point = moved, reached
+            if streak or gain > 0.2 * earlier_gain:
+                streak += 1
+                rate = min(rate * (1 + 0.5 / streak), 1e6)
         else:
             rate, streak, landed = max(rate / 2, 1e-6 * epochs.rate), 0, model
             if path is not None:
                 path[:] = model
         if path is not None:
             path[-1] = model
-        yield epochs.watched(model, path, point, estimate)
+        yield replace(epochs.watched(model, path, point, estimate), rate=rate_used)
