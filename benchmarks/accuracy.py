@@ -104,7 +104,7 @@ ROWS = [
         lambda m: intercept(m, *as_csr(*plain(shift=100))),
     ),
     (
-        "one dominant column, lasso: idle coefficient (0)",
+        "one dominant column, lasso: idle coefficient",
         (sk.Lasso(0.1), ours.ManualLasso(0.1)),
         lambda m: m.fit(*hard.one_dominant_column()).coef_[1],
     ),
