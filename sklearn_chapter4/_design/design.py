@@ -219,8 +219,10 @@ class Centred(Design):
         scaled = self.row_scale[:, None] * R
         rows = self.rows
         carrier = Rows(rows.X, scaled, index=rows.index, origin=rows.origin)
-        (back,) = carrier.reduce(lambda block: (block.transposed @ block.Y,))
-        return back - np.outer(self.offset, scaled.sum(axis=0))
+        (back,) = carrier.reduce(lambda block: (block.left_times(block.Y.T),))
+        for row, total in zip(back, scaled.sum(axis=0), strict=True):
+            row -= total * self.offset
+        return back.T
 
     def columns(self, chosen: slice | Array) -> Array:
         columns = self.rows.dense(chosen) - self.offset[chosen]

@@ -99,7 +99,9 @@ def _guess_origin(rows: Rows) -> Array:
 def _measure_from(origin: Array, rows: Rows, gram: bool) -> Moments:
     p = rows.n_features
     block_sums = partial(_gram_sums if gram else _square_sums, y_origin=origin[p:])
-    weight, sums, squares, *products = rows.shifted(origin[:p]).reduce(block_sums)
+    weight, sums, squares, *products = rows.shifted(origin[:p]).reduce(
+        block_sums, min_rows=_gram_block_rows(p) if gram else 1
+    )
     offset = sums / weight
     variance = np.maximum(squares / weight - offset**2, 0.0)
     covariance = None
@@ -117,14 +119,22 @@ def _square_sums(block: Rows, y_origin: Array) -> Sums:
     return s.sum(), sums, np.concatenate([squares, s @ Y**2])
 
 
+def _gram_block_rows(n_features: int) -> int:
+    """Enough rows for their products to outweigh adding up a Gram matrix."""
+    return min(2 * n_features, 2048)
+
+
 @np.errstate(all="ignore")
 def _gram_sums(block: Rows, y_origin: Array) -> Sums:
     if block.is_sparse and block.entries_per_row > 0.05 * block.n_features:
         # At this density BLAS on small dense blocks beats a sparse product.
-        return reduce(add_sums, (_gram_sums(b, y_origin) for b in block.dense_blocks()))
+        parts = block.dense_blocks(min_rows=_gram_block_rows(block.n_features))
+        return reduce(add_sums, (_gram_sums(part, y_origin) for part in parts))
     X, Y, s = block.X, block.Y - y_origin, block.row_weights
+    # The thin product goes first, and brings the block into the cache.
+    thin = block.left_times(np.vstack([s, block.weigh(Y).T]))
     scaled = X if block.weights is None else X * np.sqrt(s)[:, None]
     XtX = (scaled.T @ scaled).toarray() if block.is_sparse else scaled.T @ scaled
-    sums = np.concatenate([block.transposed @ s, s @ Y])
+    sums = np.concatenate([thin[0], s @ Y])
     squares = np.concatenate([XtX.diagonal(), s @ Y**2])
-    return s.sum(), sums, squares, XtX, block.transposed @ block.weigh(Y)
+    return s.sum(), sums, squares, XtX, thin[1:].T

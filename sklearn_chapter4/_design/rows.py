@@ -52,7 +52,7 @@ class Rows:
     names: Array | None = None
     index: Array | None = None  # the rows of X that Y and the weights belong to
     origin: Array | None = None  # to be subtracted from each row of X
-    _spans: dict[int, list[Rows]] = field(default_factory=dict, init=False)
+    _spans: dict[tuple[int, int], list[Rows]] = field(default_factory=dict, init=False)
 
     @property
     def n_rows(self) -> int:
@@ -85,6 +85,10 @@ class Rows:
         if self.is_sparse:
             return _shared(sparse.csc_array(X.shape[::-1]), X.data, X.indices, X.indptr)
         return X.T
+
+    def left_times(self, V: Array) -> Array:
+        """Return V @ X of a block, in the order that is fastest for a few rows V."""
+        return (self.transposed @ V.T).T if self.is_sparse else V @ self.X
 
     def squares(self) -> Rows:
         """Return a block with its entries squared."""
@@ -146,11 +150,12 @@ class Rows:
             return X.astype(np.float64, copy=False)
         return np.array(X, dtype=np.float64)  # BLAS cannot read these strides
 
-    def dense_blocks(self, width: int = 0) -> Iterator[Rows]:
+    def dense_blocks(self, width: int = 0, min_rows: int = 1) -> Iterator[Rows]:
         """Yield a few rows at a time, with X as a plain float64 array."""
         p = self.n_features
         # Products on very few rows are slow; very many wide rows are a copy of X.
-        size = max(min(max(_BLOCK_ENTRIES // p, 512), _BLOCK_WORK // (p + width)), 1)
+        size = min(max(_BLOCK_ENTRIES // p, 512), _BLOCK_WORK // (p + width))
+        size = max(size, min_rows)
         for start in range(0, self.n_rows, size):
             part = self.take(slice(start, start + size)) if size < self.n_rows else self
             yield Rows(part.dense(), part.Y, part.weights, self.names)
@@ -160,27 +165,30 @@ class Rows:
         function: Callable[[Rows], Sums],
         width: int = 0,
         combine: Callable[[Sums, Sums], Sums] = add_sums,
+        min_rows: int = 1,
     ) -> Sums:
         """Add up `function(block)` over all blocks, on several threads.
 
         `width` is how many values the function works on for each row, besides X.
+        `min_rows` is for a function whose result is too large to add up often.
         """
 
         def over(span: Rows) -> Sums:
-            blocks = [span] if span.is_sparse else span.dense_blocks(width)
+            blocks = [span] if span.is_sparse else span.dense_blocks(width, min_rows)
             return reduce(combine, map(function, blocks))
 
-        if width not in self._spans:
-            self._spans[width] = self._split(width)
-        return map_reduce(over, self._spans[width] or [self], combine)
+        key = width, min_rows
+        if key not in self._spans:
+            self._spans[key] = self._split(*key)
+        return map_reduce(over, self._spans[key] or [self], combine)
 
-    def _split(self, width: int) -> list[Rows]:
+    def _split(self, width: int, min_rows: int) -> list[Rows]:
         """Cut the rows into spans for the threads; none if they are too few."""
         entries = self.n_rows * self.entries_per_row
         work = entries + self.n_rows * width
         count = min(work / _SPAN_WORK, max(8, work / _LONG_SPAN_WORK))
         # Each span returns sums as long as a row, which must not outweigh its work.
-        count = min(count, entries / (8 * self.n_features))
+        count = min(count, entries / (8 * self.n_features), self.n_rows / min_rows)
         if count < 2:
             return []
         edges = np.linspace(0, self.n_rows, 2 * int(count / 2) + 1).astype(int)

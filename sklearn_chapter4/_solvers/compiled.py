@@ -57,6 +57,18 @@ def flatten(X: Matrix) -> tuple[Array, Array, Array | None]:
     return np.ascontiguousarray(X.data), indices, X.indptr.astype(np.int64)
 
 
+@kernel(reorder=False)
+def sparse_dot(values: Array, places: Array, v: Array) -> float:
+    """Two running sums in plain order: vector gathers are slower on many processors."""
+    even, odd = 0.0, 0.0
+    for pair in range(values.size // 2):
+        even += values[2 * pair] * v[places[2 * pair]]
+        odd += values[2 * pair + 1] * v[places[2 * pair + 1]]
+    if values.size % 2:
+        even += values[-1] * v[places[-1]]
+    return even + odd
+
+
 def _fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c with a single rounding."""
 

@@ -108,10 +108,7 @@ def _gradient_sums(block: Rows, W: Array, bias: Array) -> Sums:
     weighted = P if block.weights is None else P * s
     curvature = P @ s - np.vecdot(weighted, P)
     weighted.reshape(-1)[truth] -= s[truth % block.n_rows] if bias.size == 1 else s
-    products = (
-        block.transposed @ weighted.T if block.is_sparse else (weighted @ block.X).T
-    )
-    return loss, products, weighted.sum(axis=1), curvature
+    return loss, block.left_times(weighted).T, weighted.sum(axis=1), curvature
 
 
 def _hessian_sums(block: Rows, W: Array, bias: Array, offset: Array) -> Sums:

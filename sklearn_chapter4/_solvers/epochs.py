@@ -9,7 +9,7 @@ after every update.
 import numpy as np
 
 from .._design.arrays import Array
-from .compiled import kernel, prefetch
+from .compiled import kernel, prefetch, sparse_dot
 
 
 @kernel(reorder=True)
@@ -55,10 +55,11 @@ def _request(
 def _dot(
     x: Array, columns: Array, starts: Array | None, centre: Array | None, w: Array
 ) -> float:
+    if starts is not None:
+        return sparse_dot(x, columns, w)
     total = 0.0
-    for e in range(x.size):
-        j = e if starts is None else columns[e]
-        total += w[j] * (x[e] if centre is None else x[e] - centre[j])
+    for j in range(x.size):
+        total += w[j] * (x[j] if centre is None else x[j] - centre[j])
     return total
 
 
