@@ -99,10 +99,13 @@ class Solver:
                 coef[:, target] = state.coef
                 return attributes(coef, design.intercepts(coef))
 
-            iterates = self._iterates(design, target, is_smooth)
             tolerance = self._tolerance(design, target)
             scaled, w = penalty.times(alphas[target]), coef[:, target].copy()
-            states = iterates(scaled, w, tolerance)
+            if is_smooth and not self.positive:
+                states = conjugate_gradient(design, target, scaled.l2, w)
+            else:
+                solver = self._coordinate_descent(design, target)
+                states = solver.iterates(scaled, solver.start_at(w), tolerance)
             run = drive(states, self.max_iter, tolerance, progress, describe)
             if alphas[target] == 0 and not self.positive:
                 run = self._with_least_norm(design, target, run)
@@ -119,38 +122,52 @@ class Solver:
         if is_smooth and self.is_direct(design):
             return decompose(design, penalty.l2).coefs(alphas), []
         coefs = np.zeros((alphas.size, design.n_features, design.n_targets))
-        runs = []
+        runs: list[Run] = []
         order = np.argsort(-alphas, kind="stable")
         if alphas.min() == 0 and not self.positive:
             coefs[alphas == 0] = self.solve(design, penalty, 0.0).coef
             order = order[alphas[order] > 0]
         for target in range(design.n_targets):
-            iterates = self._iterates(design, target, is_smooth)
-            tolerance = self._tolerance(design, target)
-            known: list[tuple[float, Array]] = []
-            for i in order:
-                start = _guess(known, alphas[i], design.n_features, is_smooth)
-                states = iterates(penalty.times(alphas[i]), start, tolerance)
-                run = drive(states, self.max_iter, tolerance)
-                coefs[i, :, target] = run.last.coef
-                known = [*known[-1:], (alphas[i], run.last.coef)]
-                run.last.coef = coefs[i, :0, target]  # only the verdict is kept
-                runs.append(run)
+            solutions = self._follow(design, target, penalty, alphas[order], runs)
+            for i, w in zip(order, solutions, strict=True):
+                coefs[i, :, target] = w
         return coefs, runs
+
+    def _follow(
+        self,
+        design: Design,
+        target: int,
+        penalty: Penalty,
+        alphas: Array,
+        runs: list[Run],
+    ) -> Iterator[Array]:
+        """Yield one target's solutions for descending alphas, and add to `runs`."""
+        tolerance = self._tolerance(design, target)
+
+        def finish(states: Iterator[Iterate]) -> Array:
+            runs.append(drive(states, self.max_iter, tolerance))
+            # Only the verdict is kept.
+            w, runs[-1].last.coef = runs[-1].last.coef, np.zeros(0)
+            return w
+
+        if penalty.l1.any() or self.positive:
+            from ._solvers.lasso_path import lasso_path  # imports numba
+
+            solver = self._coordinate_descent(design, target)
+            yield from lasso_path(solver, penalty, alphas, tolerance, finish)
+            return
+        w = np.zeros(design.n_features)
+        for alpha in alphas:
+            w = finish(conjugate_gradient(design, target, alpha * penalty.l2, w))
+            yield w
 
     def _tolerance(self, design: Design, target: int) -> Tolerance:
         return Tolerance(self.tol, design.null_errors[target] / 2)
 
-    def _iterates(
-        self, design: Design, target: int, is_smooth: bool
-    ) -> Callable[[Penalty, Array, Tolerance], Iterator[Iterate]]:
-        if is_smooth and not self.positive:
-            return lambda penalty, w, _: conjugate_gradient(
-                design, target, penalty.l2, w
-            )
+    def _coordinate_descent(self, design: Design, target: int) -> Any:
         from ._solvers.coordinate_descent import CoordinateDescent  # imports numba
 
-        return CoordinateDescent(design, target, bool(self.positive)).iterates
+        return CoordinateDescent(design, target, bool(self.positive))
 
     def _with_least_norm(self, design: Design, target: int, run: Run) -> Run:
         """Unscaled steps find the solution of least norm, if they get there at all."""
@@ -158,18 +175,3 @@ class Solver:
         states = conjugate_gradient(design, target, zeros, zeros, scaled=False)
         other = drive(states, min(10 * run.n_iter + 100, self.max_iter), tolerance)
         return run if other.fell_short else other
-
-
-def _guess(
-    known: list[tuple[float, Array]], alpha: float, p: int, is_smooth: bool
-) -> Array:
-    """Continue the path, which for a lasso is straight between changes of support."""
-    if not known:
-        return np.zeros(p)
-    (far_alpha, far), (near_alpha, near) = known[0], known[-1]
-    if is_smooth or far_alpha == near_alpha:
-        return near
-    guess = near + min((near_alpha - alpha) / (far_alpha - near_alpha), 1) * (
-        near - far
-    )
-    return guess * (guess * near > 0)

@@ -279,6 +279,34 @@ def test_bad_searches_are_refused(cls, settings, message):
         cls(**settings).fit(*problem(60, 5))
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        ManualLasso(),
+        ManualLasso(positive=True),
+        ManualLasso(penalty_weights=np.arange(300) % 100, standardize=True),
+        ManualElasticNet(fit_intercept=False),
+        ManualRidge(positive=True),
+    ],
+    ids=["lasso", "positive", "free features", "elastic net", "positive ridge"],
+)
+def test_a_fine_path_on_wide_data_is_optimal_at_every_point(model):
+    """Neighbouring alphas are solved together there, on a guess at the features."""
+    X, y = problem(40, 300)
+    path = regularization_path(model, X, y, alphas=80)
+    scale = X.std(axis=0) if model.standardize else 1
+    factor = scale * (1 if model.penalty_weights is None else model.penalty_weights)
+    is_ridge = isinstance(model, ManualRidge)
+    ratio = 0 if is_ridge else model.get_params().get("l1_ratio", 1)
+    for alpha, w, b in zip(path.alphas, path.coefs, path.intercepts, strict=True):
+        strength = alpha / len(y) if is_ridge else alpha
+        l1 = strength * ratio * factor + 0 * w
+        pull = X.T @ (y - X @ w - b) / len(y) - strength * (1 - ratio) * w
+        slack = 1e-4 * strength + 1e-7
+        assert np.all(np.abs(pull - l1 * np.sign(w))[w != 0] <= slack)
+        assert np.all((pull if model.positive else np.abs(pull)) <= l1 + slack)
+
+
 def test_bad_paths_are_refused():
     with pytest.raises(TypeError, match="not GDRegressor"):
         regularization_path(GDRegressor(), *plain())

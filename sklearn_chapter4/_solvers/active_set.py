@@ -8,11 +8,11 @@ on the way, it stays there and the step is taken again without it.
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import qr, qr_delete
+from scipy.linalg import qr
 
 from .._design.arrays import Array
-from .._design.root import scaled_cholesky, triangular_solve
-from .cholesky import cholesky_solve
+from .._design.root import scaled_cholesky
+from .compiled import kernel
 from .penalty import Penalty
 
 _MAX_CONDITION = 1e10  # a later step corrects what the Gram matrix gets wrong
@@ -33,50 +33,106 @@ def solve_on_support(
     R, condition = scaled_cholesky(gram + np.diag(l2))
     if condition > _MAX_CONDITION:
         R = qr(np.vstack([columns(), np.diag(np.sqrt(l2))]), mode="r")[0][: w.size]
-    R = np.asfortranarray(R / scale)
     l1_slope = l1 * np.sign(w) / scale
     downhill = (correlations - l2 * w) / scale - l1_slope
     has_kink = (l1 > 0) | positive
-    v = w * scale
-    active = np.arange(w.size)
-    while active.size:
-        dependent = np.flatnonzero(np.abs(R.diagonal()) < _DEPENDENT)
-        if dependent.size:
-            direction = _null_direction(R, dependent[0], v[active], l1_slope[active])
-            blocking, longest = direction * v[active] < 0, np.inf
-            blocking[dependent[0]] |= v[active[dependent[0]]] == 0
-        else:
-            direction = cholesky_solve(R, downhill[active])
-            blocking, longest = (direction * v[active] < 0) & has_kink[active], 1.0
-        reach = np.full(active.size, np.inf)
-        reach[blocking] = -v[active[blocking]] / direction[blocking]
-        first = int(reach.argmin())
-        v[active] += min(reach[first], longest) * direction
-        if reach[first] > longest:
-            break
-        if not dependent.size:
-            downhill *= 1 - reach[first]
-        v[active[first]] = 0.0
-        active = np.delete(active, first)
-        R = _without_column(R, first)
+    v, active = w * scale, np.arange(w.size)
+    L = np.divide(R.T, scale[:, None], order="C")
+    _descend(L, v, downhill, l1_slope, has_kink, active, np.empty(w.size))
     v[has_kink & (v * w < 0)] = 0.0  # two that reached zero together, and rounding
     return v / scale
 
 
-def _null_direction(R: Array, column: int, v: Array, l1_slope: Array) -> Array:
-    """Return a direction that leaves the predictions alone and does not raise L1."""
-    direction = np.zeros(v.size)
-    direction[:column] = -triangular_solve(R[:column, :column], R[:column, column])
+@kernel(reorder=True)
+def _descend(
+    L: Array,
+    v: Array,
+    downhill: Array,
+    l1_slope: Array,
+    has_kink: Array,
+    active: Array,
+    direction: Array,
+) -> None:
+    """Move v to the minimum. L L' is the Hessian of the first `size` in `active`."""
+    for size in range(v.size, 0, -1):
+        rank = 0
+        while rank < size and abs(L[rank, rank]) >= _DEPENDENT:
+            rank += 1
+        is_singular = rank < size
+        if is_singular:
+            _null_direction(L, rank, v, l1_slope, active, direction)
+        else:
+            for i in range(size):
+                direction[i] = downhill[active[i]]
+            _solve_lower(L, size, direction)
+            _solve_upper(L, size, direction)
+        moving = min(rank + 1, size)
+        length, first = (np.inf, rank) if is_singular else (1.0, -1)
+        for i in range(moving):
+            j = active[i]
+            blocks = direction[i] * v[j] < 0 or (i == rank and v[j] == 0)
+            if blocks and (is_singular or has_kink[j]):
+                if -v[j] / direction[i] <= length:
+                    length, first = -v[j] / direction[i], i
+        for i in range(moving):
+            v[active[i]] += length * direction[i]
+            downhill[active[i]] *= 1.0 if is_singular else 1 - length
+        if first < 0:
+            return
+        v[active[first]] = 0.0
+        _drop(L, size, first, active)
+
+
+@kernel(reorder=True)
+def _solve_lower(L: Array, size: int, x: Array) -> None:
+    for i in range(size):
+        row, total = L[i], x[i]
+        for k in range(i):
+            total -= row[k] * x[k]
+        x[i] = total / row[i]
+
+
+@kernel(reorder=True)
+def _solve_upper(L: Array, size: int, x: Array) -> None:
+    for i in range(size - 1, -1, -1):
+        row = L[i]
+        x[i] = value = x[i] / row[i]
+        for k in range(i):
+            x[k] -= row[k] * value
+
+
+@kernel(reorder=True)
+def _null_direction(
+    L: Array, column: int, v: Array, l1_slope: Array, active: Array, direction: Array
+) -> None:
+    """Find a direction that leaves the predictions alone and does not raise L1."""
+    for i in range(column):
+        direction[i] = -L[column, i]
+    _solve_upper(L, column, direction)
     direction[column] = 1.0
-    slope = l1_slope @ direction
-    is_level = abs(slope) <= 1e-12 * np.abs(l1_slope).max() * np.abs(direction).sum()
-    return -np.copysign(1.0, v[column] if is_level else slope) * direction
+    slope, steepest, length = 0.0, 0.0, 0.0
+    for i in range(column + 1):
+        slope += l1_slope[active[i]] * direction[i]
+        steepest = max(steepest, abs(l1_slope[active[i]]))
+        length += abs(direction[i])
+    is_level = abs(slope) <= 1e-12 * steepest * length
+    if (v[active[column]] if is_level else slope) >= 0:
+        for i in range(column + 1):
+            direction[i] = -direction[i]
 
 
-def _without_column(R: Array, column: int) -> Array:
-    """Delete a column, and rotate the factor back to a triangle."""
-    unused = np.eye(len(R), order="F")
-    _, R = qr_delete(
-        unused, R, column, which="col", overwrite_qr=True, check_finite=False
-    )
-    return np.asfortranarray(R[:-1])
+@kernel(reorder=True)
+def _drop(L: Array, size: int, place: int, active: Array) -> None:
+    """Delete a row, and rotate neighbouring columns until L is a triangle again."""
+    for i in range(place, size - 1):
+        active[i] = active[i + 1]
+        row, below = L[i], L[i + 1]
+        for k in range(i + 2):
+            row[k] = below[k]
+    for k in range(place, size - 1):
+        length = np.hypot(L[k, k], L[k, k + 1])
+        if length > 0:
+            cos, sin = L[k, k] / length, L[k, k + 1] / length
+            for i in range(k, size - 1):
+                a, b = L[i, k], L[i, k + 1]
+                L[i, k], L[i, k + 1] = cos * a + sin * b, cos * b - sin * a

@@ -7,6 +7,7 @@ extrapolated and then finished by an exact solve.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,12 @@ _BATCHES_A_ROUND = 20
 _PATIENCE = 4  # rounds without progress after which rounding has the last word
 
 
+class Start(NamedTuple):
+    w: Array
+    correlations: Array  # of all features with the residual
+    error: float
+
+
 class CoordinateDescent:
     """The solver for one target. It keeps its columns from one alpha to the next."""
 
@@ -32,18 +39,19 @@ class CoordinateDescent:
         self.is_whole = isinstance(self.working, WholeSet)
         self.per_norm = reciprocal(design.norms)
         self.work = 0.0  # spent on sweeps since the last exact solve
+        self.correlations = np.zeros(design.n_features)  # at the latest iterate
+
+    def start_at(self, w: Array) -> Start:
+        w = (np.maximum(w, 0.0) if self.positive else w) * (self.per_norm > 0)
+        if np.count_nonzero(w) > np.count_nonzero(w[self.working.features]):
+            self.working.choose(w != 0)
+        return Start(w, *self.working.all_correlations(w))
 
     def iterates(
-        self, penalty: Penalty, start: Array, tolerance: Tolerance
+        self, penalty: Penalty, start: Start, tolerance: Tolerance
     ) -> Iterator[Iterate]:
-        working = self.working
-        w = (np.maximum(start, 0.0) if self.positive else start) * (self.per_norm > 0)
-        if not self.is_whole and np.count_nonzero(w) > np.count_nonzero(
-            w[working.features]
-        ):
-            working.choose(w != 0)
+        working, (w, c, error) = self.working, start
         rule = self.design.norms, working.target_norm, self.positive
-        c, error = working.all_correlations(w)
         cost, gap = duality_gap(w, c, error, *penalty, *rule)
         lowest_cost, lowest_gap, idle = cost, gap, 0
         while idle < _PATIENCE:
@@ -52,6 +60,7 @@ class CoordinateDescent:
                 w = self._round(w, c, error, penalty, gap, enough)
                 c, error = working.all_correlations(w)
                 cost, gap = duality_gap(w, c, error, *penalty, *rule)
+            self.correlations = c
             yield Iterate(w, cost, gap)
             idle = 0 if cost < lowest_cost or gap < lowest_gap else idle + 1
             lowest_cost, lowest_gap = min(cost, lowest_cost), min(gap, lowest_gap)
@@ -66,7 +75,7 @@ class CoordinateDescent:
         enough: float,
     ) -> Array:
         if self.is_whole:
-            return self._solve(w.copy(), c, error, penalty, enough)
+            return self.solve_working_set(w.copy(), c, error, penalty, enough)
         wanted, n_entering = self._promising(w, c, penalty)
         if not wanted.any():
             return w
@@ -75,7 +84,7 @@ class CoordinateDescent:
         # While many features still want in, precision on this set would be wasted.
         if n_entering > 10 + np.count_nonzero(w) // 100:
             enough = max(enough, 0.05 * gap)
-        part = self._solve(
+        part = self.solve_working_set(
             w[features], c[features], error, penalty.of(features), enough
         )
         w = np.zeros(w.size)
@@ -93,7 +102,7 @@ class CoordinateDescent:
         support[best[np.isfinite(excess[best])]] = True
         return support, n_entering
 
-    def _solve(
+    def solve_working_set(
         self, w: Array, c: Array, error: float, penalty: Penalty, enough: float
     ) -> Array:
         """Minimise over the working set until its own gap is `enough`."""

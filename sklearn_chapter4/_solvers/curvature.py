@@ -125,7 +125,8 @@ class Hessian:
             Compressed.of_matrix(R, self._gram, target), 0, False
         )
         tolerance = Tolerance(1e-9, point.cost)
-        for state in islice(solver.iterates(Penalty(l1, 0 * l1), theta, tolerance), 20):
+        states = solver.iterates(Penalty(l1, 0 * l1), solver.start_at(theta), tolerance)
+        for state in islice(states, 20):
             if tolerance.is_met(state):
                 break
         step = state.coef - theta

@@ -6,7 +6,7 @@ With c = A'(b - A w), the best value of one coefficient while the others stay pu
 """
 
 from .._design.arrays import EPS, Array
-from .compiled import kernel
+from .compiled import kernel, sparse_dot
 
 
 @kernel(reorder=True)
@@ -36,6 +36,8 @@ def duality_gap(
         size += abs(w[j]) * norms[j]
     s, l1_term, l2_term, aligned, smooth_gap = 1.0, 0.0, 0.0, 0.0, 0.0
     for j in range(w.size):
+        if w[j] == 0 and abs(c[j]) <= l1[j]:
+            continue
         g = c[j] - l2[j] * w[j] if norms[j] > 0 else 0.0
         lowest = l1[j] if w[j] > 0 else (min(g, 0.0) if positive else -l1[j])
         optimal = min(max(g, lowest), -l1[j] if w[j] < 0 else l1[j])
@@ -134,8 +136,7 @@ def sparse_sweeps(
             column = values[starts[j] : starts[j + 1]]
             where = rows[starts[j] : starts[j + 1]]
             pull = shift * means[j] + norms[j] ** 2 * w[j]
-            for e in range(column.size):
-                pull += column[e] * residual[where[e]]
+            pull += sparse_dot(column, where, residual)
             value = _best_value(pull, l1[j], norms[j] ** 2 + l2[j], positive)
             change = value - w[j]
             if change != 0:

@@ -72,13 +72,15 @@ class WorkingSet:
         residual = self.residual(w)
         return self.transposed @ residual, residual @ residual + self.leftover
 
-    def all_correlations(self, coef: Array) -> tuple[Array, float]:
-        """Return the correlations of every feature, when `coef` is zero outside."""
+    def all_correlations(self, coef: Array) -> tuple[Array, Any]:
+        """Return every feature's correlation, and the error, for one model or a stack.
+
+        The coefficients must be zero outside the working set.
+        """
         assert isinstance(self.design, Centred)
-        residual = self.residual(coef[self.features])
-        return self.design.transposed_times(residual[:, None])[:, 0], float(
-            residual @ residual
-        )
+        residual = self.residual(coef[..., self.features])
+        c = self.design.transposed_times(np.atleast_2d(residual).T)
+        return c.T.reshape(coef.shape), np.vecdot(residual, residual)
 
     def gap(self, w: Array, c: Array, error: float, penalty: Penalty) -> float:
         rule = self.norms, self.target_norm, self.positive
@@ -95,7 +97,7 @@ class WorkingSet:
     ) -> tuple[float, float, float]:
         """Improve w and update c in place. Return the error, gap and work done."""
         each = w.size * (int(np.count_nonzero(w)) + 20)
-        count = max(len(history), min(_SWEEP_BATCH_WORK // each, 50))
+        count = max(len(history), min(_SWEEP_BATCH_WORK // each, 12))
         rule = self.norms, self.target_norm, self.positive
         error, gap = gram_sweeps(
             self.gram, w, c, error, *penalty, *rule, count, enough, history
@@ -121,7 +123,7 @@ class WholeSet(WorkingSet):
         self.features, self.norms = np.arange(design.n_features), design.norms
         self.transposed, self.gram = design.columns(slice(None)).T, design.gram
 
-    def all_correlations(self, coef: Array) -> tuple[Array, float]:
+    def all_correlations(self, coef: Array) -> tuple[Array, Any]:
         return self.correlations(coef)
 
 
