@@ -2,17 +2,18 @@
 
 import copy
 from collections.abc import Callable, Mapping
-from functools import partial, wraps
+from functools import wraps
 from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ._dask import in_memory, is_dask, map_rows
-from ._design.arrays import Array
+from ._design.arrays import Array, Matrix
 from ._design.finite import require_finite
 from ._design.moments import Moments
 from ._design.rows import Rows
@@ -104,14 +105,13 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         matrix = X if is_dask(X) else as_matrix(X)
         check_columns(self, X, reset=False)
         names = getattr(self, "feature_names_in_", None)
-        model = self.coef_.T, copy.copy(self.intercept_), names, finish
+        # Sparse matrices have been widened by now, and Dask frames always will be.
+        dtype = getattr(X if issparse(X) else matrix, "dtype", None)
+        narrow = not exact and isinstance(dtype, np.dtype) and dtype == np.float32
+        model = self.coef_.T, copy.copy(self.intercept_), names, finish, narrow
         if is_dask(X):
-            return map_rows(partial(_predict, *model, exact), X)
-        is_single = getattr(X, "dtype", matrix.dtype) == np.float32
-        result = _predict(*model, exact, matrix)
-        return (
-            result.astype(np.float32, copy=False) if is_single and not exact else result
-        )
+            return map_rows(lambda chunk: _predict(*model, as_matrix(chunk)), X)
+        return _predict(*model, matrix)
 
 
 def _predict(
@@ -119,10 +119,9 @@ def _predict(
     intercept: Any,
     names: Array | None,
     finish: Callable[[Array], Array],
-    exact: bool,
-    X: Any,
+    narrow: bool,
+    X: Matrix,
 ) -> Array:
-    X = as_matrix(X)
     rows = Rows(X, np.empty((X.shape[0], 0)), names=names)
     with np.errstate(all="ignore"):
         if rows.is_sparse or X.dtype == np.float64:
@@ -132,7 +131,7 @@ def _predict(
     if not np.isfinite(scores).all():
         require_finite(rows)
     result = finish(scores + intercept)
-    return result.astype(np.float32) if X.dtype == np.float32 and not exact else result
+    return result.astype(np.float32) if narrow else result
 
 
 class LinearRegressor(RegressorMixin, LinearModel):
