@@ -45,6 +45,7 @@ class Result(NamedTuple):
     seconds: float
     note: str
     fit: object
+    is_accurate: bool = True  # if not, `seconds` is a lower bound
 
 
 def say(text):
@@ -85,7 +86,7 @@ def time_side(side, contest, data, best_objective, give_up):
             break
         if seconds > give_up:
             say(f"    {note}: still {excess:.0e} off after {seconds:.3g} s")
-            return None
+            return Result(seconds, f"{note}, unfinished", fit, is_accurate=False)
     else:
         say(f"    {note}: never accurate, {excess:.0e} off")
         return None
@@ -132,15 +133,18 @@ def run_case(case, form):
         )
         if result and (not known or result.seconds < known.seconds):
             results[side.library] = result
-    mine = results.pop("ours")
+    mine = results.pop("ours", None)
+    if not (mine and mine.is_accurate):
+        return ["not accurate", "", "", "", "", "MISSED"]
     fastest = min(
         results.values(), key=lambda r: r.seconds, default=Result(np.nan, "none", None)
     )
     peers = {library: result.seconds for library, result in results.items()}
+    over = "" if fastest.is_accurate else "over "
     return [
         f"{mine.seconds:.3g}",
-        f"{fastest.seconds:.3g} {fastest.note}",
-        f"{fastest.seconds / mine.seconds:.3g}x",
+        f"{over}{fastest.seconds:.3g} {fastest.note}",
+        f"{over}{fastest.seconds / mine.seconds:.3g}x",
         f"{mine.seconds / median_time(contest.limit):.2f}x" if contest.limit else "",
         f"{traced_peak(mine.fit) / size_of(data[0]):.2f}",
         ", ".join(verdicts(mine.seconds, peers, case.targets)),
