@@ -126,9 +126,7 @@ class Method:
             rate = epochs.rate
             if self.is_accelerated:
                 model = objective.to_model(_tidied(objective, at.model))
-                return 0.0, stochastic.variance_reduced_descent(
-                    epochs, model, at.epoch
-                )
+                return 0.0, stochastic.variance_reduced_descent(epochs, model, at.epoch)
         is_watched = self.early_stopping or self.tolerance(objective) is not None
         clock = self._rates(rate, is_noisy=True), at.t, at.epoch
         unwatched = 0 if is_watched else max_iter
