@@ -14,6 +14,7 @@ from .._design.arrays import Array
 from .._design.root import scaled_cholesky
 from .compiled import kernel
 from .penalty import Penalty
+from .triangle import drop, solve_lower, solve_upper
 
 _MAX_CONDITION = 1e10  # a later step corrects what the Gram matrix gets wrong
 _DEPENDENT = 1e-12  # a unit column this close to the span of the others is in it
@@ -64,8 +65,8 @@ def _descend(
         else:
             for i in range(size):
                 direction[i] = downhill[active[i]]
-            _solve_lower(L, size, direction)
-            _solve_upper(L, size, direction)
+            solve_lower(L, size, direction)
+            solve_upper(L, size, direction)
         moving = min(rank + 1, size)
         length, first = (np.inf, rank) if is_singular else (1.0, -1)
         for i in range(moving):
@@ -80,25 +81,7 @@ def _descend(
         if first < 0:
             return
         v[active[first]] = 0.0
-        _drop(L, size, first, active)
-
-
-@kernel(reorder=True)
-def _solve_lower(L: Array, size: int, x: Array) -> None:
-    for i in range(size):
-        row, total = L[i], x[i]
-        for k in range(i):
-            total -= row[k] * x[k]
-        x[i] = total / row[i]
-
-
-@kernel(reorder=True)
-def _solve_upper(L: Array, size: int, x: Array) -> None:
-    for i in range(size - 1, -1, -1):
-        row = L[i]
-        x[i] = value = x[i] / row[i]
-        for k in range(i):
-            x[k] -= row[k] * value
+        drop(L, size, first, active)
 
 
 @kernel(reorder=True)
@@ -108,7 +91,7 @@ def _null_direction(
     """Find a direction that leaves the predictions alone and does not raise L1."""
     for i in range(column):
         direction[i] = -L[column, i]
-    _solve_upper(L, column, direction)
+    solve_upper(L, column, direction)
     direction[column] = 1.0
     slope, steepest, length = 0.0, 0.0, 0.0
     for i in range(column + 1):
@@ -119,20 +102,3 @@ def _null_direction(
     if (v[active[column]] if is_level else slope) >= 0:
         for i in range(column + 1):
             direction[i] = -direction[i]
-
-
-@kernel(reorder=True)
-def _drop(L: Array, size: int, place: int, active: Array) -> None:
-    """Delete a row, and rotate neighbouring columns until L is a triangle again."""
-    for i in range(place, size - 1):
-        active[i] = active[i + 1]
-        row, below = L[i], L[i + 1]
-        for k in range(i + 2):
-            row[k] = below[k]
-    for k in range(place, size - 1):
-        length = np.hypot(L[k, k], L[k, k + 1])
-        if length > 0:
-            cos, sin = L[k, k] / length, L[k, k + 1] / length
-            for i in range(k, size - 1):
-                a, b = L[i, k], L[i, k + 1]
-                L[i, k], L[i, k + 1] = cos * a + sin * b, cos * b - sin * a

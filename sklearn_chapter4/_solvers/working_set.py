@@ -124,7 +124,9 @@ class WholeSet(WorkingSet):
         self.transposed, self.gram = design.columns(slice(None)).T, design.gram
 
     def all_correlations(self, coef: Array) -> tuple[Array, Any]:
-        return self.correlations(coef)
+        residual = self.residual(coef)
+        error = np.vecdot(residual, residual) + self.leftover
+        return residual @ self.transposed.T, error
 
 
 class SparseSet(WorkingSet):
