@@ -175,7 +175,7 @@ _ENTRIES = {
     "features_in": """
         n_features_in_ : int
             The number of columns seen in ``fit``.
-        feature_names_in_ : ndarray of shape (n_features_in_,)
+        feature_names_in_ : ndarray of shape (n_features,)
             Their names, if X had names that are all strings.
         """,
 }

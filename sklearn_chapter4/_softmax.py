@@ -151,7 +151,7 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
         return self._descend(Call((X, y, sample_weight), True, classes=classes))
 
     def decision_function(self, X: Any) -> Any:
-        """Return the scores, X @ coef_.T + intercept_.
+        """Return the scores, ``X @ coef_.T + intercept_``.
 
         Parameters
         ----------

@@ -76,7 +76,7 @@ class AlphaSearchDisplay:
     >>> model = ManualRidgeCV([1e-3, 1e-2, 1e-1, 1]).fit(X, y)
     >>> display = AlphaSearchDisplay.from_estimator(model)
     >>> display.best_line_.get_label()
-    'lowest error (0.01)'
+    'lowest error at 0.01'
     >>> plt.close(display.figure_)
     """
 
@@ -200,7 +200,7 @@ class AlphaSearchDisplay:
         def style(what: str, alpha: float) -> dict[str, Any]:
             return {
                 "color": color,
-                "label": legend_label(name, f"{what} ({alpha:.3g})"),
+                "label": legend_label(name, f"{what} at {alpha:.3g}"),
             }
 
         alphas, mean, _ = curve
