@@ -54,7 +54,7 @@ def main():
     for name, job in jobs.items():
         with (
             LocalCluster(
-                host="127.0.0.1", dashboard_address=None, **workers
+                host="127.0.0.1", dashboard_address="127.0.0.1:0", **workers
             ) as cluster,
             Client(cluster) as client,
         ):

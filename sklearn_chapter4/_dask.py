@@ -68,14 +68,16 @@ def chunk_rows(
 ) -> ChunkedRows:
     """Pair each chunk of X with its targets and weights, which move to suit X."""
     has_weights = sample_weight is not None and not isinstance(sample_weight, Real)
-    arrays = [_by_rows(data) for data in (X, y, sample_weight)[: 2 + has_weights]]
+    given = (X, y, sample_weight)[: 2 + has_weights]
+    arrays = [_by_rows(data) for data in given]
     if arrays[0].ndim != 2:
         raise ValueError(
             f"Expected 2D array, got {arrays[0].ndim}D array instead. For a single "
             "feature, pass X[:, None]."
         )
     # Columns of one frame have the same partitions, so counting rows can be spared.
-    in_step = len({array.numblocks[0] for array in arrays}) == 1
+    divisions = {d.divisions for d in given if is_dask(d) and hasattr(d, "divisions")}
+    in_step = len({a.numblocks[0] for a in arrays}) == 1 and len(divisions) <= 1
     if not (in_step and all(np.isnan(array.shape[0]) for array in arrays)):
         arrays = [_with_known_lengths(array) for array in arrays]
         lengths = [array.shape[0] for array in arrays]

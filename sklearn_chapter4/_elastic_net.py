@@ -128,7 +128,7 @@ class ManualElasticNet(ExactRegressor):
 
     def _wants_moments(self, rows: AnyRows) -> bool:
         has_l1 = self.alpha * self.l1_ratio > 0
-        return wants_moments(rows, has_l1=has_l1, many_alphas=False)
+        return wants_moments(rows, has_l1=has_l1)
 
     def _mean_loss_alpha(self, design: Design) -> float:
         return self.alpha

@@ -13,7 +13,13 @@ from ._design.views import threads_for
 from ._docs import shared_docs
 from ._driver import Run, warn_if_short
 from ._elastic_net import solver_details
-from ._grids import is_still_falling, lasso_range, one_standard_error, warn_if_cut_short
+from ._grids import (
+    grid_size,
+    is_still_falling,
+    lasso_range,
+    one_standard_error,
+    warn_if_cut_short,
+)
 from ._inputs import one_column, read_all_rows, require_y
 from ._parameters import SHARE, SHARES
 from ._penalised import Solver, wants_moments
@@ -126,7 +132,9 @@ class ManualElasticNetCV(AlphaSearch):
         y = one_column(y)
         rows = read_all_rows(self, X, y, sample_weight)
         ratios = np.atleast_1d(np.asarray(self.l1_ratio, dtype=np.float64))
-        tall = wants_moments(rows, has_l1=bool(ratios.any()), many_alphas=True)
+        tall = wants_moments(
+            rows, has_l1=bool(ratios.any()), n_alphas=grid_size(self.alphas)
+        )
         with threads_for(rows):
             folds = self._folds(rows, X, y, routed, tall)
             with reporting(self, X, y, sample_weight, len(folds)) as progress:
@@ -163,7 +171,9 @@ class _Search:
 
     def __init__(self, model: ManualElasticNetCV, folds: Folds, ratios: Array) -> None:
         self.model, self.folds, self.ratios = model, folds, ratios
-        self.solver = Solver(model.tol, model.max_iter, model.positive)
+        self.solver = Solver(
+            model.tol, model.max_iter, model.positive, n_alphas=grid_size(model.alphas)
+        )
         self.is_automatic = isinstance(model.alphas, Integral) and model.eps == "auto"
         self.runs: list[Run] = []
 

@@ -1,7 +1,8 @@
 """Grids of alphas that come from the data, and the choice of one of them."""
 
 from collections.abc import Callable
-from typing import cast
+from numbers import Integral
+from typing import Any, cast
 
 import numpy as np
 from scipy.linalg import lapack
@@ -15,7 +16,13 @@ from ._solvers.penalty import Penalty
 from ._solvers.spectrum import Spectrum
 
 BEYOND = 10.0  # a grid's edges are judged by the error this many times further out
+_MAX_RANK_CHECK = 1000  # rows
 _MATERIAL = 0.01  # a share of the error that is worth searching further for
+
+
+def grid_size(alphas: Any) -> int:
+    """Return the length of a grid that is given as itself or as its length."""
+    return int(alphas) if isinstance(alphas, Integral) else np.size(alphas)
 
 
 def ridge_range(
@@ -84,8 +91,21 @@ def _least_variance(design: Design, l2: Array) -> float:
         count = rank + design.fit_intercept
     else:
         count = cast(Centred, design).count_distinct_rows()
-    # With n rows, the n largest columns fit the data before the others matter.
-    return np.sort(variances[variances > 0])[-count:][0]
+    return _least_needed(design, variances, count)
+
+
+def _least_needed(design: Design, variances: Array, count: int) -> float:
+    """With n rows, n independent large columns fit the data before others matter."""
+    order = np.argsort(-variances)[: np.count_nonzero(variances)]
+    for size in count, 2 * count, 8 * count:
+        largest = order[:size]
+        least = variances[largest[-1]]
+        if least < 100 * variances[order[-1]] or count > _MAX_RANK_CHECK:
+            return least
+        columns = design.columns(largest) / design.norms[largest]
+        if np.linalg.matrix_rank(columns, 1e-8) >= count - design.fit_intercept:
+            return least
+    return variances[order[-1]]
 
 
 def one_standard_error(alphas: Array, mean: Array, std_error: Array) -> int:

@@ -71,7 +71,7 @@ class ManualLinearRegression(ExactRegressor):
         return Solver(self.tol, 10_000, self.positive)
 
     def _wants_moments(self, rows: AnyRows) -> bool:
-        return wants_moments(rows, has_l1=False, many_alphas=False)
+        return wants_moments(rows, has_l1=False)
 
     def _mean_loss_alpha(self, design: Design) -> float:
         return 0.0

@@ -11,7 +11,7 @@ from ._design.views import make_design, threads_for
 from ._docs import shared_docs
 from ._driver import warn_if_short
 from ._elastic_net import ManualElasticNet
-from ._grids import lasso_range, ridge_range
+from ._grids import grid_size, lasso_range, ridge_range
 from ._inputs import read_rows
 from ._parameters import RULES, InvalidParameterError, check_parameters, require
 from ._penalised import Solver, wants_moments
@@ -58,8 +58,8 @@ def regularization_path(
     if not isinstance(estimator, ManualRidge | ManualElasticNet):
         raise InvalidParameterError(
             "regularization_path takes a ManualRidge, ManualLasso or ManualElasticNet, "
-            f"not {type(estimator).__name__}. For a pipeline, transform X first and "
-            "pass its last step."
+            f"not {type(estimator).__name__}. In place of a search, pass the plain "
+            "model; in place of a pipeline, its last step and the transformed X."
         )
     model = clone(estimator)
     check_parameters(model)
@@ -67,9 +67,11 @@ def regularization_path(
     rows = read_rows(model, X, y, sample_weight)
     is_ridge = isinstance(model, ManualRidge)
     given = model._solver()
-    solver = Solver(given.tol, given.max_iter, given.positive)
+    solver = Solver(
+        given.tol, given.max_iter, given.positive, n_alphas=grid_size(alphas)
+    )
     with threads_for(rows):
-        tall = wants_moments(rows, has_l1=model._l1_ratio > 0, many_alphas=True)
+        tall = wants_moments(rows, has_l1=model._l1_ratio > 0, n_alphas=solver.n_alphas)
         design = make_design(rows, model.fit_intercept, compress=tall)
         penalty = model._penalty(model._l1_ratio, design.moments)
         unit = design.moments.weight if is_ridge else 1.0  # ridge penalises a sum

@@ -21,25 +21,23 @@ from ._solvers.penalty import Penalty
 from ._solvers.ridge import solve_ridge
 from ._solvers.spectrum import decompose
 
-# Sparse data is factorised up to this many rows or columns. An iterative solver takes
-# over later where one factorisation serves many alphas or must find the rank.
-SPARSE_SIDE, SPARSE_SIDE_IF_NEEDED = 1000, 4000
 
-
-def is_large_sparse(rows: AnyRows, side: int) -> bool:
+def is_large_sparse(rows: AnyRows, n_alphas: int) -> bool:
+    """Whether conjugate gradients for each alpha beat one factorisation for all."""
+    side = min(1000 * max(n_alphas / 2, 1) ** (1 / 3), 4000)
     return isinstance(rows, Rows) and rows.is_sparse and min(rows.X.shape) > side
 
 
-def wants_moments(rows: AnyRows, *, has_l1: bool, many_alphas: bool) -> bool:
+def wants_moments(rows: AnyRows, *, has_l1: bool, n_alphas: int = 1) -> bool:
     """Whether the Gram matrix of the columns is the cheapest way to the answer."""
     if not isinstance(rows, Rows):
         return True
-    if rows.is_sparse:
-        return is_tall(rows, SPARSE_SIDE if has_l1 else SPARSE_SIDE_IF_NEEDED)
-    if not has_l1:
+    if is_large_sparse(rows, 1 if has_l1 else n_alphas):
+        return False
+    if rows.is_sparse or not has_l1:
         return is_tall(rows, np.inf)
     # One sparse solution needs few columns, unless they are too long to copy.
-    return is_tall(rows, 4000 if many_alphas else max(500, rows.n_rows / 20))
+    return is_tall(rows, 4000 if n_alphas > 1 else max(500, rows.n_rows / 20))
 
 
 @dataclass
@@ -59,7 +57,7 @@ class Solver:
     max_iter: int
     positive: bool = False
     method: str = "auto"  # without L1: or "cholesky", "svd", "sparse_cg"
-    sparse_side: int = SPARSE_SIDE_IF_NEEDED
+    n_alphas: int = 1  # that one factorisation could serve
 
     def is_direct(self, design: Design) -> bool:
         """Whether a problem without L1 is solved by a factorisation."""
@@ -67,7 +65,7 @@ class Solver:
             return False
         if self.method != "auto" or not isinstance(design, Centred):
             return True
-        return not is_large_sparse(design.rows, self.sparse_side)
+        return not is_large_sparse(design.rows, self.n_alphas)
 
     def solve(
         self,
@@ -153,7 +151,7 @@ class Solver:
         if penalty.l1.any() or self.positive:
             from ._solvers.lasso_path import lasso_path  # imports numba
 
-            solver = self._coordinate_descent(design, target)
+            solver = self._coordinate_descent(design, target, not penalty.l2.any())
             yield from lasso_path(solver, penalty, alphas, tolerance, finish)
             return
         w = np.zeros(design.n_features)
@@ -164,10 +162,12 @@ class Solver:
     def _tolerance(self, design: Design, target: int) -> Tolerance:
         return Tolerance(self.tol, design.null_errors[target] / 2)
 
-    def _coordinate_descent(self, design: Design, target: int) -> Any:
+    def _coordinate_descent(
+        self, design: Design, target: int, is_path: bool = False
+    ) -> Any:
         from ._solvers.coordinate_descent import CoordinateDescent  # imports numba
 
-        return CoordinateDescent(design, target, bool(self.positive))
+        return CoordinateDescent(design, target, bool(self.positive), is_path)
 
     def _with_least_norm(self, design: Design, target: int, run: Run) -> Run:
         """Unscaled steps find the solution of least norm, if they get there at all."""

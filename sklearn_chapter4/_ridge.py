@@ -11,8 +11,6 @@ from ._docs import shared_docs
 from ._exact import ExactRegressor
 from ._parameters import COUNT, NON_NEGATIVE, NON_NEGATIVES, NONE, one_of
 from ._penalised import (
-    SPARSE_SIDE,
-    SPARSE_SIDE_IF_NEEDED,
     Solution,
     Solver,
     is_large_sparse,
@@ -107,14 +105,13 @@ class ManualRidge(ExactRegressor):
         self.standardize = standardize
 
     def _solver(self) -> Solver:
-        side = SPARSE_SIDE if np.all(self.alpha) else SPARSE_SIDE_IF_NEEDED
         method = _METHODS[self.solver]
-        return Solver(self.tol, self.max_iter or 10_000, self.positive, method, side)
+        return Solver(self.tol, self.max_iter or 10_000, self.positive, method)
 
     def _wants_moments(self, rows: AnyRows) -> bool:
         solver = self._solver()
         is_iterative = solver.method == "sparse_cg" or (
-            solver.method == "auto" and is_large_sparse(rows, solver.sparse_side)
+            solver.method == "auto" and is_large_sparse(rows, 1)
         )
         return is_tall(rows, 0 if is_iterative else np.inf)
 

@@ -16,7 +16,7 @@ from ._design.views import AnyRows, is_tall, make_design, threads_for
 from ._docs import shared_docs
 from ._driver import Run, warn_if_short
 from ._grids import BEYOND, one_standard_error, ridge_range, warn_if_cut_short
-from ._inputs import n_dimensions, read_all_rows
+from ._inputs import read_all_rows
 from ._parameters import NON_NEGATIVES, NONE, POSITIVE
 from ._penalised import Solver, wants_moments
 from ._progress import Progress, reporting
@@ -25,8 +25,6 @@ from ._search import AlphaSearch, fold_statistics
 from ._solvers.leave_one_out import leave_one_out
 from ._solvers.ridge import solve_from_spectrum
 from ._solvers.spectrum import Spectrum, decompose
-
-_SOLVER = Solver(tol=1e-12, max_iter=10_000)  # iterative for large sparse data only
 
 
 class _Curves(NamedTuple):
@@ -141,15 +139,16 @@ class ManualRidgeCV(MultiOutputMixin, AlphaSearch):
         rows = read_all_rows(self, X, y, sample_weight)
         self._check_settings(rows)
         self.__dict__.pop("cv_results_", None)
-        y_ndim = n_dimensions(y)
-        scoring = Scoring(self.scoring, rows, y_ndim, routed.scorer.score)
+        scoring = Scoring(self.scoring, rows, (X, y), routed.scorer.score)
         with threads_for(rows, sparse_is_iterative=self.cv is not None):
             if self.cv is None:
                 folds, kept = None, rows.without_zero_weights()
                 tall = is_tall(kept, np.inf)
                 design = make_design(kept, self.fit_intercept, compress=tall)
             else:
-                tall = wants_moments(rows, has_l1=False, many_alphas=True)
+                tall = wants_moments(
+                    rows, has_l1=False, n_alphas=self._solver().n_alphas
+                )
                 folds = self._folds(rows, X, y, routed, tall)
                 design = folds.whole
             steps = 1 if folds is None else len(folds)
@@ -171,6 +170,11 @@ class ManualRidgeCV(MultiOutputMixin, AlphaSearch):
             scorer=Scoring.scorer_for(self.scoring), method_mapping=to_score
         )
 
+    def _solver(self) -> Solver:
+        """It iterates only on large sparse data."""
+        count = self.n_alphas if self.alphas is None else np.size(self.alphas)
+        return Solver(tol=1e-12, max_iter=10_000, n_alphas=count)
+
     def _check_settings(self, rows: AnyRows) -> None:
         for name in "store_cv_results", "alpha_per_target":
             if self.cv is not None and getattr(self, name):
@@ -190,7 +194,7 @@ class ManualRidgeCV(MultiOutputMixin, AlphaSearch):
         self, design: Design, folds: Folds | None, scoring: Scoring, progress: Progress
     ) -> None:
         weight, penalty = design.moments.weight, self._penalty(0.0, design.moments)
-        is_direct = folds is None or _SOLVER.is_direct(design)
+        is_direct = folds is None or self._solver().is_direct(design)
         spectrum = decompose(design, penalty.l2) if is_direct else None
         if self.alphas is None:
             high, low = ridge_range(design, penalty.l2, spectrum)
@@ -211,7 +215,7 @@ class ManualRidgeCV(MultiOutputMixin, AlphaSearch):
         strengths = np.full(design.n_targets, alphas[chosen] / weight)
         solution: Any
         if spectrum is None:
-            solution = _SOLVER.solve(design, penalty, strengths)
+            solution = self._solver().solve(design, penalty, strengths)
             curves.runs.extend(solution.runs)
         else:
             solution = solve_from_spectrum(design, spectrum, penalty.l2, strengths)
@@ -248,7 +252,9 @@ class ManualRidgeCV(MultiOutputMixin, AlphaSearch):
             step = progress.begin("fold")
             train, test = folds.designs(fold)
             penalty = self._penalty(0.0, train.moments)
-            coefs, runs = _SOLVER.path(train, penalty, tried / train.moments.weight)
+            coefs, runs = self._solver().path(
+                train, penalty, tried / train.moments.weight
+            )
             fold_errors = test.errors_of(coefs, train)
             if scoring.needs_predictions():
                 index = folds.index(folds.plan.folds[fold][1])

@@ -12,6 +12,7 @@ from ._design.arrays import Array
 from ._design.design import Design
 from ._design.rows import Rows
 from ._design.views import AnyRows
+from ._inputs import check_columns, n_dimensions
 from ._ridge import ManualRidge
 
 _FROM_ERRORS = None, "r2", "neg_mean_squared_error", "neg_root_mean_squared_error"
@@ -26,10 +27,14 @@ class _GivenPredictions(RegressorMixin, BaseEstimator):
 
 class Scoring:
     def __init__(
-        self, scoring: Any, rows: AnyRows, y_ndim: int, metadata: dict[str, Any]
+        self,
+        scoring: Any,
+        rows: AnyRows,
+        data: tuple[Any, Any],
+        metadata: dict[str, Any],
     ) -> None:
-        self.scoring, self.rows, self.y_ndim = scoring, rows, y_ndim
-        self.metadata = metadata
+        self.scoring, self.rows, self.data = scoring, rows, data
+        self.metadata, self.y_ndim = metadata, n_dimensions(data[1])
         if not isinstance(rows, Rows) and scoring not in _FROM_ERRORS:
             raise refuse(f"scoring={scoring!r}", f"Use one of {_FROM_ERRORS}.")
 
@@ -67,9 +72,13 @@ class Scoring:
     def of_models(self, coefs: Array, train: Design, index: Array) -> Array:
         """Score a stack of models on some rows."""
         assert isinstance(self.rows, Rows)
-        X, y = self.rows.X[index], self._shaped(self.rows.Y[index])
+        arrays = self.rows.X, self._shaped(self.rows.Y)
+        X, y = (  # a scorer of the user's own may rely on their data frames
+            given.iloc[index] if hasattr(given, "iloc") else array[index]
+            for given, array in zip(self.data, arrays, strict=True)
+        )
         model, scores = ManualRidge(), []
-        model.n_features_in_ = train.n_features
+        check_columns(model, X, reset=True)
         for coef in coefs:
             model._set(model._shaped(coef, train.intercepts(coef), self.y_ndim))
             scores.append(self._score(model, X, y, index))

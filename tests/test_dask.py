@@ -29,7 +29,9 @@ MODELS += [
 
 @pytest.fixture(scope="module")
 def cluster():
-    settings = dict(host="127.0.0.1", dashboard_address=None, threads_per_worker=1)
+    settings = dict(
+        host="127.0.0.1", dashboard_address="127.0.0.1:0", threads_per_worker=1
+    )
     with LocalCluster(n_workers=2, **settings) as cluster:
         yield cluster
 
@@ -151,3 +153,10 @@ def test_bad_lengths_and_weights():
         ours.ManualRidge().fit(lazy, y[1:])
     with pytest.raises(ValueError, match="weight in them is zero"):
         ours.ManualRidge().fit(lazy, y, np.zeros(40))
+
+
+def test_frames_cut_at_different_rows():
+    X, y = problem(300, 2)
+    frame = dd.from_pandas(pd.DataFrame(X, columns=["a", "b"]), npartitions=6)
+    model = ours.ManualRidge().fit(frame, dd.from_pandas(pd.Series(y), chunksize=55))
+    assert_allclose(model.coef_, ours.ManualRidge().fit(X, y).coef_)

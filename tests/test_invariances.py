@@ -215,7 +215,7 @@ def test_one_row(model, held):
 
 @each(
     [m for m in REGRESSORS if getattr(m, "alpha", 0) == 0]
-    + [ours.GDRegressor(batch_size=1)]
+    + [ours.GDRegressor(batch_size=1, random_state=0)]
 )
 @formats
 def test_a_perfect_fit_with_a_duplicate_column(model, held):

@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pandas
 import pytest
 import sklearn
 from hard_inputs import plain
@@ -69,6 +70,38 @@ def test_leave_one_out_equals_refits(shape, held, fit_intercept, free):
         search.cv_results_, s[:, None, None] * errors, rtol=1e-7, atol=1e-10
     )
     assert_allclose(search.mse_mean_, np.average(errors.mean(1), axis=0, weights=s))
+
+
+def refit_error(X, y):
+    rests = (np.arange(len(X)) != i for i in range(len(X)))
+    return np.mean(
+        [(y[~k] - ManualRidge().fit(X[k], y[k]).predict(X[~k])) ** 2 for k in rests]
+    )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_leave_one_out_on_wide_data_in_mixed_units(seed):
+    r = np.random.default_rng(seed)
+    X, y = r.normal(size=(20, 40)) * 10 ** r.uniform(0, 6, 40), r.normal(size=20)
+    assert_allclose(ManualRidgeCV([1]).fit(X, y).mse_mean_, refit_error(X, y), 1e-6)
+
+
+def test_leave_one_out_with_a_row_far_from_the_rest():
+    X, y = plain()
+    X[0, 0], y[0] = 1e6, 3e6
+    assert_allclose(ManualRidgeCV([1]).fit(X, y).mse_mean_, refit_error(X, y), 1e-3)
+
+
+def test_a_scorer_gets_the_users_data_frames():
+    X, y = pandas.DataFrame(plain()[0], columns=["a", "b"]), pandas.Series(plain()[1])
+
+    def scoring(model, X, y):
+        return -(y - model.predict(X[["a", "b"]])).abs().mean()
+
+    found, expected = (
+        cls(ALPHAS, cv=3, scoring=scoring).fit(X, y) for cls in (ManualRidgeCV, RidgeCV)
+    )
+    assert_allclose(found.best_score_, expected.best_score_)
 
 
 @pytest.mark.parametrize("shape", [(12, 4), (8, 12)])

@@ -5,35 +5,43 @@ Newton step minimises however correlated the columns are. If a coefficient reach
 on the way, it stays there and the step is taken again without it.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.linalg import qr
 
-from .._design.arrays import Array
+from .._design.arrays import Array, column_squares
 from .._design.root import scaled_cholesky
 from .compiled import kernel
 from .penalty import Penalty
 from .triangle import drop, solve_lower, solve_upper
+from .working_set import WorkingSet
 
 _MAX_CONDITION = 1e10  # a later step corrects what the Gram matrix gets wrong
 _DEPENDENT = 1e-12  # a unit column this close to the span of the others is in it
 
 
+def support_factor(working: WorkingSet, support: Array, l2: Array) -> Array:
+    """Return R with R'R the Hessian, from the columns if their Gram matrix is poor."""
+    R, condition = scaled_cholesky(working.support_gram(support) + np.diag(l2))
+    if condition <= _MAX_CONDITION:
+        return R
+    stacked = np.vstack([working.support_columns(support), np.diag(np.sqrt(l2))])
+    return qr(stacked, mode="r")[0][: support.size]
+
+
 def solve_on_support(
-    w: Array,
-    correlations: Array,
-    penalty: Penalty,
-    positive: bool,
-    gram: Array,
-    columns: Callable[[], Array],
+    working: WorkingSet, w: Array, support: Array, penalty: Penalty
+) -> None:
+    """Move the working set's w, at the places in `support`, to the minimum."""
+    if support.size:
+        part, c = penalty.of(support), working.correlations(w)[0][support]
+        R = support_factor(working, support, part.l2)
+        w[support] = _minimiser(R, w[support], c, part, working.positive)
+
+
+def _minimiser(
+    R: Array, w: Array, correlations: Array, penalty: Penalty, positive: bool
 ) -> Array:
-    """Return the minimiser. `columns` is called only if `gram` is ill conditioned."""
-    l1, l2 = penalty
-    scale = np.sqrt(gram.diagonal() + l2)
-    R, condition = scaled_cholesky(gram + np.diag(l2))
-    if condition > _MAX_CONDITION:
-        R = qr(np.vstack([columns(), np.diag(np.sqrt(l2))]), mode="r")[0][: w.size]
+    (l1, l2), scale = penalty, np.sqrt(column_squares(R))
     l1_slope = l1 * np.sign(w) / scale
     downhill = (correlations - l2 * w) / scale - l1_slope
     has_kink = (l1 > 0) | positive

@@ -4,6 +4,7 @@ Each step follows the scaled gradient, less its parts along earlier directions, 
 lowest point on that line. It needs only products with A, so sparse data stays sparse.
 """
 
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
@@ -40,6 +41,7 @@ def conjugate_gradient(
     w = w * live
     downhill, cost = measure(w)
     measured_cost, count = cost, 0
+    gains: deque[float] = deque(maxlen=min(p, 10))
     while True:
         direction = scale * downhill
         if remembered > 1:
@@ -57,7 +59,8 @@ def conjugate_gradient(
         step = slope / curvature if is_real else 0.0
         w = w + step * direction
         downhill -= step * image
-        cost -= step * slope / 2
+        gains.append(step * slope / 2)
+        cost -= gains[-1]
         count += 1
         if cost < 1e-4 * measured_cost or count == remembered > 1:
             downhill, cost = measure(w)  # the running values have lost digits
@@ -66,10 +69,12 @@ def conjugate_gradient(
         size = np.sqrt(design.null_errors[target]) + np.abs(w) @ design.norms
         if gap < 1e4 * (EPS * size) ** 2 * noise_gain:  # some of it may be rounding
             real = np.maximum(np.abs(downhill) - 4 * EPS * size * design.norms, 0.0)
-            gap = _weighted_square(per_curvature, real) / 2
+            # What passes for rounding may still point down a valley, so the last steps
+            # must have gained nothing.
+            gap = min(gap, _weighted_square(per_curvature, real) / 2 + 100 * sum(gains))
         gap = min(gap, cost)
         yield Iterate(w, cost, gap, rate=step)
-        if gap == 0 or (not is_real and count == 1):
+        if gap == 0 or (not is_real and count == 1 and not any(gains)):
             return
         if not is_real or count == remembered > 1:
             count = 0

@@ -7,16 +7,17 @@ extrapolated and then finished by an exact solve.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._design.arrays import Array, reciprocal
 from .._design.design import Design
 from .active_set import solve_on_support
+from .careful import careful_iterates
 from .iterate import Iterate, Tolerance
 from .penalty import Penalty
-from .sweeps import duality_gap
+from .sweeps import duality_gap, residual_rounding
 from .working_set import WholeSet, WorkingSet
 
 _HISTORY = 6  # sweeps that an extrapolation looks back on
@@ -33,9 +34,11 @@ class Start(NamedTuple):
 class CoordinateDescent:
     """The solver for one target. It keeps its columns from one alpha to the next."""
 
-    def __init__(self, design: Design, target: int, positive: bool) -> None:
+    def __init__(
+        self, design: Design, target: int, positive: bool, is_path: bool = False
+    ) -> None:
         self.design, self.positive = design, positive
-        self.working = WorkingSet.on(design, target, positive)
+        self.working = WorkingSet.on(design, target, positive, is_path)
         self.is_whole = isinstance(self.working, WholeSet)
         self.per_norm = reciprocal(design.norms)
         self.work = 0.0  # spent on sweeps since the last exact solve
@@ -50,20 +53,42 @@ class CoordinateDescent:
     def iterates(
         self, penalty: Penalty, start: Start, tolerance: Tolerance
     ) -> Iterator[Iterate]:
-        working, (w, c, error) = self.working, start
-        rule = self.design.norms, working.target_norm, self.positive
-        cost, gap = duality_gap(w, c, error, *penalty, *rule)
-        lowest_cost, lowest_gap, idle = cost, gap, 0
-        while idle < _PATIENCE:
+        """Yield iterates by sweeps; by careful steps once rounding defeats those."""
+        for state, doubt in _while_gaining(self._rounds(penalty, start, tolerance)):
+            is_doubtful = 2 * doubt > tolerance.allowed(state)
+            if is_doubtful and tolerance.is_met(state) and self._can_solve(state.coef):
+                break
+            yield state
+        if self._can_solve(state.coef):
+            careful = careful_iterates(self.working, state.coef, penalty)
+            for state, correlations in _while_gaining(careful):
+                self.correlations = correlations
+                yield state
+
+    def _can_solve(self, w: Array) -> bool:
+        return self.working.exact_work(int(np.count_nonzero(w))) < np.inf
+
+    def _rounds(
+        self, penalty: Penalty, start: Start, tolerance: Tolerance
+    ) -> Iterator[tuple[Iterate, float]]:
+        """Yield each iterate with the doubt about its gap."""
+        w, c, error = start
+        cost, gap, doubt = self._gap(w, c, error, penalty)
+        while True:
             enough = tolerance.target(cost - gap) / 2
             if gap > enough:
                 w = self._round(w, c, error, penalty, gap, enough)
-                c, error = working.all_correlations(w)
-                cost, gap = duality_gap(w, c, error, *penalty, *rule)
+                c, error = self.working.all_correlations(w)
+                cost, gap, doubt = self._gap(w, c, error, penalty)
             self.correlations = c
-            yield Iterate(w, cost, gap)
-            idle = 0 if cost < lowest_cost or gap < lowest_gap else idle + 1
-            lowest_cost, lowest_gap = min(cost, lowest_cost), min(gap, lowest_gap)
+            yield Iterate(w, cost, gap), doubt
+
+    def _gap(
+        self, w: Array, c: Array, error: float, penalty: Penalty
+    ) -> tuple[float, float, float]:
+        norms = self.design.norms
+        rounding = residual_rounding(w, norms, self.working.target_norm)
+        return duality_gap(w, c, error, *penalty, norms, rounding, self.positive)
 
     def _round(
         self,
@@ -118,29 +143,16 @@ class CoordinateDescent:
             # solving, is never more than twice as slow as the better of the two.
             if self.work >= working.exact_work(support.size):
                 self.work = 0.0
-                w = self._exact(w, support, penalty)
+                solve_on_support(working, w, support, penalty)
             else:
                 w = self._extrapolated(w, error, history, penalty)
                 # The gap is finite only where unpenalised features are exactly optimal.
                 free = support[(penalty.l1 + penalty.l2)[support] == 0]
                 if working.exact_work(free.size) <= 100 * work:
-                    w = self._exact(w, free[w[free] != 0], penalty)
+                    solve_on_support(working, w, free[w[free] != 0], penalty)
             c, error = working.correlations(w)
             if working.gap(w, c, error, penalty) <= enough:
                 break
-        return w
-
-    def _exact(self, w: Array, support: Array, penalty: Penalty) -> Array:
-        if support.size:
-            working = self.working
-            w[support] = solve_on_support(
-                w[support],
-                working.correlations(w)[0][support],
-                penalty.of(support),
-                self.positive,
-                working.support_gram(support),
-                lambda: working.support_columns(support),
-            )
         return w
 
     def _extrapolated(
@@ -157,3 +169,17 @@ class CoordinateDescent:
         guess[guess * w <= 0] = 0.0
         cost = self.working.error(guess) / 2 + penalty.value(guess)
         return guess if cost < error / 2 + penalty.value(w) else w
+
+
+def _while_gaining(
+    steps: Iterator[tuple[Iterate, Any]],
+) -> Iterator[tuple[Iterate, Any]]:
+    lowest_cost, lowest_gap, idle = np.inf, np.inf, 0
+    while idle < _PATIENCE:
+        state, _ = step = next(steps)
+        yield step
+        idle = 0 if state.cost < lowest_cost or state.gap < lowest_gap else idle + 1
+        lowest_cost, lowest_gap = (
+            min(state.cost, lowest_cost),
+            min(state.gap, lowest_gap),
+        )

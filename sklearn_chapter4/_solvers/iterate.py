@@ -8,6 +8,7 @@ import numpy as np
 from .._design.arrays import Array
 
 PROMISE = 1e-8  # the relative excess that a quiet fit at default settings stays within
+_FLOOR = 1e-14  # and, near a cost of zero, its share of the cost without features
 
 
 @dataclass(slots=True)
@@ -47,11 +48,15 @@ class Tolerance:
     quiet: float = PROMISE
 
     def target(self, cost: float) -> float:
-        return self.tol * max(cost, 1e-10 * self.null_cost)
+        return max(self.tol * cost, min(1e-10 * self.tol, _FLOOR) * self.null_cost)
 
     def is_met(self, state: Iterate) -> bool:
         return state.gap <= self.target(state.cost)
 
+    def allowed(self, state: Iterate) -> float:
+        """Return the largest gap that needs no warning."""
+        promised = self.quiet * (state.cost - state.gap) + _FLOOR * self.null_cost
+        return max(self.target(state.cost), promised)
+
     def is_acceptable(self, state: Iterate) -> bool:
-        allowed = self.quiet * (state.cost - state.gap) + 1e-14 * self.null_cost
-        return self.is_met(state) or state.gap <= allowed
+        return state.gap <= self.allowed(state)

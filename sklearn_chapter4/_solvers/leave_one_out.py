@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._design.arrays import Array, column_squares
+from .._design.arrays import EPS, Array, column_squares
 from .._design.design import Centred, Design
 from .._design.rows import Rows, RowSource, Sums, add_sums
 from .spectrum import Spectrum
@@ -36,6 +36,7 @@ class _Terms(NamedTuple):
     fit_intercept: bool
     unit: float  # of the squared errors, so that their own squares do not overflow
     keep_rows: bool
+    rounding: float = 1e-10  # of a leverage
 
 
 def leave_one_out(
@@ -58,6 +59,12 @@ def leave_one_out(
     else:
         view = Centred(moments, design.fit_intercept, rows)
         to_left = spectrum.directions() / spectrum.singular
+        inflation = design.norms**2 @ column_squares(to_left.T)
+        if spectrum.core is None:  # it comes from the Gram matrix as it stands
+            inflation += (spectrum.singular[-1] / spectrum.singular[0]) ** 2
+        terms = terms._replace(
+            rounding=min(100 * EPS * (1 + inflation), terms.rounding)
+        )
         block_sums = partial(
             _block_sums,
             to_left=to_left,
@@ -103,7 +110,7 @@ def _error_sums(U: Array, B: Array, shares: Array, terms: _Terms) -> Sums:
     plain_residuals = B - U @ z
     plain_freedom = 1 - terms.fit_intercept * shares - column_squares(U.T)
     # Where least squares interpolates a row, both are zero but for rounding.
-    interpolated = plain_freedom < 1e-10
+    interpolated = plain_freedom < terms.rounding
     plain_residuals[interpolated] = plain_freedom[interpolated] = 0.0
 
     shrunk = (f[:, :, None] * z[:, None, :]).reshape(rank, n_alphas * n_targets)

@@ -78,9 +78,14 @@ def _remove_null_space(R: Array, scale: Array) -> tuple[Array, Array]:
 
 
 def _graded_svd(core: Array) -> tuple[Array, Array, Array]:
-    U, singular, Vt = np.linalg.svd(core)
-    if singular[-1] > 1e-5 * singular[0]:
-        return U, singular, Vt.T
+    """Use the ordinary SVD if it proves exact column by column; Jacobi's is slow."""
+    lengths = np.linalg.norm(core, axis=0)
+    order = np.argsort(-lengths)  # it copes best with the largest columns first
+    U, singular, Vt = np.linalg.svd(core[:, order])
+    V = Vt.T[np.argsort(order)]
+    errors = np.linalg.norm(core @ V - U * singular, axis=0)
+    if singular[-1] > 1e-5 * singular[0] or (errors < 1e-13 * lengths @ abs(V)).all():
+        return U, singular, V
     values, U, V, work, _, info = lapack.dgejsv(core, joba=2, jobr=0)
     if info:
         raise np.linalg.LinAlgError("The Jacobi SVD did not converge.")

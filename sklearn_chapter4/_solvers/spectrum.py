@@ -108,7 +108,9 @@ def _decompose_columns(
     if rest is not None:
         assert rest.left is not None
         A = np.hstack([A, rest.left * rest.singular])
-        noise = np.concatenate([noise, 1e-12 * rest.singular])
+        # An eigenvector is only as exact as its eigenvalue is large.
+        leak = 1e-12 * rest.singular + 1e-14 * rest.singular[-1:] ** 2 / rest.singular
+        noise = np.concatenate([noise, leak])
         strength = np.concatenate([strength, np.ones(rest.singular.size)])
     factors, n_free = _factorise_around_free(A, noise, strength, penalised)
 

@@ -10,6 +10,15 @@ from .compiled import kernel, sparse_dot
 
 
 @kernel(reorder=True)
+def residual_rounding(w: Array, norms: Array, target_norm: float) -> float:
+    """Return the length of the rounding error in b - A w."""
+    size = target_norm
+    for j in range(w.size):
+        size += abs(w[j]) * norms[j]
+    return 4 * EPS * size
+
+
+@kernel(reorder=True)
 def duality_gap(
     w: Array,
     c: Array,
@@ -17,10 +26,10 @@ def duality_gap(
     l1: Array,
     l2: Array,
     norms: Array,
-    target_norm: float,
+    rounding: float,
     positive: bool,
-) -> tuple[float, float]:
-    """Return the cost, and a bound on how far it is above the optimal cost.
+) -> tuple[float, float, float]:
+    """Return the cost, how far at most it is above the optimal cost, and a doubt.
 
     Count the L2 term as extra rows of A, so that its correlations are g = c - l2 w.
     The residual times s is feasible for the dual when s |g_j| <= l1_j for every j,
@@ -29,20 +38,22 @@ def duality_gap(
         (1 - s)^2 |residual|^2 / 2 + sum(l1 |w| - s g w).
 
     Each g_j is first moved, by at most its own rounding error, towards its optimal
-    value. Otherwise an unpenalised feature could never be feasible.
+    value. Otherwise an unpenalised feature could never be feasible. The doubt bounds
+    how much of the true gap that may hide.
     """
-    size = target_norm
-    for j in range(w.size):
-        size += abs(w[j]) * norms[j]
     s, l1_term, l2_term, aligned, smooth_gap = 1.0, 0.0, 0.0, 0.0, 0.0
+    share_of_l1, doubt_by_l2 = 0.0, 0.0
     for j in range(w.size):
-        if w[j] == 0 and abs(c[j]) <= l1[j]:
+        noise = rounding * norms[j]
+        if w[j] == 0 and (c[j] if positive else abs(c[j])) + noise <= l1[j]:
             continue
         g = c[j] - l2[j] * w[j] if norms[j] > 0 else 0.0
         lowest = l1[j] if w[j] > 0 else (min(g, 0.0) if positive else -l1[j])
         optimal = min(max(g, lowest), -l1[j] if w[j] < 0 else l1[j])
-        noise = 4 * EPS * size * norms[j]
         g = min(max(optimal, g - noise), g + noise)
+        if noise > 0:
+            share_of_l1 = max(share_of_l1, noise / l1[j])
+            doubt_by_l2 += noise**2 / l2[j]
         l1_term += l1[j] * abs(w[j])
         l2_term += l2[j] * w[j] ** 2
         if l1[j] == 0 and l2[j] > 0:  # strongly convex, so it needs no rescaling
@@ -55,7 +66,8 @@ def duality_gap(
     squares = error + l2_term
     gap = (1 - s) ** 2 * squares / 2 + l1_term - s * aligned + smooth_gap
     cost = squares / 2 + l1_term
-    return cost, min(max(gap, 0.0), cost)
+    doubt = share_of_l1 * (l1_term + share_of_l1 * cost) if share_of_l1 < 1 else cost
+    return cost, min(max(gap, 0.0), cost), min(doubt, doubt_by_l2, cost)
 
 
 @kernel(reorder=True)
@@ -103,7 +115,8 @@ def gram_sweeps(
         if slot >= 0:
             for j in range(w.size):
                 history[slot, j] = w[j]
-        _, gap = duality_gap(w, c, error, l1, l2, norms, target_norm, positive)
+        rounding = residual_rounding(w, norms, target_norm)
+        gap = duality_gap(w, c, error, l1, l2, norms, rounding, positive)[1]
         if gap <= enough:
             break
     return error, gap

@@ -12,7 +12,7 @@ from .._design.root import compress
 from .._design.rows import Rows
 from .compiled import flatten
 from .penalty import Penalty
-from .sweeps import duality_gap, gram_sweeps, sparse_sweeps
+from .sweeps import duality_gap, gram_sweeps, residual_rounding, sparse_sweeps
 
 _SWEEP_BATCH_WORK = 10**6  # enough for a compiled call to outweigh Python's overhead
 
@@ -31,11 +31,13 @@ class WorkingSet:
         self.gram = np.zeros((0, 0))
 
     @staticmethod
-    def on(design: Design, target: int, positive: bool) -> WorkingSet:
+    def on(design: Design, target: int, positive: bool, is_path: bool) -> WorkingSet:
+        """A lasso's path, `is_path`, is worth a Gram matrix on short sparse columns."""
         if isinstance(design, Compressed):
             return WholeSet(design, target, positive)
         assert isinstance(design, Centred)
-        kind = SparseSet if design.rows.is_sparse else WorkingSet
+        is_short = is_path and design.rows.n_rows <= 1500
+        kind = SparseSet if design.rows.is_sparse and not is_short else WorkingSet
         return kind(design, target, positive)
 
     def choose(self, wanted: Array) -> None:
@@ -61,8 +63,11 @@ class WorkingSet:
         self.gram, self.features = gram, np.concatenate([self.features[kept], new])
         self.norms = self.design.norms[self.features]
 
+    def times(self, w: Array) -> Array:
+        return w @ self.transposed
+
     def residual(self, w: Array) -> Array:
-        return self.b - w @ self.transposed
+        return self.b - self.times(w)
 
     def error(self, w: Array) -> float:
         residual = self.residual(w)
@@ -77,14 +82,20 @@ class WorkingSet:
 
         The coefficients must be zero outside the working set.
         """
-        assert isinstance(self.design, Centred)
         residual = self.residual(coef[..., self.features])
+        return self.correlate(residual), np.vecdot(residual, residual) + self.leftover
+
+    def correlate(self, residual: Array) -> Array:
+        """Return every feature's correlation with a residual, or a stack of them."""
+        assert isinstance(self.design, Centred)
         c = self.design.transposed_times(np.atleast_2d(residual).T)
-        return c.T.reshape(coef.shape), np.vecdot(residual, residual)
+        return c.T.reshape(*residual.shape[:-1], -1)
 
     def gap(self, w: Array, c: Array, error: float, penalty: Penalty) -> float:
-        rule = self.norms, self.target_norm, self.positive
-        return duality_gap(w, c, error, *penalty, *rule)[1]
+        rounding = residual_rounding(w, self.norms, self.target_norm)
+        return duality_gap(w, c, error, *penalty, self.norms, rounding, self.positive)[
+            1
+        ]
 
     def sweep(
         self,
@@ -123,10 +134,11 @@ class WholeSet(WorkingSet):
         self.features, self.norms = np.arange(design.n_features), design.norms
         self.transposed, self.gram = design.columns(slice(None)).T, design.gram
 
-    def all_correlations(self, coef: Array) -> tuple[Array, Any]:
-        residual = self.residual(coef)
-        error = np.vecdot(residual, residual) + self.leftover
-        return residual @ self.transposed.T, error
+    def choose(self, wanted: Array) -> None:
+        """All are held already."""
+
+    def correlate(self, residual: Array) -> Array:
+        return residual @ self.transposed.T
 
 
 class SparseSet(WorkingSet):
@@ -142,8 +154,15 @@ class SparseSet(WorkingSet):
         self.means = self.design.offset[self.features]
         self.norms = self.design.norms[self.features]
 
-    def residual(self, w: Array) -> Array:
-        return super().residual(w) + (self.means @ w) * self.design.row_scale
+    def times(self, w: Array) -> Array:
+        return super().times(w) - (self.means @ w) * self.design.row_scale
+
+    def correlations(self, w: Array) -> tuple[Array, float]:
+        residual = self.residual(w)
+        mean = self.design.row_scale @ residual  # zero but for rounding, which matters
+        return self.transposed @ residual - mean * self.means, float(
+            residual @ residual
+        )
 
     def sweep(
         self,
@@ -154,7 +173,7 @@ class SparseSet(WorkingSet):
         enough: float,
         history: Array,
     ) -> tuple[float, float, float]:
-        residual = super().residual(w)
+        residual = self.b - super().times(w)
         rule = self.norms, self.positive
         sparse_sweeps(*self.flat, self.means, w, residual, *penalty, *rule, history)
         residual += (self.means @ w) * self.design.row_scale
@@ -163,7 +182,7 @@ class SparseSet(WorkingSet):
         return error, self.gap(w, c, error, penalty), work
 
     def exact_work(self, size: int) -> float:
-        return size**3 + 200 * self.transposed.nnz if size <= 4000 else np.inf
+        return size**3 + 200 * self.transposed.size if size <= 4000 else np.inf
 
     def support_gram(self, support: Array) -> Array:
         part, means = self.transposed[support], self.means[support]
