@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple, Self
 
@@ -35,6 +36,13 @@ class Call(NamedTuple):
     intercept_init: Any = None
     validation: tuple[Any, Any, Any] = (None, None, None)
     classes: Any = None
+
+    def options(self, continues: bool) -> dict[str, bool]:
+        """Return how `read_rows` is to treat the training data."""
+        return {
+            "reset": not continues,
+            "may_be_weightless": self.is_stream and continues,
+        }
 
 
 class DescentModel(LinearModel, ABC):
@@ -131,6 +139,8 @@ class DescentModel(LinearModel, ABC):
         rows = self._read(call, continues)
         if not continues:
             self._start_afresh()
+        elif isinstance(rows, Rows) and not rows.n_rows:
+            return self  # a chunk without weight
         rows, held_out = self._split(rows, call)
         method = method.on(rows)
         max_iter = 1 if call.is_stream else self.max_iter
@@ -157,7 +167,7 @@ class DescentModel(LinearModel, ABC):
                     lambda state: self._shaped_model(state.model),
                     validation,
                 )
-                has_diverged = method.check_divergence(objective, start, run)
+                has_diverged = method.check_divergence(objective, position, run)
                 self._record(run, log, validation, rate or log.first_rate)
                 self._seen = asdict(seen)
             if method.may_warn and not has_diverged:
@@ -183,7 +193,8 @@ class DescentModel(LinearModel, ABC):
         if any(part is not None for part in call.validation):
             if X_val is None or y_val is None:
                 raise ValueError("X_val and y_val go together. Pass both, or neither.")
-            return rows, self._read_held_out(X_val, y_val, weights)
+            with _naming_validation_rows():
+                return rows, self._read_held_out(X_val, y_val, weights)
         if call.is_stream or not self.early_stopping:
             return rows, None
         if not isinstance(rows, Rows):
@@ -230,7 +241,8 @@ class DescentModel(LinearModel, ABC):
         """Return what follows the validation loss, and the model to go on from."""
         if rows is None:
             return None, start
-        design = self._design(rows, None)
+        with _naming_validation_rows():
+            design = self._design(rows, None)
         held_out = self._objective(rows, design, design.moments, 1.0)
 
         def loss(state: Iterate) -> float:
@@ -297,6 +309,14 @@ class _Log:
                 self.earlier = previous
             previous = state
             yield state
+
+
+@contextmanager
+def _naming_validation_rows() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"In the validation rows: {error}") from error
 
 
 def _initial(values: Any, name: str, shape: tuple[int, int]) -> Array:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,7 +14,6 @@ from ._design.views import AnyRows
 from ._driver import Run, warn
 from ._schedules import scheduled, settling
 from ._solvers.conjugate_gradient import conjugate_gradient
-from ._solvers.curvature import MAX_MATRIX_SIDE, GapEstimate
 from ._solvers.gradient_descent import Rates, batch_descent
 from ._solvers.iterate import Iterate, Tolerance
 from ._solvers.lbfgs import lbfgs
@@ -140,18 +138,20 @@ class Method:
     def _accelerated(self, objective: Objective, theta: Array) -> Iterator[Iterate]:
         if isinstance(objective, SquaredError) and not objective.has_l1:
             return _conjugate_directions(objective, theta)
-        if self.solver == "auto" and objective.has_l1 and theta.size <= MAX_MATRIX_SIDE:
+        if self.solver == "auto" and objective.has_l1:
             return proximal_newton(objective, theta)
-        whiten = self.solver != "gd" and objective.design.moments.gram is not None
-        states = lbfgs(objective, theta, whiten=whiten and not objective.has_l1)
-        return states if self.solver != "gd" else _with_sharp_gaps(objective, states)
+        return lbfgs(objective, theta, whiten=self.solver != "gd")
 
-    def check_divergence(self, objective: Objective, start: Array, run: Run) -> bool:
+    def check_divergence(self, objective: Objective, at: Position, run: Run) -> bool:
         """Raise if the run diverged, or warn if it is finite and had to go on."""
-        cost = run.last.cost
-        if cost <= 2 * objective.cost_at_zeros():
+        cost, moments = run.last.cost, objective.design.moments
+        limit = 2 * objective.loss_at_zeros(moments)
+        if self.is_stream:  # a few rows can be far noisier than the stream, by chance
+            usual = objective.loss_at_zeros(at.seen)
+            limit = max(limit, (2 + 100 / moments.n_rows) * usual)
+        if cost <= objective.loss_weight * limit:
             return False
-        if cost <= 2 * objective.costs([objective.to_theta(start)])[0] < np.inf:
+        if cost <= 2 * objective.costs([objective.to_theta(at.model)])[0] < np.inf:
             return False
         is_in_order = self.batch_size and self.sampling == "cyclic"
         message = (
@@ -206,21 +206,6 @@ def _conjugate_directions(objective: SquaredError, theta: Array) -> Iterator[Ite
             intercept=design.intercepts(coef),
             rate=state.rate,
         )
-
-
-def _with_sharp_gaps(
-    objective: Objective, states: Iterator[Iterate]
-) -> Iterator[Iterate]:
-    """Scaling alone hides flat directions, so ask the Hessian before stopping."""
-    estimate = GapEstimate(objective)
-
-    def sharp(state: Iterate) -> float:
-        return estimate.sharp(objective.evaluate(objective.to_theta(state.model)))
-
-    for state in states:
-        if estimate.has_hessian:
-            state.sharper_gap = partial(sharp, state)
-        yield state
 
 
 def _endless(states: Iterator[Iterate]) -> Iterator[Iterate]:

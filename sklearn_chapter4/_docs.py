@@ -115,8 +115,8 @@ _ENTRIES = {
             The most epochs, or iterations of another solver.
         tol : float, "auto" or None, default="auto"
             Stop when the cost is estimated to be within this share of its optimum.
-            "auto" is 1e-10, or 0.005 with a numeric rate, batches or a decaying
-            schedule. None runs every epoch, unless early stopping ends the fit.
+            "auto" is 1e-10; without early stopping, 0.005 for a numeric rate, batches
+            or a decaying schedule. None runs every epoch, unless stopped early.
         early_stopping : bool, default=False
             Stop when the validation loss no longer falls, and keep the weights of
             its best epoch. ``partial_fit`` ignores it.

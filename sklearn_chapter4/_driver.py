@@ -39,6 +39,7 @@ class Run:
     last: Iterate
     costs: list[float]
     fell_short: bool  # it ended too far from the optimum, and nobody had asked it to
+    stalled: bool = False  # the solver gave up before max_iter
 
     @property
     def n_iter(self) -> int:
@@ -74,7 +75,8 @@ def drive(
             break
     if is_done or tolerance is None:
         return Run(state, costs, False)
-    return Run(state, costs, not tolerance.is_acceptable(_sharpened(state)))
+    fell_short = not tolerance.is_acceptable(_sharpened(state))
+    return Run(state, costs, fell_short, stalled=len(costs) < max_iter)
 
 
 def _sharpened(state: Iterate) -> Iterate:
@@ -90,9 +92,14 @@ def warn_if_short(owner: object, runs: list[Run], advice: str) -> None:
         return
     worst = max(short, key=lambda run: run.excess)
     which = f" in {len(short)} of its {len(runs)} fits" if len(runs) > 1 else ""
+    if worst.stalled:
+        advice = (
+            "Rounding hides any further gain. Drop or combine nearly collinear "
+            "columns, or strengthen the penalty."
+        )
     warn(
         f"{type(owner).__name__} did not converge{which}: after {worst.n_iter} "
-        f"iterations, an estimated {100 * worst.excess:.2g}% of the objective "
+        f"iterations, an estimated {100 * worst.excess:.3g}% of the objective "
         f"({worst.last.cost:.6g}) could still be removed. {advice}"
     )
 

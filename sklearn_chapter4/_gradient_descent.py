@@ -113,7 +113,9 @@ class GDRegressor(LinearRegressor, DescentModel):
     def _read(self, call: Call, continues: bool) -> AnyRows:
         X, y, sample_weight = call.data
         require_y(self, y)
-        return read_rows(self, X, one_column(y), sample_weight, reset=not continues)
+        return read_rows(
+            self, X, one_column(y), sample_weight, **call.options(continues)
+        )
 
     def _read_held_out(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
         return read_rows(self, X, one_column(y), sample_weight, reset=False)

@@ -39,8 +39,9 @@ def _plain(y: Array) -> Array:
     plain = np.array(y.tolist())
     if plain.dtype.kind not in "biuf":
         raise ValueError(
-            "Unknown label type: y has missing values, or mixes text with other "
-            "labels. Drop the rows without a label, and use labels of one type."
+            "Unknown label type: y has missing values, or labels that are not all "
+            "numbers or all text. Drop the rows without a label, and convert the rest, "
+            "for example with y.astype(str)."
         )
     return plain
 
@@ -52,8 +53,8 @@ def number_labels(y: Array, classes: Array) -> Array:
         stranger = y[~known][:1].tolist()[0]
         raise ValueError(
             f"y contains the label {stranger!r}, which is not among the classes "
-            f"{classes.tolist()}. Pass every class to the first partial_fit, or fit "
-            "afresh."
+            f"{classes.tolist()}. Every class must occur in the y given to fit, or "
+            "in the classes given to the first partial_fit."
         )
     return np.searchsorted(classes, y)
 

@@ -24,7 +24,13 @@ def settling(rate: float) -> Rates:
 
 
 def _checked(schedule: Any, t: Array) -> Array:
-    factors = np.asarray(schedule(t), dtype=np.float64)
+    try:
+        factors = np.asarray(schedule(t), dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"The schedule failed on an array of t: {error} If it is written for one "
+            "number, pass np.vectorize(schedule, otypes=[float])."
+        ) from error
     if factors.shape not in ((), t.shape) or not np.all(
         (factors >= 0) & (factors < np.inf)
     ):

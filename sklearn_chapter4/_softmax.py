@@ -22,7 +22,7 @@ from ._inputs import one_column, read_rows, require_y
 from ._labels import class_factors, count_labels, encode_labels, number_labels
 from ._parameters import one_of
 from ._solvers.cross_entropy import CrossEntropy
-from ._solvers.curvature import MAX_MATRIX_SIDE
+from ._solvers.lbfgs import whitening_price
 from ._solvers.objective import Objective
 from ._solvers.separation import is_unbounded
 
@@ -48,7 +48,7 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
         "gd" is gradient descent, and "lbfgs" is preconditioned L-BFGS. "auto" is
         descent if a numeric ``learning_rate``, ``batch_size``, ``early_stopping`` or
         ``store_path`` is given, and otherwise the fastest: L-BFGS, or proximal Newton
-        for an L1 penalty on up to 1,200 coefficients.
+        for an L1 penalty. Only descent has a ``schedule``.
     class_weight : dict or "balanced", default=None
         A factor on the sample weights of each class. "balanced" gives every class the
         same total.
@@ -229,6 +229,13 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
             return method
         return replace(method, solver=self.solver, schedule="auto")
 
+    def _continues(self, call: Call) -> bool:
+        """A warm start on other classes has nothing to continue."""
+        continues, y = super()._continues(call), call.data[1]
+        if not continues or call.is_stream or y is None:
+            return continues
+        return np.array_equal(count_labels(one_column(y), None)[0], self.classes_)
+
     def _read(self, call: Call, continues: bool) -> AnyRows:
         X, y, sample_weight = call.data
         require_y(self, y)
@@ -240,7 +247,9 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
             totals = totals + self._class_totals
         factors = class_factors(self.class_weight, classes, totals)
         encode = partial(encode_labels, classes, factors)
-        rows = read_rows(self, X, y, sample_weight, reset=not continues, encode=encode)
+        rows = read_rows(
+            self, X, y, sample_weight, encode=encode, **call.options(continues)
+        )
         self.classes_, self._class_factors = classes, factors
         self._class_totals = totals
         present = classes.size if call.is_stream else np.count_nonzero(self._class_mass)
@@ -282,7 +291,9 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
 
     def _design(self, rows: AnyRows, method: Method | None) -> Design:
         whitens = method is not None and method.solver != "gd" and self.l1_ratio == 0
-        gram = whitens and rows.n_features <= MAX_MATRIX_SIDE
+        # Whitening that is wanted from the start shares the first pass.
+        n_rows = rows.n_rows if isinstance(rows, Rows) else 10**9
+        gram = whitens and not whitening_price(n_rows, rows.n_features, 1)
         return Centred(moments_of(rows, gram=gram), self.fit_intercept, rows)
 
     def _objective(

@@ -296,3 +296,40 @@ def test_tol_none_runs_every_epoch(cls):
 def test_a_bad_schedule_is_refused():
     with pytest.raises(ValueError, match="one finite factor >= 0"):
         GDRegressor(schedule=lambda t: -t - 1).fit(*problem(20, 2))
+
+
+def test_noisy_little_chunks_are_not_divergence():
+    r = np.random.default_rng(1)
+    X = r.normal(size=(1000, 2))
+    y = X @ [3, -2] + 3 * r.normal(size=1000)
+    model = GDRegressor(learning_rate=0.05, batch_size=1, sampling="cyclic")
+    whole = clone(model).partial_fit(X, y)
+    for start in range(0, 1000, 4):
+        model.partial_fit(X[start : start + 4], y[start : start + 4])
+    assert_allclose(model.coef_, whole.coef_)
+    with pytest.raises(ValueError, match="diverged"):
+        model.set_params(learning_rate=5).partial_fit(X[:4], y[:4])
+
+
+@pytest.mark.parametrize("cls", [GDRegressor, SoftmaxClassifier])
+def test_a_chunk_without_weight_changes_nothing(cls):
+    X, y = labelled(40, 3, 3)
+    model = cls().fit(X, y)
+    coef, t = model.coef_, model.t_
+    model.partial_fit(X, y, sample_weight=np.zeros(40))
+    assert np.array_equal(model.coef_, coef) and model.t_ == t
+
+
+def test_a_warm_start_on_other_classes_starts_afresh():
+    X, y = labelled(60, 3, 3)
+    model = SoftmaxClassifier(warm_start=True).fit(X, y).fit(X, y == 2)
+    assert_array_equal(model.coef_, SoftmaxClassifier().fit(X, y == 2).coef_)
+
+
+def test_errors_name_the_validation_rows_and_the_schedule():
+    X, y = problem(20, 2)
+    with pytest.raises(ValueError, match="validation rows.*NaN"):
+        GDRegressor().fit(X, y, X_val=X * np.nan, y_val=y)
+    model = GDRegressor(batch_size=1, schedule=lambda t: 1 if t < 10 else 0.1)
+    with pytest.raises(ValueError, match="np.vectorize"):
+        model.fit(X, y)

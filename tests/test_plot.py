@@ -413,3 +413,10 @@ def test_a_search_for_each_target():
         assert display.lines_[0].get_label() == f"target {column}"
     with pytest.raises(ValueError, match="alpha_per_target"):
         AlphaSearchDisplay.from_estimator(ManualRidgeCV().fit(X, Y), target=1)
+
+
+def test_an_intercept_that_was_not_fitted_is_not_drawn():
+    X, y = np.arange(5.0)[:, None], np.arange(5.0)
+    model = GDRegressor(fit_intercept=False, store_path=True).fit(X, y)
+    with pytest.raises(ValueError, match="no intercept"):
+        DescentPathDisplay.from_estimator(model, X, y)

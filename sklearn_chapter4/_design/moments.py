@@ -126,8 +126,7 @@ def _gram_block_rows(n_features: int) -> int:
 
 @np.errstate(all="ignore")
 def _gram_sums(block: Rows, y_origin: Array) -> Sums:
-    if block.is_sparse and block.entries_per_row > 0.05 * block.n_features:
-        # At this density BLAS on small dense blocks beats a sparse product.
+    if block.is_nearly_dense:
         parts = block.dense_blocks(min_rows=_gram_block_rows(block.n_features))
         return reduce(add_sums, (_gram_sums(part, y_origin) for part in parts))
     X, Y, s = block.X, block.Y - y_origin, block.row_weights

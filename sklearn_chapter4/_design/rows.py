@@ -86,6 +86,11 @@ class Rows:
             return _shared(sparse.csc_array(X.shape[::-1]), X.data, X.indices, X.indptr)
         return X.T
 
+    @property
+    def is_nearly_dense(self) -> bool:
+        """Whether X is sparse, yet BLAS on dense blocks finds X'X faster."""
+        return self.is_sparse and self.entries_per_row > 0.05 * self.n_features
+
     def left_times(self, V: Array) -> Array:
         """Return V @ X of a block, in the order that is fastest for a few rows V."""
         return (self.transposed @ V.T).T if self.is_sparse else V @ self.X
@@ -110,6 +115,12 @@ class Rows:
             index = selection
         weights = None if self.weights is None else self.weights[selection]
         return Rows(X, self.Y[selection], weights, self.names, index, self.origin)
+
+    def with_columns(self, columns: Array) -> Rows:
+        """Return a block with only some of its columns, given in rising order."""
+        if columns.size == self.n_features:
+            return self
+        return Rows(self.X[:, columns], self.Y, self.weights)
 
     def without_zero_weights(self) -> Rows:
         if self.weights is None or self.weights.all():

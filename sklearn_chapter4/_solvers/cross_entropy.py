@@ -5,13 +5,15 @@ have one score, that of the second class against the first: logistic regression.
 """
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 
 from .._design.arrays import Array
 from .._design.design import Centred
-from .._design.rows import Rows, Sums, add_sums
+from .._design.moments import Moments
+from .._design.products import outer_sums
+from .._design.rows import Rows, Sums
 from .._design.views import AnyRows
 from .objective import Objective
 from .penalty import Penalty
@@ -51,14 +53,16 @@ class CrossEntropy(Objective):
     def losses(self, thetas: list[Array]) -> Array:
         return np.array([self._means(_loss_sums, theta)[0] for theta in thetas])
 
-    def cost_at_zeros(self) -> float:
-        return self.loss_weight * np.log(self.n_classes)
+    def loss_at_zeros(self, moments: Moments) -> float:
+        return np.log(self.n_classes)
 
-    def loss_hessian(self, theta: Array) -> Array:
-        sums = partial(_hessian_sums, offset=self.design.offset)
-        (hessian,) = self._means(sums, theta, theta.size)
-        live = np.repeat(self.variances[:, 0] > 0, self.n_outputs)
-        return hessian * np.outer(live, live)
+    def _loss_hessian(self, theta: Array, features: Array) -> Array:
+        offset, side = (
+            self.design.offset[features],
+            (features.size + 1) * self.n_outputs,
+        )
+        sums = partial(_hessian_sums, features=features, offset=offset)
+        return self._means(sums, theta, side)[0]
 
     def _loss_and_gradient(self, theta: Array) -> tuple[float, Array, Array]:
         loss, products, slopes, curvature = self._means(_gradient_sums, theta)
@@ -111,20 +115,20 @@ def _gradient_sums(block: Rows, W: Array, bias: Array) -> Sums:
     return loss, block.left_times(weighted).T, weighted.sum(axis=1), curvature
 
 
-def _hessian_sums(block: Rows, W: Array, bias: Array, offset: Array) -> Sums:
+def _hessian_sums(
+    block: Rows, W: Array, bias: Array, features: Array, offset: Array
+) -> Sums:
     """Sum (x x') kron (diag(p) - p p') over the rows, with a 1 appended to x."""
-    if block.is_sparse:
-        parts = block.dense_blocks(W.size)
-        return reduce(add_sums, (_hessian_sums(b, W, bias, offset) for b in parts))
-    P, root_s = _probabilities(block, W, bias)[0], np.sqrt(block.row_weights)
-    X = np.vstack([(block.X - offset).T, np.ones(block.n_rows)]) * root_s
-    (q, n), K = X.shape, bias.size
+    P, block, K = (
+        _probabilities(block, W, bias)[0],
+        block.with_columns(features),
+        bias.size,
+    )
     if K == 1:
-        X *= np.sqrt(P * (1 - P))
-        return (X @ X.T,)
-    Z = (X[:, None, :] * P).reshape(q * K, n)
-    hessian = -(Z @ Z.T)
-    own_class = (Z @ X.T).reshape(q, K, q)
-    for k in range(K):
-        hessian[k::K, k::K] += own_class[:, k]
+        return (outer_sums(block, offset, np.sqrt(P * (1 - P))),)
+    hessian = -outer_sums(block, offset, P)
+    # Each row of diag(p) - p p' sums to zero, which gives its diagonal.
+    pairs, k = hessian.reshape(features.size + 1, K, -1, K), np.arange(K)
+    pairs[:, k, :, k] = 0.0
+    pairs[:, k, :, k] = -pairs.sum(axis=3).transpose(1, 0, 2)
     return (hessian,)

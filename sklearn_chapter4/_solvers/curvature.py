@@ -4,7 +4,6 @@ With Hessian H and gradient g, the optimum is about H^-1 g away, and its cost ab
 g' H^-1 g / 2 lower. The three models trade accuracy for price.
 """
 
-from functools import cached_property
 from itertools import islice
 from typing import Protocol
 
@@ -89,42 +88,47 @@ class Whitening:
 
 
 class Hessian:
-    """The true second derivatives at one point."""
+    """The true second derivatives at one point, for all rows of theta or a block."""
 
-    def __init__(self, objective: Objective, theta: Array) -> None:
-        self.objective = objective
-        K, (l1, l2) = objective.n_outputs, objective.penalty
-        scale = (objective.max_curvature * objective.variances + l2)[:, 0]
-        matrix = objective.loss_hessian(theta) + np.diag(np.repeat(l2, K))
+    def __init__(
+        self, objective: Objective, theta: Array, block: Array | None = None
+    ) -> None:
+        self.block = block = np.arange(len(theta)) if block is None else block
+        self.objective, K = objective, objective.n_outputs
+        l1, l2 = objective.penalty.of(block)
+        scale = (objective.max_curvature * objective.variances[block] + l2)[:, 0]
+        matrix = objective.loss_hessian(theta, block) + np.diag(np.repeat(l2, K))
         if K > 1:
             # A shift of all classes is flat. Without L1 it is not needed: stiffen it.
             stiffness = matrix.diagonal().reshape(-1, K).mean(axis=1) * (l1[:, 0] == 0)
-            blocks, j = matrix.reshape(scale.size, K, -1, K), np.arange(scale.size)
-            blocks[j, :, j, :] += stiffness[:, None, None] / K
+            pairs, j = matrix.reshape(scale.size, K, -1, K), np.arange(scale.size)
+            pairs[j, :, j, :] += stiffness[:, None, None] / K
         self.factor = _damped_cholesky(matrix, np.repeat(scale, K))
 
     def solve(self, gradient: Array, point: Point) -> Array:
         return cholesky_solve(self.factor, gradient.ravel()).reshape(gradient.shape)
 
-    @cached_property
-    def _gram(self) -> Array:
-        return self.factor.T @ self.factor
-
     def best_step(self, point: Point) -> tuple[Array, float]:
         """Return the step that minimises the model, and the decrease it expects."""
-        if not self.objective.has_l1:
-            step = -self.solve(point.gradient, point)
-            return step, -float(np.vdot(step, point.gradient)) / 2
+        theta, g = point.theta[self.block].ravel(), point.gradient[self.block].ravel()
+        if self.objective.has_l1:
+            part, decrease = self._lasso_step(theta, g, point.cost)
+        else:
+            part = -self.solve(g, point)
+            decrease = -float(part @ g) / 2
+        step = np.zeros(point.theta.shape)
+        step[self.block] = part.reshape(self.block.size, -1)
+        return step, decrease
+
+    def _lasso_step(self, theta: Array, g: Array, cost: float) -> tuple[Array, float]:
+        """With H = R'R the model is |R theta - R^-T g - R w|^2 / 2 + l1 |w|."""
         from .coordinate_descent import CoordinateDescent  # imports numba
 
-        # With H = R'R the model is a lasso: |R theta - R^-T g - R w|^2 / 2 + l1 |w|.
-        R, theta, g = self.factor, point.theta.ravel(), point.gradient.ravel()
+        R, objective = self.factor, self.objective
         target = R @ theta - triangular_solve(R, g, transposed=True)
-        l1 = np.repeat(self.objective.penalty.l1, self.objective.n_outputs)
-        solver = CoordinateDescent(
-            Compressed.of_matrix(R, self._gram, target), 0, False
-        )
-        tolerance = Tolerance(1e-9, point.cost)
+        l1 = np.repeat(objective.penalty.l1[self.block], objective.n_outputs)
+        solver = CoordinateDescent(Compressed.of_matrix(R, R.T @ R, target), 0, False)
+        tolerance = Tolerance(1e-9, cost)
         states = solver.iterates(Penalty(l1, 0 * l1), solver.start_at(theta), tolerance)
         for state in islice(states, 20):
             if tolerance.is_met(state):
@@ -132,7 +136,7 @@ class Hessian:
         step = state.coef - theta
         change = g @ step + np.sum((R @ step) ** 2) / 2
         change += l1 @ (np.abs(state.coef) - np.abs(theta))
-        return step.reshape(point.theta.shape), max(-change, 0.0) + state.gap
+        return step, max(-change, 0.0) + state.gap
 
 
 def _damped_cholesky(matrix: Array, scale: Array) -> Array:
@@ -143,23 +147,3 @@ def _damped_cholesky(matrix: Array, scale: Array) -> Array:
         if np.isfinite(condition):
             return factor
     return np.diag(np.sqrt(scale))
-
-
-class GapEstimate:
-    """A cheap estimate for every epoch, calibrated by the Hessian when it matters."""
-
-    def __init__(self, objective: Objective) -> None:
-        self.objective, self.rough = objective, Diagonal(objective)
-        self.has_hessian = np.prod(objective.shape) <= MAX_MATRIX_SIDE
-        self.factor = 1.0 if self.has_hessian else 10.0
-
-    def quick(self, point: Point) -> float:
-        return min(self.factor * self.rough.gap(point), point.cost)
-
-    def sharp(self, point: Point) -> float:
-        if not self.has_hessian:
-            return self.quick(point)
-        gap = Hessian(self.objective, point.theta).best_step(point)[1]
-        self.factor = max(1.0, gap / max(self.rough.gap(point), 1e-300))
-        # No cost is negative, which bounds the gap where the model is poor.
-        return min(gap, point.cost)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from .._design.arrays import Array
-from .curvature import GapEstimate
+from .gap_estimate import GapEstimate
 from .iterate import Iterate
 from .objective import Objective
 from .penalty import soft_threshold

@@ -6,12 +6,15 @@ is linear (after Andrew and Gao's OWL-QN), and stops coefficients at zero.
 """
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import count
 
 import numpy as np
 
 from .._design.arrays import Array
 from .curvature import MAX_MATRIX_SIDE, Curvature, Diagonal, Hessian, Whitening
+from .gap_estimate import Valleys
 from .iterate import Iterate
 from .line_search import line_search
 from .objective import Objective, Point
@@ -23,34 +26,53 @@ _CAUTION = 100
 Pair = tuple[Array, Array, float]  # a step, the change of gradient, and their product
 
 
+def whitening_price(n_rows: int, n_features: int, n_outputs: int) -> float:
+    """Return about how many gradients whitening costs; zero if only a few."""
+    if n_features > MAX_MATRIX_SIDE:
+        return np.inf
+    gradient = n_rows * n_features * (1 + n_outputs / 5) + 10**5
+    price = n_features**2 * (n_features + n_rows / 25) // gradient
+    return price if price > 10 else 0
+
+
 def lbfgs(objective: Objective, theta: Array, *, whiten: bool) -> Iterator[Iterate]:
     """Yield the iterates. Without `whiten`, the first guess only scales the columns."""
     whiten = whiten and not objective.has_l1
-    guess: Curvature = Whitening(objective) if whiten else Diagonal(objective)
-    # A Hessian costs about this many gradients. Slow progress makes it worth having.
-    patience = 5 + theta.size**2 // (360 * objective.n_outputs + 6 * theta.size)
-    may_refresh = whiten and theta.size <= MAX_MATRIX_SIDE
+    renewals = _renewals(objective) if whiten else iter([np.inf])
+    guess: Curvature = Diagonal(objective)
     memory = min(max(2**20 // theta.size, 4), 20 if whiten else 60)
     pairs: deque[Pair] = deque(maxlen=memory)
-    point, length, age = objective.evaluate(theta), 0.0, 0
-    costs = deque([point.cost], maxlen=1 if whiten else 10)
+    point, length, age, renewal = objective.evaluate(theta), 0.0, 0, next(renewals)
+    costs, valleys = deque([point.cost], maxlen=10), Valleys(objective, _CAUTION**2)
     while True:
-        if may_refresh and age == patience:
-            guess, age = Hessian(objective, point.theta), 0
+        if age == renewal:
+            is_first = isinstance(guess, Diagonal)
+            guess = (
+                Whitening(objective) if is_first else Hessian(objective, point.theta)
+            )
+            renewal = next(renewals, np.inf)
             pairs.clear()
         slope = _steepest(objective, point)
         direction = _direction(objective, point, slope, pairs, guess)
-        decrease = -float(np.vdot(slope, direction)) / 2
+        decrease = max(-float(np.vdot(slope, direction)) / 2, 0.0)
+        # A diagonal guess is blind to valleys, so a Newton step looks along them.
+        is_blind = isinstance(guess, Diagonal)
+        newton = cache(partial(valleys.newton_step, point)) if is_blind else None
+        recent = costs[0] - point.cost if is_blind else 0.0
+        state = _iterate(objective, point, max(decrease, recent), length, newton)
+        first_gap, found = state.gap, None
         if length:
-            gap = _CAUTION * max(decrease, costs[0] - point.cost)
-            yield objective.iterate(point, min(gap, point.cost), length)
-        found = line_search(
-            objective, point, direction, -2 * decrease, objective.has_l1
-        )
-        if found is None and not pairs:
-            yield objective.iterate(point, _CAUTION * max(decrease, 0.0), length)
+            yield state
+        if state.gap == first_gap:  # unless the Newton step has been found to see more
+            found = line_search(
+                objective, point, direction, -2 * decrease, objective.has_l1
+            )
+        if not found and newton and (state.gap > first_gap or not pairs):
+            found = line_search(objective, point, newton()[0], -newton()[1])
+        if not found and not pairs:
+            yield _iterate(objective, point, decrease, length, newton)
             return
-        if found is None:
+        if not found:
             pairs.clear()
             length = 0.0
             continue
@@ -60,6 +82,32 @@ def lbfgs(objective: Objective, theta: Array, *, whiten: bool) -> Iterator[Itera
             pairs.append((step, change, product))
         costs.append(point.cost)
         age += 1
+
+
+def _renewals(objective: Objective) -> Iterator[float]:
+    """Yield the iteration at which to whiten, then those that measure the Hessian.
+
+    Each comes once the gradients since the last have cost as much as it will.
+    """
+    (q, K), size = objective.shape, np.prod(objective.shape)
+    first = whitening_price(objective.design.moments.n_rows, q - 1, K)
+    if size > MAX_MATRIX_SIDE:
+        return iter([first])
+    return count(first, 5 + size**2 // (360 * K + 6 * size))
+
+
+def _iterate(
+    objective: Objective,
+    point: Point,
+    decrease: float,
+    length: float,
+    newton: Callable[[], tuple[Array, float]] | None,
+) -> Iterate:
+    gap = min(_CAUTION * decrease, point.cost)
+    state = objective.iterate(point, gap, length)
+    if newton:
+        state.sharper_gap = lambda: min(max(gap, newton()[1]), point.cost)
+    return state
 
 
 def _steepest(objective: Objective, point: Point) -> Array:

@@ -12,7 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._design.arrays import Array
-from .._design.design import Compressed, Design
+from .._design.design import Centred, Compressed, Design
+from .._design.moments import Moments
+from .._design.products import outer_sums
 from .._design.views import AnyRows, moments_of
 from .iterate import Iterate
 from .penalty import Penalty
@@ -92,6 +94,14 @@ class Objective(ABC):
         gram[:-1, :-1] = Compressed(moments, self.design.fit_intercept).gram
         return gram * np.outer(self.variances > 0, self.variances > 0)
 
+    def loss_hessian(self, theta: Array, block: Array) -> Array:
+        """Return the mean loss's second derivatives, in the order of theta[block].flat.
+
+        `block` lists rows of theta in rising order, and ends with the intercept's.
+        """
+        live = np.repeat(self.variances[block, 0] > 0, self.n_outputs)
+        return self._loss_hessian(theta, block[:-1]) * np.outer(live, live)
+
     @abstractmethod
     def null_theta(self) -> Array:
         """Return the best model without features."""
@@ -101,11 +111,11 @@ class Objective(ABC):
         """Return the mean loss of each, without the penalty."""
 
     @abstractmethod
-    def cost_at_zeros(self) -> float: ...
+    def loss_at_zeros(self, moments: Moments) -> float:
+        """Return the loss of a model of zeros, on rows with these moments."""
 
     @abstractmethod
-    def loss_hessian(self, theta: Array) -> Array:
-        """Return the mean loss's second derivatives, in the order of theta.flat."""
+    def _loss_hessian(self, theta: Array, features: Array) -> Array: ...
 
     @abstractmethod
     def _loss_and_gradient(self, theta: Array) -> tuple[float, Array, Array]: ...
@@ -131,11 +141,18 @@ class SquaredError(Objective):
         stack = np.array(thetas)
         return self.design.errors(stack[:, :-1])[:, 0] + stack[:, -1, 0] ** 2
 
-    def cost_at_zeros(self) -> float:
-        return self.loss_weight * (self.design.null_errors[0] + self.baseline**2)
+    def loss_at_zeros(self, moments: Moments) -> float:
+        return moments.variance[-1] + moments.mean[-1] ** 2
 
-    def loss_hessian(self, theta: Array) -> Array:
-        return 2 * self.gram
+    def _loss_hessian(self, theta: Array, features: Array) -> Array:
+        design, block = self.design, np.append(features, -1)
+        if features.size == design.n_features or not isinstance(design, Centred):
+            return 2 * self.gram[np.ix_(block, block)]
+        offset = design.offset[features]
+        (sums,) = design.source.reduce(
+            lambda rows: (outer_sums(rows.with_columns(features), offset),), block.size
+        )
+        return 2 * sums / design.moments.weight
 
     def _loss_and_gradient(self, theta: Array) -> tuple[float, Array, Array]:
         correlations, error = self.design.correlations(theta[:-1, 0], 0)

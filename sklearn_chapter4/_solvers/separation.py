@@ -16,9 +16,17 @@ def is_unbounded(objective: Objective, theta: Array, earlier: Array) -> bool:
     is_free = objective.penalty.l1 + objective.penalty.l2 == 0
     if not (is_free * objective.variances)[:-1].any():
         return False
-    further = []
+    distance = max(_size(objective, theta * is_free), 30.0)
     for direction in (theta - earlier) * is_free, theta * is_free:
-        if size := np.sqrt((objective.variances * direction**2)[:-1].sum()):
-            further.append(theta + 30 * direction / size)
-    here, *there = objective.losses([theta, *further])
-    return any(loss <= 1.001 * here for loss in there)
+        if size := _size(objective, direction):
+            far = distance / size * direction
+            here, ahead, behind = objective.losses([theta, theta + far, theta - far])
+            # Around a true minimum, the loss rises alike on both sides.
+            if ahead - here <= 1e-3 * np.clip(behind - here, 1e-3 * here, here):
+                return True
+    return False
+
+
+def _size(objective: Objective, theta: Array) -> float:
+    """Correlated columns can cancel, so measure by the spread of the scores."""
+    return np.sqrt(sum(objective.design.gram_times(w)[1] for w in theta[:-1].T))

@@ -16,8 +16,8 @@ from .._design.rows import Rows
 from .._design.threads import own_threads
 from .compiled import flatten
 from .cross_entropy import CrossEntropy
-from .curvature import GapEstimate
 from .epochs import scaled_updates, textbook_updates
+from .gap_estimate import GapEstimate
 from .gradient_descent import Rates
 from .iterate import Iterate
 from .objective import Objective, Point

@@ -159,6 +159,11 @@ class DescentPathDisplay:
         p, n_points = model.n_features_in_, len(model.coef_path_)
         names = names_or_default(names if feature_names is None else feature_names, p)
         free = _positions(parameters, names)
+        if p in free and not model.fit_intercept:
+            raise ValueError(
+                "This model has no intercept to draw. Fit it with fit_intercept=True, "
+                "or choose two features as the parameters."
+            )
         row, suffix = _row(model, class_of_interest)
         cost = cost_slice(model, X, y, sample_weight, row, free)
         coefs = model.coef_path_.reshape(n_points, -1, p)[:, row]

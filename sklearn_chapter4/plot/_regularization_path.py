@@ -188,6 +188,8 @@ class RegularizationPathDisplay:
             self.lines_ += ax.plot(alphas, coefs[:, j], **style)
         scale_alpha_axis(ax)
         ax.set_ylabel("Coefficient")
-        draw_legend(ax, ncols=1 + (len(largest) > 5), fontsize="small")
+        # Looking for a free corner among very many lines is slow.
+        place = {"loc": "upper right"} if len(features) > 200 else {}
+        draw_legend(ax, ncols=1 + (len(largest) > 5), fontsize="small", **place)
         self.ax_, self.figure_ = ax, ax.figure
         return self
