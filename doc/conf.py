@@ -25,7 +25,7 @@ html_show_sourcelink = False
 html_theme_options = {
     "header_links_before_dropdown": 6,
     # The pages are short, and their code and tables need the width.
-    "secondary_sidebar_items": {"**": [], "generated/*": ["page-toc"]},
+    "secondary_sidebar_items": [],
 }
 html_sidebars = {"quickstart": [], "architecture": []}
 
