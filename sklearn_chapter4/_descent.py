@@ -158,7 +158,7 @@ class DescentModel(LinearModel, ABC):
             position = Position(start, self.t_, len(self.loss_curve_), self._seed, seen)
             rate, iterates = method.iterates(objective, position, max_iter)
             log = _Log(start, keep_path=self.store_path)
-            with reporting(self, *call.data, max_iter) as progress:
+            with reporting(self, *call.data, max_iter, call.validation) as progress:
                 run = drive(
                     log.follow(iterates),
                     max_iter,

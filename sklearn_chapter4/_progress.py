@@ -3,55 +3,74 @@ file imports it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
+from sklearn import get_config
 from sklearn.callback import CallbackSupportMixin, with_callbacks
 
 __all__ = ["SILENT", "CallbackSupportMixin", "Progress", "reporting", "with_callbacks"]
 
 Attributes = Callable[[], dict[str, Any]]
 
+# scikit-learn 1.10 routes metadata to callbacks; 1.9 gives all of it to the scorer.
+_CALLBACKS_ARE_ROUTED = hasattr(CallbackSupportMixin, "get_metadata_routing")
 
-class Progress:
+
+class Progress(NamedTuple):
     """The steps of one fit: epochs, iterations or folds."""
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        context: Any = None,
-        data: dict[str, Any] | None = None,
-    ) -> None:
-        self.estimator, self.context, self.data = estimator, context, data or {}
+    context: Any
+    at_begin: dict[str, Any]  # the arguments of each hook
+    at_end: dict[str, Any]
 
     def begin(self, name: str) -> Any:
         if self.context is None:
             return None
         step = self.context.subcontext(task_name=name)
-        return step.call_on_fit_task_begin(estimator=self.estimator, **self.data)
+        return step.call_on_fit_task_begin(**self.at_begin)
 
     def end(self, step: Any, attributes: Attributes | None = None) -> bool:
         """Return whether a callback asks to stop. `attributes` make a usable model."""
         return step is not None and step.call_on_fit_task_end(
-            estimator=self.estimator, reconstruction_attributes=attributes, **self.data
+            reconstruction_attributes=attributes, **self.at_end
         )
 
 
-SILENT = Progress()
+SILENT = Progress(None, {}, {})
 
 
 @contextmanager
 def reporting(
-    estimator: Any, X: Any, y: Any, sample_weight: Any, max_steps: int | None
+    estimator: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    max_steps: int | None,
+    validation: tuple[Any, Any, Any] = (None, None, None),
 ) -> Iterator[Progress]:
     """Report the enclosed fit, which must leave the estimator ready to predict."""
     if not hasattr(estimator, "_skl_callbacks"):
         yield SILENT  # building contexts would double the time of a short epoch
         return
-    metadata = None if sample_weight is None else {"sample_weight": sample_weight}
-    data = {"X": X, "y": y, "metadata": metadata}
-    context = estimator._init_callback_context(max_subtasks=max_steps)
-    context.call_on_fit_task_begin(estimator=estimator, **data)
-    yield Progress(estimator, context, data)
-    context.call_on_fit_task_end(
-        estimator=estimator, reconstruction_attributes={}, **data
+    at_begin, at_end = (
+        {"estimator": estimator, "X": X, "y": y, "metadata": metadata}
+        for metadata in _hook_metadata(estimator, sample_weight, validation)
     )
+    context = estimator._init_callback_context(max_subtasks=max_steps)
+    context.call_on_fit_task_begin(**at_begin)
+    yield Progress(context, at_begin, at_end)
+    context.call_on_fit_task_end(reconstruction_attributes={}, **at_end)
+
+
+def _hook_metadata(
+    estimator: Any, sample_weight: Any, validation: tuple[Any, Any, Any]
+) -> tuple[Any, Any]:
+    """Return what the callbacks take when a step begins, and when it ends."""
+    given = {} if sample_weight is None else {"sample_weight": sample_weight}
+    if not (_CALLBACKS_ARE_ROUTED and get_config()["enable_metadata_routing"]):
+        return given, given
+    named = zip(("X_val", "y_val", "sample_weight_val"), validation, strict=True)
+    given.update((name, part) for name, part in named if part is not None)
+    router = CallbackSupportMixin.get_metadata_routing(estimator)
+    routed = router.route_params(caller="fit", params=given).callback
+    return routed.on_fit_task_begin, routed.on_fit_task_end

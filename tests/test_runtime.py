@@ -7,10 +7,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
+import sklearn
 from estimators import CLASSIFIERS, REGRESSORS, SAMPLERS, data_for, each, fitted
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import clone
-from sklearn.callback import ProgressBar, ScoringMonitor
+from sklearn.base import clone, is_classifier
+from sklearn.callback import FitCallback, ProgressBar, ScoringMonitor
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -24,9 +27,10 @@ ITERATIVE = [
     ours.GDRegressor(),
 ]
 ITERATIVE += CLASSIFIERS + SAMPLERS
+ON_1_9 = sklearn.__version__.startswith("1.9.")  # 1.10 changed ScoringMonitor
 
 
-class StopAfterTwo:
+class StopAfterTwo(FitCallback):
     def setup(self, estimator, context): ...
     def teardown(self, estimator, context): ...
     def on_fit_task_begin(self, estimator, context): ...
@@ -35,15 +39,49 @@ class StopAfterTwo:
         return context.task_id == 1
 
 
+def weighted_scorer(model, request):
+    scorer = get_scorer("accuracy" if is_classifier(model) else "r2")
+    with sklearn.config_context(enable_metadata_routing=True):
+        return scorer.set_score_request(sample_weight=request)
+
+
 @each(ITERATIVE)
-def test_scoring_monitor_sees_every_iteration(model):
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("routing", [False, True])
+def test_scoring_monitor_sees_every_iteration(model, weighted, routing):
     X, y = data_for(model)
-    metric = "accuracy" if isinstance(model, ours.SoftmaxClassifier) else "r2"
-    monitor = ScoringMonitor(scoring=metric)
-    model = clone(model).set_callbacks(monitor).fit(X, y)
-    scores = [row[metric] for row in monitor.get_logs().data]
+    s = np.linspace(0.1, 2, len(y)) if weighted else None
+    scorer = weighted_scorer(model, True)
+    monitor = ScoringMonitor(**{"scoring" if ON_1_9 else "scoring_train": scorer})
+    with sklearn.config_context(enable_metadata_routing=routing):
+        model = clone(model).set_callbacks(monitor).fit(X, y, s)
+    log = monitor.get_logs()
+    scores = [row["score"] for row in (log.data if ON_1_9 else log.train_scores)]
     assert len(scores) == np.sum(model.n_iter_) + 1
-    assert_allclose(scores[-1], model.score(X, y))
+    assert_allclose(scores[-1], model.score(X, y, s))
+
+
+@pytest.mark.skipif(ON_1_9, reason="scoring_val needs scikit-learn 1.10")
+@each([ours.GDRegressor(), ours.SoftmaxClassifier()])
+def test_scoring_monitor_scores_the_validation_rows(model):
+    X, y = data_for(model)
+    held = {"X_val": X[::2], "y_val": y[::2]}
+    held["sample_weight_val"] = np.linspace(0.1, 2, len(y[::2]))
+    monitor = ScoringMonitor(scoring_val=weighted_scorer(model, "sample_weight_val"))
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = clone(model).set_callbacks(monitor).fit(X[1::2], y[1::2], **held)
+    scores = [row["score"] for row in monitor.get_logs().val_scores]
+    assert len(scores) == model.n_iter_ + 1
+    assert_allclose(scores[-1], model.score(*held.values()))
+
+
+@each(MODELS)
+def test_routed_weights_pass_by_a_callback_that_takes_none(model):
+    X, y = data_for(model)
+    s = np.linspace(0.1, 2, len(y))
+    with sklearn.config_context(enable_metadata_routing=True):
+        watched = clone(model).set_callbacks(ProgressBar()).fit(X, y, s)
+    assert_array_equal(watched.coef_, clone(model).fit(X, y, s).coef_)
 
 
 @each(CLASSIFIERS + SAMPLERS + [ours.GDRegressor()])
