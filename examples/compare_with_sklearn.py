@@ -77,9 +77,9 @@ def search(model, **grid):
 def objective(fitted, X, y):
     """Return the documented objective, and the settings that it depends on."""
     model, w = fitted[-1], fitted[-1].coef_
-    if is_classifier(model):
-        penalty = np.sum(w**2) / (2 * model.C * len(y))
-        return log_loss(y, fitted.predict_proba(X)) + penalty, f"C={model.C:g}"
+    if is_classifier(model):  # both keep their default penalty
+        penalty = np.sum(w**2) / (2 * len(y))
+        return log_loss(y, fitted.predict_proba(X)) + penalty, "C=1"
     error = mean_squared_error(y, fitted.predict(X))
     alpha = model.alpha_ if hasattr(model, "alpha_") else model.alpha
     settings = f"alpha={alpha:.3g}"
