@@ -7,6 +7,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 import numpy as np
+import sklearn
 from scipy import sparse
 from scipy.special import log_softmax
 from sklearn import linear_model as sk
@@ -15,6 +16,7 @@ from sklearn.model_selection import KFold
 import sklearn_chapter4 as ours
 
 TOLS = tuple(10.0**-k for k in range(1, 13))
+HAS_NEWTON_CD = not sklearn.__version__.startswith("1.9.")
 
 
 @dataclass
@@ -203,7 +205,9 @@ def softmax(X, y, s, l1_ratio=0.0):
     make = partial(ours.SoftmaxClassifier, l1_ratio=l1_ratio)
     sides = [Side("ours", lambda tol: make(tol=tol), TOLS)]
     solvers = ["newton-cholesky"] * (X.shape[1] <= 500) + ["newton-cg", "lbfgs"]
-    for solver in ["saga"] if l1_ratio else solvers:
+    if l1_ratio:
+        solvers = ["newton-cd-gram", "newton-cd"] * HAS_NEWTON_CD + ["saga"]
+    for solver in solvers:
         settings = dict(solver=solver, l1_ratio=l1_ratio, max_iter=20_000)
         theirs = partial(lambda kw, tol: sk.LogisticRegression(tol=tol, **kw), settings)
         sides.append(Side("sklearn", theirs, TOLS[1:], solver))
