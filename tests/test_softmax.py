@@ -51,7 +51,8 @@ def test_the_promise_by_batch_descent_on_raw_wine():
 
 @formats
 @pytest.mark.parametrize(
-    "shape, n_classes", [((100, 12), 2), ((100, 12), 4), ((60, 1300), 3)]
+    "shape, n_classes",
+    [((100, 12), 2), ((100, 12), 4), ((300, 40), 9), ((60, 1300), 3)],
 )
 @pytest.mark.parametrize("l1_ratio", [0.5, 1.0])
 @pytest.mark.parametrize("solver", ["auto", "gd"])

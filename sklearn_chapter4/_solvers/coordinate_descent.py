@@ -51,11 +51,14 @@ class CoordinateDescent:
         return Start(w, *self.working.all_correlations(w))
 
     def iterates(
-        self, penalty: Penalty, start: Start, tolerance: Tolerance
+        self, penalty: Penalty, start: Start, tolerance: Tolerance, certify: bool = True
     ) -> Iterator[Iterate]:
-        """Yield iterates by sweeps; by careful steps once rounding defeats those."""
+        """Yield iterates by sweeps; by careful steps once rounding defeats those.
+
+        Without `certify`, a gap that meets the tolerance is believed even if in doubt.
+        """
         for state, doubt in _while_gaining(self._rounds(penalty, start, tolerance)):
-            is_doubtful = 2 * doubt > tolerance.allowed(state)
+            is_doubtful = certify and 2 * doubt > tolerance.allowed(state)
             if is_doubtful and tolerance.is_met(state) and self._can_solve(state.coef):
                 break
             yield state

@@ -13,7 +13,7 @@ from .._design.arrays import Array
 from .._design.design import Compressed
 from .._design.root import scaled_cholesky, triangular_solve
 from .cholesky import cholesky_solve
-from .iterate import Tolerance
+from .iterate import PROMISE, Tolerance
 from .objective import Objective, Point
 from .penalty import Penalty, soft_threshold
 
@@ -60,10 +60,14 @@ class Diagonal:
         l1, theta, h = self.objective.penalty.l1, point.theta, self.diagonal(point)
         if not self.objective.has_l1:
             return float(np.vdot(point.gradient / h, point.gradient)) / 2
-        best = soft_threshold(theta - point.gradient / h, l1 / h)
-        step = best - theta
-        change = step * (point.gradient + h * step / 2) + l1 * (abs(best) - abs(theta))
-        return max(-float(change.sum()), 0.0)
+        return max(float(_gains(theta, point.gradient, h, l1).sum()), 0.0)
+
+
+def _gains(theta: Array, gradient: Array, curvature: Array, l1: Array) -> Array:
+    """Return the decrease that each coefficient could make by moving alone."""
+    best = soft_threshold(theta - gradient / curvature, l1 / curvature)
+    step = best - theta
+    return l1 * (abs(theta) - abs(best)) - step * (gradient + curvature * step / 2)
 
 
 class Whitening:
@@ -88,12 +92,16 @@ class Whitening:
 
 
 class Hessian:
-    """The true second derivatives at one point, for all rows of theta or a block."""
+    """The true second derivatives at one point, in the entries of theta that may move.
+
+    `moving` is a mask of theta's shape, which must include the intercepts.
+    """
 
     def __init__(
-        self, objective: Objective, theta: Array, block: Array | None = None
+        self, objective: Objective, theta: Array, moving: Array | None = None
     ) -> None:
-        self.block = block = np.arange(len(theta)) if block is None else block
+        self.moving = np.ones(theta.shape, bool) if moving is None else moving
+        block = np.flatnonzero(self.moving.any(axis=1))
         self.objective, K = objective, objective.n_outputs
         l1, l2 = objective.penalty.of(block)
         scale = (objective.max_curvature * objective.variances[block] + l2)[:, 0]
@@ -103,21 +111,24 @@ class Hessian:
             stiffness = matrix.diagonal().reshape(-1, K).mean(axis=1) * (l1[:, 0] == 0)
             pairs, j = matrix.reshape(scale.size, K, -1, K), np.arange(scale.size)
             pairs[j, :, j, :] += stiffness[:, None, None] / K
-        self.factor = _damped_cholesky(matrix, np.repeat(scale, K))
+        kept = self.moving[block].ravel()
+        if not kept.all():
+            matrix = matrix[kept][:, kept]
+        self.factor = _damped_cholesky(matrix, np.repeat(scale, K)[kept])
 
     def solve(self, gradient: Array, point: Point) -> Array:
         return cholesky_solve(self.factor, gradient.ravel()).reshape(gradient.shape)
 
     def best_step(self, point: Point) -> tuple[Array, float]:
         """Return the step that minimises the model, and the decrease it expects."""
-        theta, g = point.theta[self.block].ravel(), point.gradient[self.block].ravel()
+        theta, g = point.theta[self.moving], point.gradient[self.moving]
         if self.objective.has_l1:
             part, decrease = self._lasso_step(theta, g, point.cost)
         else:
             part = -self.solve(g, point)
             decrease = -float(part @ g) / 2
         step = np.zeros(point.theta.shape)
-        step[self.block] = part.reshape(self.block.size, -1)
+        step[self.moving] = part
         return step, decrease
 
     def _lasso_step(self, theta: Array, g: Array, cost: float) -> tuple[Array, float]:
@@ -126,10 +137,15 @@ class Hessian:
 
         R, objective = self.factor, self.objective
         target = R @ theta - triangular_solve(R, g, transposed=True)
-        l1 = np.repeat(objective.penalty.l1[self.block], objective.n_outputs)
+        l1 = np.broadcast_to(objective.penalty.l1, objective.shape)[self.moving]
         solver = CoordinateDescent(Compressed.of_matrix(R, R.T @ R, target), 0, False)
-        tolerance = Tolerance(1e-9, cost)
-        states = solver.iterates(Penalty(l1, 0 * l1), solver.start_at(theta), tolerance)
+        start, penalty = solver.start_at(theta), Penalty(l1, 0 * l1)
+        # While one coefficient alone could gain much, the step need not be exact.
+        gain = _gains(theta, g, solver.design.norms**2, l1).max()
+        is_far = gain > 10 * PROMISE * cost
+        tol = gain / (start.error + 2 * penalty.value(theta)) if is_far else 1e-9
+        tolerance = Tolerance(tol, cost)
+        states = solver.iterates(penalty, start, tolerance, certify=not is_far)
         for state in islice(states, 20):
             if tolerance.is_met(state):
                 break

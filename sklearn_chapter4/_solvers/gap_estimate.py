@@ -23,7 +23,9 @@ class Valleys:
         """Return the best step in those columns, and the decrease it promises."""
         if self._block.size == 1:
             return np.zeros(point.theta.shape), 0.0
-        return Hessian(self.objective, point.theta, self._block).best_step(point)
+        moving = np.zeros(point.theta.shape, bool)
+        moving[self._block] = True
+        return Hessian(self.objective, point.theta, moving).best_step(point)
 
     @cached_property
     def _block(self) -> Array:

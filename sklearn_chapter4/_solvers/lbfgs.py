@@ -35,6 +35,12 @@ def whitening_price(n_rows: int, n_features: int, n_outputs: int) -> float:
     return price if price > 10 else 0
 
 
+def hessian_price(objective: Objective, side: int) -> int:
+    """Return about how many gradients a Hessian of `side` coefficients costs."""
+    q, K = objective.shape
+    return side**2 // (360 * K + 6 * q * K)
+
+
 def lbfgs(objective: Objective, theta: Array, *, whiten: bool) -> Iterator[Iterate]:
     """Yield the iterates. Without `whiten`, the first guess only scales the columns."""
     whiten = whiten and not objective.has_l1
@@ -89,11 +95,11 @@ def _renewals(objective: Objective) -> Iterator[float]:
 
     Each comes once the gradients since the last have cost as much as it will.
     """
-    (q, K), size = objective.shape, np.prod(objective.shape)
+    q, K = objective.shape
     first = whitening_price(objective.design.moments.n_rows, q - 1, K)
-    if size > MAX_MATRIX_SIDE:
+    if q * K > MAX_MATRIX_SIDE:
         return iter([first])
-    return count(first, 5 + size**2 // (360 * K + 6 * size))
+    return count(first, 5 + hessian_price(objective, q * K))
 
 
 def _iterate(
