@@ -49,6 +49,7 @@ def zero_weight_change(model):
 def complaint(call):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        warnings.simplefilter("ignore", FutureWarning)  # about the API, not the data
         try:
             call()
         except ValueError:
