@@ -102,7 +102,8 @@ def test_softmax_with_the_hessian_of_very_sparse_rows(n_classes):
     ).argmax(1)
     assert softmax_excess(ours.SoftmaxClassifier().fit(X, y), X, y) < 1e-8
     # Newton's steps show any fault in the Hessian that the optimum would forgive.
-    model, s = ours.SoftmaxClassifier(l1_ratio=0.5, max_iter=2, tol=None), weights(600)
+    # They come after a head start by L-BFGS, so the fit must run well past that.
+    model, s = ours.SoftmaxClassifier(l1_ratio=0.5, max_iter=50, tol=None), weights(600)
     assert_allclose(
         model.fit(X, y, s).loss_curve_, model.fit(X.toarray(), y, s).loss_curve_, 1e-6
     )
