@@ -10,11 +10,7 @@ from ._design.views import AnyRows, is_tall
 from ._docs import shared_docs
 from ._exact import ExactRegressor
 from ._parameters import COUNT, NON_NEGATIVE, NON_NEGATIVES, NONE, one_of
-from ._penalised import (
-    Solution,
-    Solver,
-    is_large_sparse,
-)
+from ._penalised import Solution, Solver, wants_moments
 
 _METHODS = {
     "auto": "auto",
@@ -109,11 +105,10 @@ class ManualRidge(ExactRegressor):
         return Solver(self.tol, self.max_iter or 10_000, self.positive, method)
 
     def _wants_moments(self, rows: AnyRows) -> bool:
-        solver = self._solver()
-        is_iterative = solver.method == "sparse_cg" or (
-            solver.method == "auto" and is_large_sparse(rows, 1)
-        )
-        return is_tall(rows, 0 if is_iterative else np.inf)
+        method = _METHODS[self.solver]
+        if method == "auto":
+            return wants_moments(rows, has_l1=False)
+        return is_tall(rows, 0 if method == "sparse_cg" else np.inf)
 
     def _mean_loss_alpha(self, design: Design) -> Array:
         alpha = np.asarray(self.alpha, dtype=np.float64)

@@ -17,7 +17,6 @@ from .active_set import solve_on_support
 from .careful import careful_iterates
 from .iterate import Iterate, Tolerance
 from .penalty import Penalty
-from .sweeps import duality_gap, residual_rounding
 from .working_set import WholeSet, WorkingSet
 
 _HISTORY = 6  # sweeps that an extrapolation looks back on
@@ -75,23 +74,17 @@ class CoordinateDescent:
         self, penalty: Penalty, start: Start, tolerance: Tolerance
     ) -> Iterator[tuple[Iterate, float]]:
         """Yield each iterate with the doubt about its gap."""
+        working, norms = self.working, self.design.norms
         w, c, error = start
-        cost, gap, doubt = self._gap(w, c, error, penalty)
+        cost, gap, doubt = working.certificate(w, c, error, penalty, norms)
         while True:
             enough = tolerance.target(cost - gap) / 2
             if gap > enough:
                 w = self._round(w, c, error, penalty, gap, enough)
-                c, error = self.working.all_correlations(w)
-                cost, gap, doubt = self._gap(w, c, error, penalty)
+                c, error = working.all_correlations(w)
+                cost, gap, doubt = working.certificate(w, c, error, penalty, norms)
             self.correlations = c
             yield Iterate(w, cost, gap), doubt
-
-    def _gap(
-        self, w: Array, c: Array, error: float, penalty: Penalty
-    ) -> tuple[float, float, float]:
-        norms = self.design.norms
-        rounding = residual_rounding(w, norms, self.working.target_norm)
-        return duality_gap(w, c, error, *penalty, norms, rounding, self.positive)
 
     def _round(
         self,

@@ -91,11 +91,15 @@ class WorkingSet:
         c = self.design.transposed_times(np.atleast_2d(residual).T)
         return c.T.reshape(*residual.shape[:-1], -1)
 
+    def certificate(
+        self, w: Array, c: Array, error: float, penalty: Penalty, norms: Array
+    ) -> tuple[float, float, float]:
+        """Return the cost, gap and doubt over the features that have these norms."""
+        rounding = residual_rounding(w, norms, self.target_norm)
+        return duality_gap(w, c, error, *penalty, norms, rounding, self.positive)
+
     def gap(self, w: Array, c: Array, error: float, penalty: Penalty) -> float:
-        rounding = residual_rounding(w, self.norms, self.target_norm)
-        return duality_gap(w, c, error, *penalty, self.norms, rounding, self.positive)[
-            1
-        ]
+        return self.certificate(w, c, error, penalty, self.norms)[1]
 
     def sweep(
         self,
