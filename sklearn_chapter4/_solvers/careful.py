@@ -34,7 +34,7 @@ def careful_iterates(
     if not state.gap + doubt <= PROMISE / 2 * state.cost:
         state.gap = np.fmin(state.gap + doubt, state.cost)
     yield state, np.nan_to_num(c)
-    w = w.copy()
+    w, per_norm = w.copy(), reciprocal(working.design.norms)
     while True:
         working.choose(w != 0)
         features = working.features
@@ -44,7 +44,6 @@ def careful_iterates(
         state, c, _ = _checked(working, w, penalty)
         yield state, c
         pull = c if working.positive else np.abs(c)
-        per_norm = reciprocal(working.design.norms)
         excess = (pull - penalty.l1) * per_norm * (w == 0)
         entering = np.argsort(-excess)[: 10 + np.count_nonzero(w) // 10]
         seeds = _SEED * np.maximum(excess, 0.0) * per_norm * np.sign(c)

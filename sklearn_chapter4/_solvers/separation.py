@@ -17,10 +17,11 @@ def is_unbounded(objective: Objective, theta: Array, earlier: Array) -> bool:
     if not (is_free * objective.variances)[:-1].any():
         return False
     distance = max(_size(objective, theta * is_free), 30.0)
+    (here,) = objective.losses([theta])
     for direction in (theta - earlier) * is_free, theta * is_free:
         if size := _size(objective, direction):
             far = distance / size * direction
-            here, ahead, behind = objective.losses([theta, theta + far, theta - far])
+            ahead, behind = objective.losses([theta + far, theta - far])
             # Around a true minimum, the loss rises alike on both sides.
             if ahead - here <= 1e-3 * np.clip(behind - here, 1e-3 * here, here):
                 return True
