@@ -7,13 +7,13 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.utils.metadata_routing import UNUSED
 
-from ._design.arrays import Array
-from ._design.design import Design
-from ._design.views import AnyRows
-from ._docs import shared_docs
-from ._exact import ExactRegressor
-from ._parameters import COUNT, NONE
-from ._penalised import Solution, Solver, wants_moments
+from ._data.arrays import Array
+from ._data.design import Design
+from ._data.prepare import AnyRows
+from ._estimator.docs import shared_docs
+from ._estimator.least_squares import LeastSquaresModel
+from ._estimator.parameters import COUNT, NONE
+from ._estimator.penalised import Solution, Solver, wants_moments
 
 
 def solver_details(solution: Solution) -> dict[str, Any]:
@@ -27,7 +27,7 @@ def solver_details(solution: Solution) -> dict[str, Any]:
 
 
 @shared_docs
-class ManualElasticNet(ExactRegressor):
+class ManualElasticNet(LeastSquaresModel):
     """The elastic net, a drop-in for :class:`~sklearn.linear_model.ElasticNet`.
 
     Over residuals r with sample weights s, minimises::

@@ -6,25 +6,25 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from ._base import fit_method
-from ._design.arrays import Array
-from ._design.folds import Folds
-from ._design.views import threads_for
-from ._docs import shared_docs
-from ._driver import Run, warn_if_short
+from ._data.arrays import Array
+from ._data.folds import Folds
+from ._data.prepare import threads_for
 from ._elastic_net import solver_details
-from ._grids import (
+from ._estimator.base import fit_method
+from ._estimator.callbacks import SILENT, Progress, reporting
+from ._estimator.docs import shared_docs
+from ._estimator.driver import Run, warn_if_short
+from ._estimator.grids import (
     grid_size,
     is_still_falling,
     lasso_range,
     one_standard_error,
     warn_if_cut_short,
 )
-from ._inputs import one_column, read_all_rows, require_y
-from ._parameters import SHARE, SHARES
-from ._penalised import Solver, wants_moments
-from ._progress import SILENT, Progress, reporting
-from ._search import AlphaSearch, fold_statistics
+from ._estimator.inputs import one_column, read_all_rows, require_y
+from ._estimator.parameters import SHARE, SHARES
+from ._estimator.penalised import Solver, wants_moments
+from ._estimator.search import AlphaSearch, fold_statistics
 
 _MAX_EXTENSIONS = 3  # each lowers the end of a default grid a thousandfold
 

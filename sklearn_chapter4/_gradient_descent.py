@@ -2,17 +2,17 @@
 
 from typing import Any, Self
 
-from ._base import LinearRegressor, fit_method
-from ._descent import Call, DescentModel
-from ._descent_methods import Method
-from ._design.arrays import Array
-from ._design.design import Design
-from ._design.moments import Moments
-from ._design.views import AnyRows, make_design
-from ._docs import shared_docs
-from ._inputs import one_column, read_rows, require_y
+from ._data.arrays import Array
+from ._data.design import Design
+from ._data.moments import Moments
+from ._data.prepare import AnyRows, make_design
+from ._estimator.base import LinearRegressor, fit_method
+from ._estimator.descent import Call, DescentModel
+from ._estimator.descent_methods import Method
+from ._estimator.docs import shared_docs
+from ._estimator.inputs import one_column, read_rows, require_y
+from ._solvers.descent.step_size import MAX_GRAM_FEATURES
 from ._solvers.objective import Objective, SquaredError
-from ._solvers.step_size import MAX_GRAM_FEATURES
 
 
 @shared_docs

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from ._design.arrays import Array
-from ._design.design import Design
-from ._design.views import AnyRows
-from ._docs import shared_docs
-from ._exact import ExactRegressor
-from ._penalised import Solution, Solver, wants_moments
+from ._data.arrays import Array
+from ._data.design import Design
+from ._data.prepare import AnyRows
+from ._estimator.docs import shared_docs
+from ._estimator.least_squares import LeastSquaresModel
+from ._estimator.penalised import Solution, Solver, wants_moments
 
 
 @shared_docs
-class ManualLinearRegression(ExactRegressor):
+class ManualLinearRegression(LeastSquaresModel):
     """Least squares, a drop-in for :class:`~sklearn.linear_model.LinearRegression`.
 
     Minimises ``sum(s * r**2)`` over residuals r with sample weights s. Of several

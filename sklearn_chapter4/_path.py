@@ -7,16 +7,21 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch
 
-from ._design.views import make_design, threads_for
-from ._docs import shared_docs
-from ._driver import warn_if_short
+from ._data.prepare import make_design, threads_for
 from ._elastic_net import ManualElasticNet
-from ._grids import grid_size, lasso_range, ridge_range
-from ._inputs import read_rows
-from ._parameters import RULES, InvalidParameterError, check_parameters, require
-from ._penalised import Solver, wants_moments
+from ._estimator.docs import shared_docs
+from ._estimator.driver import warn_if_short
+from ._estimator.grids import grid_size, lasso_range, ridge_range
+from ._estimator.inputs import read_rows
+from ._estimator.parameters import (
+    RULES,
+    InvalidParameterError,
+    check_parameters,
+    require,
+)
+from ._estimator.penalised import Solver, wants_moments
 from ._ridge import ManualRidge
-from ._solvers.spectrum import decompose
+from ._solvers.direct.spectrum import decompose
 
 
 @shared_docs

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ._design.arrays import Array
-from ._design.design import Design
-from ._design.views import AnyRows, is_tall
-from ._docs import shared_docs
-from ._exact import ExactRegressor
-from ._parameters import COUNT, NON_NEGATIVE, NON_NEGATIVES, NONE, one_of
-from ._penalised import Solution, Solver, wants_moments
+from ._data.arrays import Array
+from ._data.design import Design
+from ._data.prepare import AnyRows, is_tall
+from ._estimator.docs import shared_docs
+from ._estimator.least_squares import LeastSquaresModel
+from ._estimator.parameters import COUNT, NON_NEGATIVE, NON_NEGATIVES, NONE, one_of
+from ._estimator.penalised import Solution, Solver, wants_moments
 
 _METHODS = {
     "auto": "auto",
@@ -25,7 +25,7 @@ _METHODS = {
 
 
 @shared_docs
-class ManualRidge(ExactRegressor):
+class ManualRidge(LeastSquaresModel):
     """Ridge regression, a drop-in for :class:`~sklearn.linear_model.Ridge`.
 
     Minimises ``sum(s * r**2) + alpha * |w|**2`` over residuals r with sample

@@ -6,25 +6,26 @@ import numpy as np
 from sklearn.base import MultiOutputMixin
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
-from ._base import fit_method
-from ._dask import refuse
-from ._design.arrays import Array, require_room
-from ._design.design import Design
-from ._design.folds import Folds
-from ._design.rows import Rows
-from ._design.views import AnyRows, is_tall, make_design, threads_for
-from ._docs import shared_docs
-from ._driver import Run, warn_if_short
-from ._grids import BEYOND, one_standard_error, ridge_range, warn_if_cut_short
-from ._inputs import read_all_rows
-from ._parameters import NON_NEGATIVES, NONE, POSITIVE
-from ._penalised import Solver, wants_moments
-from ._progress import Progress, reporting
-from ._scoring import Scoring
-from ._search import AlphaSearch, fold_statistics
-from ._solvers.leave_one_out import leave_one_out
-from ._solvers.ridge import solve_from_spectrum
-from ._solvers.spectrum import Spectrum, decompose
+from ._data.arrays import Array, require_room
+from ._data.design import Design
+from ._data.folds import Folds
+from ._data.prepare import AnyRows, is_tall, make_design, threads_for
+from ._data.rows import Rows
+from ._estimator.base import fit_method
+from ._estimator.callbacks import Progress, reporting
+from ._estimator.dask import refuse
+from ._estimator.docs import shared_docs
+from ._estimator.driver import Run, warn_if_short
+from ._estimator.grids import BEYOND, one_standard_error, ridge_range, warn_if_cut_short
+from ._estimator.inputs import read_all_rows
+from ._estimator.parameters import NON_NEGATIVES, NONE, POSITIVE
+from ._estimator.penalised import Solver, wants_moments
+from ._estimator.scoring import Scoring
+from ._estimator.search import AlphaSearch, fold_statistics
+from ._ridge import ManualRidge
+from ._solvers.direct.leave_one_out import leave_one_out
+from ._solvers.direct.ridge import solve_from_spectrum
+from ._solvers.direct.spectrum import Spectrum, decompose
 
 
 class _Curves(NamedTuple):
@@ -258,7 +259,9 @@ class ManualRidgeCV(MultiOutputMixin, AlphaSearch):
             fold_errors = test.errors_of(coefs, train)
             if scoring.needs_predictions():
                 index = folds.index(folds.plan.folds[fold][1])
-                scores.append(scoring.of_models(coefs[:count], train, index))
+                scores.append(
+                    scoring.of_models(ManualRidge(), coefs[:count], train, index)
+                )
             else:
                 scores.append(scoring.of_errors(fold_errors[:count], test))
             errors.append(fold_errors.mean(axis=1))

@@ -8,23 +8,23 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin
 
-from ._base import fit_method
-from ._descent import Call, DescentModel
-from ._descent_methods import Method
-from ._design.arrays import Array
-from ._design.design import Centred, Design
-from ._design.moments import Moments
-from ._design.rows import Rows
-from ._design.views import AnyRows, moments_of
-from ._docs import shared_docs
-from ._driver import Run, warn
-from ._inputs import one_column, read_rows, require_y
-from ._labels import class_factors, count_labels, encode_labels, number_labels
-from ._parameters import one_of
+from ._data.arrays import Array
+from ._data.design import Centred, Design
+from ._data.moments import Moments
+from ._data.prepare import AnyRows, moments_of
+from ._data.rows import Rows
+from ._estimator.base import fit_method
+from ._estimator.descent import Call, DescentModel
+from ._estimator.descent_methods import Method
+from ._estimator.docs import shared_docs
+from ._estimator.driver import Run, warn
+from ._estimator.inputs import one_column, read_rows, require_y
+from ._estimator.labels import class_factors, count_labels, encode_labels, number_labels
+from ._estimator.parameters import one_of
 from ._solvers.cross_entropy import CrossEntropy
-from ._solvers.lbfgs import whitening_price
+from ._solvers.newton.lbfgs import whitening_price
+from ._solvers.newton.separation import is_unbounded
 from ._solvers.objective import Objective
-from ._solvers.separation import is_unbounded
 
 
 @shared_docs

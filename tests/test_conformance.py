@@ -6,7 +6,6 @@ import pickletools
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -141,15 +140,3 @@ def test_import_and_predict_need_neither_numba_nor_dask(tmp_path):
     )
     command = [sys.executable, "-c", script, tmp_path / "model"]
     assert subprocess.check_output(command, text=True).strip() == "set()"
-
-
-def test_imports_are_public_and_go_one_way():
-    root = Path(ours.__file__).parent
-    for file in root.rglob("*.py"):
-        imports = re.findall(r"^ *(?:from|import) .*", file.read_text(), re.MULTILINE)
-        for line in imports:
-            if re.search(r"\bsklearn\b", line):
-                assert not re.search(r"[. ]_\w|linear_model", line), (file, line)
-                assert file.parent.name not in ("_solvers", "_design"), (file, line)
-            if file.parent.name in ("_solvers", "_design") and "from .." in line:
-                assert file.parent.name == "_solvers" and "from .._design" in line

@@ -18,7 +18,7 @@ from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import sklearn_chapter4 as ours
-from sklearn_chapter4._design.threads import map_reduce
+from sklearn_chapter4._data.threads import map_reduce
 
 MODELS = REGRESSORS + CLASSIFIERS + SAMPLERS
 ITERATIVE = [

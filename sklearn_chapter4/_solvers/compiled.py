@@ -13,7 +13,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .._design.arrays import Array, Matrix
+from .._data.arrays import Array, Matrix
 
 
 def kernel(*, reorder: bool) -> Callable[[Callable], Any]:

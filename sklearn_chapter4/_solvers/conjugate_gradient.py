@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._design.arrays import EPS, Array, reciprocal
-from .._design.design import Design
+from .._data.arrays import EPS, Array, reciprocal
+from .._data.design import Design
 from .iterate import Iterate
 
 # In exact arithmetic one earlier direction is enough. Rounding undoes that on

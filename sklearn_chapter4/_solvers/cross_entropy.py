@@ -9,14 +9,14 @@ from functools import partial
 
 import numpy as np
 
-from .._design.arrays import Array
-from .._design.design import Centred
-from .._design.moments import Moments
-from .._design.products import outer_sums
-from .._design.rows import Rows, Sums
-from .._design.views import AnyRows
+from .._data.arrays import Array
+from .._data.design import Centred
+from .._data.moments import Moments
+from .._data.prepare import AnyRows
+from .._data.products import outer_sums
+from .._data.rows import Rows, Sums
+from .._model.penalty import Penalty
 from .objective import Objective
-from .penalty import Penalty
 
 _EXP_WORK = 8  # an exponential and its reductions, in entries of X
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._design.arrays import Array
+from .._data.arrays import Array
 
 PROMISE = 1e-8  # the relative excess that a quiet fit at default settings stays within
 _FLOOR = 1e-14  # and, near a cost of zero, its share of the cost without features

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._design.arrays import Array
-from .._design.design import Centred, Compressed, Design
-from .._design.moments import Moments
-from .._design.products import outer_sums
-from .._design.views import AnyRows, moments_of
+from .._data.arrays import Array
+from .._data.design import Centred, Compressed, Design
+from .._data.moments import Moments
+from .._data.prepare import AnyRows, moments_of
+from .._data.products import outer_sums
+from .._model.penalty import Penalty
 from .iterate import Iterate
-from .penalty import Penalty
 
 
 class Point(NamedTuple):

@@ -16,9 +16,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import column_or_1d
 from sklearn.utils.validation import check_consistent_length, validate_data
 
-from .._design.arrays import Array
-from .._inputs import as_weights
-from .._labels import class_factors
+from .._data.arrays import Array
+from .._estimator.inputs import as_weights
+from .._estimator.labels import class_factors
 
 
 @dataclass

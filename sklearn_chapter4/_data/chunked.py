@@ -1,0 +1,129 @@
+"""Rows held in Dask chunks: a pass is a task for each chunk, then a tree reduction."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .arrays import Array
+from .factor import compress, merge
+from .moments import Moments, measure, require_room_for_gram
+from .rows import Rows, Sums, add_sums
+from .threads import own_threads
+
+Result = TypeVar("Result")
+Selection = slice | Array
+
+_FAN_IN = 8
+
+
+@dataclass(frozen=True)
+class ChunkedRows:
+    """Delayed (X, y, weights) chunks, and the function that makes `Rows` of one."""
+
+    chunks: Sequence[tuple[Any, Any, Any]]
+    load: Callable[[Any, Any, Any], Rows]
+    n_features: int
+    lengths: Sequence[float]  # of the chunks; NaN where unknown
+    origin: Array | None = None
+
+    @property
+    def is_counted(self) -> bool:
+        return not np.isnan(sum(self.lengths))
+
+    @property
+    def n_rows(self) -> int:
+        return int(sum(self.lengths))
+
+    def without_zero_weights(self) -> ChunkedRows:
+        return self  # each task drops its own
+
+    def shifted(self, origin: Array) -> ChunkedRows:
+        return replace(self, origin=origin)
+
+    def reduce(self, function: Callable[[Rows], Sums], width: int = 0) -> Sums:
+        """Add up `function(block)` over all blocks of all chunks."""
+        on_chunk = partial(Rows.reduce, function=function, width=width)
+        return self._compute(on_chunk, partial(reduce, add_sums), [None])[0]
+
+    def measure(self, *, gram: bool) -> Moments:
+        """Return the moments of all rows; the root comes with the Gram matrix."""
+        if gram:
+            return self.compress([None])[0]
+        return self._compute(partial(measure, gram=False), merge, [None])[0]
+
+    def compress(self, pieces: Sequence[Selection | None]) -> list[Moments]:
+        """Return the moments of several sets of rows, reading each chunk once."""
+        require_room_for_gram(self.n_features)
+        return self._compute(compress, merge, pieces)
+
+    def _compute(
+        self,
+        function: Callable[[Rows], Result],
+        combine: Callable[[list[Result]], Result],
+        pieces: Sequence[Selection | None],
+    ) -> list[Result]:
+        from dask import delayed
+
+        # Handed over as one opaque task input, which Dask neither hashes nor walks.
+        job = delayed(_Job(self.load, self.origin, function, combine), traverse=False)
+        starts = np.concatenate([[0], np.cumsum(self.lengths)])
+        level = []
+        for chunk, start, stop in zip(self.chunks, starts, starts[1:], strict=False):
+            local = [_within(piece, start, stop) for piece in pieces]
+            level.append(delayed(_Job.visit)(job, local, *chunk))
+        while len(level) > 1:
+            groups = (level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN))
+            level = [delayed(_Job.gather)(job, *group) for group in groups]
+        with own_threads():  # Dask's local threads each get a single-threaded BLAS
+            results = level[0].compute()
+        if any(result is None for result in results):
+            raise ValueError(
+                "There are no rows to fit on in the data or in one of its folds: they "
+                "are empty, or every sample weight in them is zero."
+            )
+        return results
+
+
+def _within(piece: Selection | None, start: float, stop: float) -> Selection | None:
+    """Return the part of a selection that lies in one chunk, in the chunk's terms."""
+    if piece is None:
+        return None
+    if isinstance(piece, slice):
+        first, last = np.clip([piece.start, piece.stop], start, stop) - start
+        return slice(int(first), int(last))
+    first, last = np.searchsorted(piece, [start, stop])
+    return (piece[first:last] - int(start)).astype(
+        np.min_scalar_type(int(stop - start))
+    )
+
+
+class _Job:
+    """One pass. Results are lists with an entry for each piece, None if it is empty."""
+
+    def __init__(
+        self, load: Callable, origin: Array | None, on_rows: Callable, combine: Callable
+    ) -> None:
+        self.load, self.origin = load, origin
+        self.on_rows, self.combine = on_rows, combine
+
+    def visit(self, pieces: list[Selection | None], *chunk: Any) -> list[Any]:
+        if chunk[0].shape[0] == 0 and chunk[1].shape[0] == 0:
+            return [None] * len(pieces)
+        rows = self.load(*chunk)
+        if self.origin is not None:
+            rows = rows.shifted(self.origin)
+        parts = (rows if piece is None else rows.take(piece) for piece in pieces)
+        with own_threads(serial=True):
+            kept = (part.without_zero_weights() for part in parts)
+            return [self.on_rows(part) if part.n_rows else None for part in kept]
+
+    def gather(self, *results: list[Any]) -> list[Any]:
+        pieces = zip(*results, strict=True)
+        found = ([part for part in parts if part is not None] for parts in pieces)
+        with own_threads(serial=True):
+            return [self.combine(parts) if parts else None for parts in found]

@@ -1,0 +1,282 @@
+"""A least-squares problem with the weights and the intercept taken out.
+
+Solvers see a matrix A and targets B such that the weighted mean squared error of
+coefficients w, with the best intercept, is |B - A w|^2 + leftover. `Centred` applies
+A without forming it; `Compressed` holds the few rows that moments reduce it to.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from functools import cached_property, partial
+from typing import cast
+
+import numpy as np
+from scipy import sparse
+
+from .arrays import EPS, Array, Matrix, column_squares, reciprocal, require_room
+from .factor import with_root
+from .moments import Moments
+from .rows import Rows, RowSource, Sums
+from .threads import map_reduce
+
+
+class Design(ABC):
+    """The operations that solvers may ask of the data."""
+
+    def __init__(self, moments: Moments, fit_intercept: bool) -> None:
+        self.moments, self.fit_intercept = moments, fit_intercept
+        p = self.n_features = moments.n_features
+        self.n_targets = moments.mean.size - p
+        self.centre = moments.mean if fit_intercept else np.zeros(moments.mean.size)
+        lengths = moments.spread
+        if not fit_intercept:
+            lengths = np.hypot(lengths, moments.mean)
+        self.norms = lengths[:p]  # of the columns of A; 0 marks a useless column
+        self.null_errors = lengths[p:] ** 2  # of the model without features
+
+    def intercepts(self, coef: Array) -> Array:
+        """Return the best intercepts for `coef` of shape (..., features, targets)."""
+        p = self.n_features
+        return self.centre[p:] - self.centre[:p] @ coef
+
+    def noise(self) -> Array:
+        """Return the length of the rounding error that each column of A may carry."""
+        p = self.n_features
+        return EPS * (100 * np.sqrt(p) * self.norms + 2 * np.abs(self.centre[:p]))
+
+    def errors_of(self, coef: Array, fitted_on: Design) -> Array:
+        """Return the mean squared errors here of models fitted on other rows.
+
+        `coef` has shape (models, features, targets), the result (models, targets).
+        """
+        p = self.n_features
+        errors = self.errors(coef)
+        if self.fit_intercept:
+            other = fitted_on.moments
+            drift = self.moments.mean_from(other.origin) - other.offset
+            errors += (drift[p:] - drift[:p] @ coef) ** 2
+        return errors
+
+    @property
+    @abstractmethod
+    def targets(self) -> Array:
+        """B."""
+
+    @property
+    @abstractmethod
+    def leftover(self) -> Array:
+        """The part of each target's error that no coefficients can change."""
+
+    @abstractmethod
+    def errors(self, coef: Array) -> Array:
+        """Return the mean squared errors of a stack of models."""
+
+    @abstractmethod
+    def correlations(self, w: Array, target: int) -> tuple[Array, float]:
+        """Return A'(b - A w), and the mean squared error."""
+
+    @abstractmethod
+    def gram_times(self, v: Array) -> tuple[Array, float]:
+        """Return A'A v and |A v|^2."""
+
+    @abstractmethod
+    def columns(self, chosen: slice | Array) -> Array:
+        """Return some columns of A."""
+
+
+class Compressed(Design):
+    """Tall data, reduced to its moments. `rows` is None once they are out of reach."""
+
+    def __init__(
+        self, moments: Moments, fit_intercept: bool, rows: Rows | None = None
+    ) -> None:
+        super().__init__(moments, fit_intercept)
+        assert moments.gram is not None
+        self.rows = rows
+        p, products = self.n_features, moments.gram
+        if not fit_intercept:
+            products = products + moments.mean[:p, None] * moments.mean
+        self.gram = np.ascontiguousarray(products[:, :p])
+        self.cross = products[:, p:]
+
+    @classmethod
+    def of_matrix(cls, A: Array, gram: Array, b: Array) -> Compressed:
+        """Return the problem |b - A w|^2 itself, given gram = A'A."""
+        root, zeros = np.column_stack([A, b]), np.zeros(len(gram) + 1)
+        products = np.column_stack([gram, b @ A])
+        sums = zeros, zeros, column_squares(root), products, root, np.zeros(1)
+        return cls(Moments(len(A), len(gram), 1.0, *sums), fit_intercept=True)
+
+    @cached_property
+    def _root(self) -> tuple[Array, Array, Array]:
+        moments, p = self.moments, self.n_features
+        if moments.root is None:
+            moments = with_root(moments, cast(Rows, self.rows))
+        assert moments.root is not None and moments.leftover is not None
+        root = moments.root
+        if not self.fit_intercept:
+            root = np.vstack([moments.mean, root])
+        return np.ascontiguousarray(root[:, :p]), root[:, p:], moments.leftover
+
+    @property
+    def targets(self) -> Array:
+        return self._root[1]
+
+    @property
+    def leftover(self) -> Array:
+        return self._root[2]
+
+    def errors(self, coef: Array) -> Array:
+        A, B, leftover = self._root
+        return ((B - np.tensordot(coef, A, (1, 1)).swapaxes(1, 2)) ** 2).sum(
+            1
+        ) + leftover
+
+    def correlations(self, w: Array, target: int) -> tuple[Array, float]:
+        A, B, leftover = self._root
+        residual = B[:, target] - A @ w
+        return residual @ A, residual @ residual + leftover[target]
+
+    def gram_times(self, v: Array) -> tuple[Array, float]:
+        A = self._root[0]
+        image = A @ v
+        return image @ A, image @ image
+
+    def columns(self, chosen: slice | Array) -> Array:
+        return self._root[0][:, chosen]
+
+
+class Centred(Design):
+    """A = sqrt(s / S) (X - mean), applied block by block so that sparse X stays sparse.
+
+    Columns far from zero are shifted before any product. What remains of the mean,
+    `offset`, is small enough to subtract afterwards. Chunked rows support `errors`,
+    `correlations` and `gram_times`; the rest needs the rows in memory.
+    """
+
+    def __init__(self, moments: Moments, fit_intercept: bool, rows: RowSource) -> None:
+        super().__init__(moments, fit_intercept)
+        p = self.n_features
+        origin = moments.safe_origin() if fit_intercept else self.centre
+        offset = moments.mean_from(origin) if fit_intercept else self.centre
+        self.source = rows.shifted(origin[:p])
+        self.offset = offset[:p]
+        self.y_mean = origin[p:], offset[p:]
+
+    @property
+    def rows(self) -> Rows:
+        return cast(Rows, self.source)
+
+    @cached_property
+    def row_scale(self) -> Array:
+        return np.sqrt(self.rows.row_weights / self.moments.weight)
+
+    @cached_property
+    def targets(self) -> Array:
+        origin, offset = self.y_mean
+        return self.row_scale[:, None] * (self.rows.Y - origin - offset)
+
+    @property
+    def leftover(self) -> Array:
+        return np.zeros(self.n_targets)
+
+    @cached_property
+    def by_column(self) -> Matrix:
+        """Sparse X with its rows scaled, as CSC: A = by_column - row_scale offset'."""
+        X = self.rows.X.tocsc()
+        X.data *= self.row_scale[0 if self.rows.weights is None else X.indices]
+        return X
+
+    def errors(self, coef: Array) -> Array:
+        origin, offset = self.y_mean
+        V = np.ascontiguousarray(coef.transpose(1, 0, 2)).reshape(self.n_features, -1)
+        bias = offset - self.offset @ coef
+        block_sums = partial(_error_sums, V=V, y_origin=origin, bias=bias)
+        return self.source.reduce(block_sums, V.shape[1])[0] / self.moments.weight
+
+    def correlations(self, w: Array, target: int) -> tuple[Array, float]:
+        origin, offset = (part[target] for part in self.y_mean)
+        return self._there_and_back(-w, -offset, target, origin)
+
+    def gram_times(self, v: Array) -> tuple[Array, float]:
+        return self._there_and_back(v, 0.0, None, 0.0)
+
+    def _there_and_back(
+        self, v: Array, bias: float, target: int | None, y_origin: float
+    ) -> tuple[Array, float]:
+        bias -= float(self.offset @ v)
+        block_sums = partial(
+            _product_sums, v=v, bias=bias, target=target, y_origin=y_origin
+        )
+        back, total, square = self.source.reduce(block_sums)
+        back -= total * self.offset
+        back /= self.moments.weight
+        return back, square / self.moments.weight
+
+    def transposed_times(self, R: Array) -> Array:
+        """Return A'R."""
+        scaled = self.row_scale[:, None] * R
+        rows = self.rows
+        carrier = Rows(rows.X, scaled, index=rows.index, origin=rows.origin)
+        (back,) = carrier.reduce(lambda block: (block.left_times(block.Y.T),))
+        for row, total in zip(back, scaled.sum(axis=0), strict=True):
+            row -= total * self.offset
+        return back.T
+
+    def columns(self, chosen: slice | Array) -> Array:
+        columns = self.rows.dense(chosen) - self.offset[chosen]
+        columns *= self.row_scale[:, None]
+        return columns
+
+    def count_distinct_rows(self) -> int:
+        """Count repeated rows once, as weights would, by a random fingerprint."""
+        v = np.random.default_rng(0).normal(size=self.n_features) * reciprocal(
+            self.norms
+        )
+        (prints,) = self.source.reduce(lambda block: ([block.X @ v],))
+        return np.unique(np.concatenate(prints).astype(np.float32)).size
+
+    def kernel(self, scale: Array) -> Array:
+        """Return the inner products of the rows of A diag(scale)."""
+        n, p = self.rows.n_rows, self.n_features
+        require_room(
+            (n, n),
+            "The Gram matrix of the rows",
+            "Use solver='sparse_cg' (and cv=5 in a search), or GDRegressor: they "
+            "need no such matrix.",
+        )
+        if self.rows.is_sparse:
+            X = self.by_column @ sparse.diags_array(scale)
+            mean = self.offset * scale
+            pull = X @ mean - (mean @ mean / 2) * self.row_scale
+            correction = np.outer(pull, self.row_scale)
+            return (X @ X.T).toarray() - correction - correction.T
+
+        def products(start: int) -> Array:
+            part = slice(start, start + step)
+            columns = self.columns(part)
+            columns *= scale[part]
+            return columns @ columns.T
+
+        step = max(2**20 // n, 1024)
+        return map_reduce(products, range(0, p, step), np.add)
+
+
+def _error_sums(block: Rows, V: Array, y_origin: Array, bias: Array) -> Sums:
+    residuals = (block.X @ V).reshape(block.n_rows, *bias.shape)
+    residuals += bias
+    residuals -= (block.Y - y_origin)[:, None]
+    flat = residuals.reshape(block.n_rows, -1)
+    squares = column_squares(flat) if block.weights is None else block.weights @ flat**2
+    return (squares.reshape(bias.shape),)
+
+
+def _product_sums(
+    block: Rows, v: Array, bias: float, target: int | None, y_origin: float
+) -> Sums:
+    image = block.X @ v + bias
+    if target is not None:
+        image += block.Y[:, target] - y_origin
+    weighted = image if block.weights is None else block.weights * image
+    return block.transposed @ weighted, weighted.sum(), weighted @ image

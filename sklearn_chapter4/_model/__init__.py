@@ -1,0 +1,1 @@
+"""The chapter itself, and the place to start reading: losses, penalty, problem."""

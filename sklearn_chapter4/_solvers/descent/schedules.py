@@ -1,0 +1,41 @@
+"""Learning-rate schedules: from the numbers t of some updates to their rates."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._data.arrays import Array
+from .batch import Rates
+
+
+def scheduled(rate: float, schedule: Any, decay_steps: float, power_t: float) -> Rates:
+    if callable(schedule):
+        return lambda t: rate * _checked(schedule, t)
+    if schedule == "inverse":
+        return lambda t: rate / (1 + t / decay_steps)
+    if schedule == "invscaling":
+        return lambda t: rate * np.exp(-power_t * np.log(t + 1.0))  # faster than **
+    return lambda t: np.full(t.shape, rate)
+
+
+def settling(rate: float) -> Rates:
+    """Hold the rate while the start is being forgotten, then let the noise die down."""
+    return lambda t: rate / np.sqrt(1 + t * rate / 5)
+
+
+def _checked(schedule: Any, t: Array) -> Array:
+    try:
+        factors = np.asarray(schedule(t), dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"The schedule failed on an array of t: {error} If it is written for one "
+            "number, pass np.vectorize(schedule, otypes=[float])."
+        ) from error
+    if factors.shape not in ((), t.shape) or not np.all(
+        (factors >= 0) & (factors < np.inf)
+    ):
+        raise ValueError(
+            "A schedule must return one finite factor >= 0 for each entry of the array "
+            f"t. For t of shape {t.shape} it returned {factors!r}."
+        )
+    return np.broadcast_to(factors, t.shape)

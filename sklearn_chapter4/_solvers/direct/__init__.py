@@ -1,0 +1,1 @@
+"""Least squares and ridge in closed form, by factorising a matrix."""

@@ -1,0 +1,154 @@
+"""Ridge for every alpha from one decomposition.
+
+Choose directions W in which both the data and the penalty are diagonal:
+A W = U diag(sigma) with orthonormal U, and W' diag(l2) W = I. Then
+
+    w(alpha) = W diag(sigma / (sigma^2 + alpha)) U'B.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..._data.arrays import Array, reciprocal, require_room
+from ..._data.design import Centred, Compressed, Design
+from .orthogonal import Factors, orthogonal_factors
+
+# Eigenvalues of a Gram matrix below this share of the largest have too few digits.
+_WEAK = 1e-6
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    singular: Array  # sigma
+    penalised: Array  # False for a direction that the penalty does not touch
+    projections: Array  # U'B
+    to_coef: Callable[[Array], Array]  # C -> W C; for wide data W is never formed
+    left: Array | None = None  # U, for wide data
+    core: Array | None = None  # if given, it has the singular values and sigma has not
+
+    def curvature(self, alphas: Array) -> Array:
+        """Return sigma^2 + alpha, of shape (alphas, directions)."""
+        return self.singular**2 + alphas[:, None] * self.penalised
+
+    def coefs(self, alphas: Array) -> Array:
+        """Return the solutions, of shape (alphas, features, targets)."""
+        filters = self.singular / self.curvature(alphas)
+        C = filters.T[:, :, None] * self.projections[:, None, :]
+        rank, n_alphas, n_targets = C.shape
+        flat = self.to_coef(C.reshape(rank, n_alphas * n_targets))
+        return flat.reshape(-1, n_alphas, n_targets).swapaxes(0, 1)
+
+    def directions(self) -> Array:
+        """Return W."""
+        return self.to_coef(np.eye(self.singular.size))
+
+
+def decompose(design: Design, l2: Array, *, penalised: bool = True) -> Spectrum:
+    """Return the spectrum. With `penalised=False` it serves alpha = 0 only."""
+    if isinstance(design, Centred):
+        return _decompose_wide(design, l2, penalised)
+    assert isinstance(design, Compressed)
+    live = np.flatnonzero(design.norms)
+    if live.size and l2[live].all():
+        scale = 1 / np.sqrt(l2[live])
+        gram = design.gram[np.ix_(live, live)] * scale * scale[:, None]
+        values, vectors = np.linalg.eigh(gram)
+        if values[0] > _WEAK * values[-1]:
+            W = np.zeros((design.n_features, live.size))
+            W[live] = scale[:, None] * vectors
+            singular = np.sqrt(values)
+            projections = W.T @ design.cross / singular[:, None]
+            return Spectrum(singular, values > 0, projections, W.__matmul__)
+    return _decompose_columns(design, l2, live, penalised)
+
+
+def _decompose_wide(design: Centred, l2: Array, penalised: bool) -> Spectrum:
+    """Decompose the rows' Gram matrix, keeping aside columns that would swamp it."""
+    live = design.norms > 0
+    scale = reciprocal(np.sqrt(l2))
+    size = design.norms * scale
+    sizes = np.sort(size[size > 0])[-design.rows.n_rows :]
+    aside = live & ((l2 == 0) | (size > 300 * sizes[:1].sum()))
+    scale = scale * (live & ~aside)
+    values, U = np.linalg.eigh(design.kernel(scale))
+    strong = values > _WEAK * max(values[-1], 0.0)
+    # Centring and repeated rows leave directions that are truly empty. Any other weak
+    # direction holds data that the Gram matrix has lost.
+    lost = scale[:, None] * design.transposed_times(U[:, ~strong][:, -8:])
+    if np.linalg.norm(lost) > 1e-12 * np.sqrt(max(values[-1], 0.0)):
+        return _decompose_columns(design, l2, np.flatnonzero(live), penalised)
+    U, singular = U[:, strong], np.sqrt(values[strong])
+
+    def to_coef(C: Array) -> Array:
+        dual = U @ (C / singular[:, None])
+        return scale[:, None] ** 2 * design.transposed_times(dual)
+
+    rest = Spectrum(singular, singular > 0, U.T @ design.targets, to_coef, U)
+    if not aside.any():
+        return rest
+    return _decompose_columns(design, l2, np.flatnonzero(aside), penalised, rest)
+
+
+def _decompose_columns(
+    design: Design,
+    l2: Array,
+    chosen: Array,
+    penalised: bool,
+    rest: Spectrum | None = None,
+) -> Spectrum:
+    """Factorise the chosen columns themselves, beside the spectrum of the `rest`."""
+    require_room(
+        (len(design.targets), chosen.size),
+        "The orthogonal factorisation that this ill-conditioned data needs",
+        "Use a larger alpha, solver='sparse_cg', or fewer columns.",
+    )
+    A, noise, strength = design.columns(chosen), design.noise()[chosen], l2[chosen]
+    if rest is not None:
+        assert rest.left is not None
+        A = np.hstack([A, rest.left * rest.singular])
+        # An eigenvector is only as exact as its eigenvalue is large.
+        leak = 1e-12 * rest.singular + 1e-14 * rest.singular[-1:] ** 2 / rest.singular
+        noise = np.concatenate([noise, leak])
+        strength = np.concatenate([strength, np.ones(rest.singular.size)])
+    factors, n_free = _factorise_around_free(A, noise, strength, penalised)
+
+    def to_coef(C: Array) -> Array:
+        own, others = np.vsplit(factors.right @ C, [chosen.size])
+        if rest is None:
+            coef = np.zeros((design.n_features, C.shape[1]))
+        else:
+            coef = rest.to_coef(others)
+        coef[chosen] = own
+        return coef
+
+    U, singular = factors.left, factors.singular
+    is_penalised = np.arange(singular.size) >= n_free
+    spectrum = Spectrum(singular, is_penalised, U.T @ design.targets, to_coef, U)
+    return replace(spectrum, core=factors.core)
+
+
+def _factorise_around_free(
+    A: Array, noise: Array, l2: Array, penalised: bool
+) -> tuple[Factors, int]:
+    """Put the unpenalised columns first, then what they leave of the others."""
+    free = l2 == 0
+    if not free.any():
+        return orthogonal_factors(A, noise, np.sqrt(l2), penalised=penalised), 0
+    first = orthogonal_factors(
+        A[:, free], noise[free], np.ones(free.sum()), penalised=False
+    )
+    explained = first.left.T @ A[:, ~free]
+    remainder = A[:, ~free] - first.left @ explained
+    second = orthogonal_factors(
+        remainder, noise[~free], np.sqrt(l2[~free]), penalised=penalised
+    )
+    n_free = first.singular.size
+    right = np.zeros((l2.size, n_free + second.singular.size))
+    right[free, :n_free] = first.right
+    right[free, n_free:] = -(first.right / first.singular) @ explained @ second.right
+    right[~free, n_free:] = second.right
+    left = np.hstack([first.left, second.left])
+    singular = np.concatenate([first.singular, second.singular])
+    return Factors(left, singular, right, second.core), n_free

@@ -1,0 +1,47 @@
+"""Shorten a step until the cost falls by enough (Armijo's rule)."""
+
+import numpy as np
+
+from ..._data.arrays import EPS, Array
+from ..objective import Objective, Point
+
+
+def line_search(
+    objective: Objective,
+    start: Point,
+    direction: Array,
+    slope: float,
+    stop_at_zero: bool = False,
+) -> tuple[Point, float] | None:
+    """Return the new point and the step length, or None if rounding hides any gain.
+
+    `slope` is the cost's derivative along the way, at length 0. With `stop_at_zero`,
+    coefficients under an L1 penalty do not change sign.
+    """
+
+    def theta_at(length: float) -> Array:
+        moved = start.theta + (direction if length == 1 else length * direction)
+        if stop_at_zero:
+            moved[(moved * start.theta < 0) & (objective.penalty.l1 > 0)] = 0.0
+        return moved
+
+    length, rounding = 1.0, 100 * EPS * start.cost
+    if 0 < -slope < rounding:
+        # The cost can no longer tell a good step, but the slope at its end still can.
+        point = objective.evaluate(theta_at(length))
+        turn = np.vdot(point.gradient - start.gradient, point.theta - start.theta)
+        is_flatter = abs(slope + turn) < 0.9 * -slope
+        return (
+            (point, length)
+            if is_flatter and point.cost < start.cost + rounding
+            else None
+        )
+    while -slope * length > EPS * start.cost:
+        point = objective.evaluate(theta_at(length))
+        change = point.cost - start.cost
+        if change < 1e-4 * slope * length:
+            return point, length
+        # The lowest point of the parabola through what is known, within reason.
+        shorter = slope * length / (2 * (slope * length - change))
+        length *= min(max(shorter, 0.1), 0.5) if np.isfinite(shorter) else 0.1
+    return None
