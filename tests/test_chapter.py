@@ -4,7 +4,7 @@ import numpy as np
 import outside_data
 import pytest
 from numpy.testing import assert_allclose
-from oracles import certified_elastic_net, cost, cross_entropy_gradient
+from oracles import certified_elastic_net, cost
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.linear_model import Ridge
@@ -22,27 +22,15 @@ from sklearn_chapter4 import (
     SoftmaxClassifier,
     regularization_path,
 )
+from sklearn_chapter4.textbook import (
+    linear_data,
+    quadratic_data,
+    small_data,
+    softmax_descent,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:A column-vector y")
 LINE = [4.21509616, 2.77011339]
-
-
-def linear():
-    r = np.random.RandomState(42)
-    x = 2 * r.rand(100, 1)
-    return x, 4 + 3 * x + r.randn(100, 1)
-
-
-def quadratic():
-    r = np.random.RandomState(42)
-    x = 6 * r.rand(100, 1) - 3
-    return x, 0.5 * x**2 + x + 2 + r.randn(100, 1)
-
-
-def small():
-    r = np.random.RandomState(42)
-    x = 3 * r.rand(20, 1)
-    return x, 1 + 0.5 * x + r.randn(20, 1) / 1.5
 
 
 def powers(degree, *steps):
@@ -57,13 +45,13 @@ def parameters(model):
     "model", [ManualLinearRegression(), GDRegressor(learning_rate=0.1, tol=None)]
 )
 def test_the_line(model):
-    assert_allclose(parameters(model.fit(*linear())), LINE, atol=5e-9)
+    assert_allclose(parameters(model.fit(*linear_data())), LINE, atol=5e-9)
 
 
 def test_first_ten_steps_are_slow_good_and_divergent():
     def fit(rate):
         model = GDRegressor(learning_rate=rate, max_iter=10, tol=None, store_path=True)
-        return model.fit(*linear())
+        return model.fit(*linear_data())
 
     assert fit(0.02).loss_curve_[-1] > 5 * fit(0.1).loss_curve_[-1]
     with pytest.warns(ConvergenceWarning, match="diverged"):
@@ -74,14 +62,15 @@ def test_first_ten_steps_are_slow_good_and_divergent():
 
 def test_the_stability_limit():
     assert (
-        GDRegressor(learning_rate=0.4830, max_iter=5000).fit(*linear()).n_iter_ < 5000
+        GDRegressor(learning_rate=0.4830, max_iter=5000).fit(*linear_data()).n_iter_
+        < 5000
     )
     with pytest.raises(ValueError, match="diverged"):
-        GDRegressor(learning_rate=0.4845).fit(*linear())
+        GDRegressor(learning_rate=0.4845).fit(*linear_data())
 
 
 def test_scaling_saves_epochs():
-    x, y = quadratic()
+    x, y = quadratic_data()
     X = np.hstack([x / 10, x**2])
     model = GDRegressor(learning_rate=0.04, max_iter=5000)
     raw = model.fit(X, y).n_iter_
@@ -98,7 +87,7 @@ def test_scaling_saves_epochs():
 def test_stochastic_and_mini_batch_end_near_the_line(settings):
     model = GDRegressor(schedule="inverse", max_iter=50, tol=None, random_state=42)
     assert_allclose(
-        parameters(model.set_params(**settings).fit(*linear())), LINE, atol=0.1
+        parameters(model.set_params(**settings).fit(*linear_data())), LINE, atol=0.1
     )
 
 
@@ -106,13 +95,13 @@ def test_stochastic_and_mini_batch_end_near_the_line(settings):
 def test_a_grid_search_goes_on_past_divergent_cells():
     grid = {"learning_rate": [0.01, 0.1, 1.0], "alpha": [0.0, 0.01]}
     with pytest.warns(FitFailedWarning, match="diverged"):
-        search = GridSearchCV(GDRegressor(), grid).fit(*linear())
+        search = GridSearchCV(GDRegressor(), grid).fit(*linear_data())
     diverged = search.cv_results_["param_learning_rate"] == 1.0
     assert np.array_equal(np.isnan(search.cv_results_["mean_test_score"]), diverged)
 
 
 def test_polynomials():
-    x, y = quadratic()
+    x, y = quadratic_data()
     parabola = powers(2, ManualLinearRegression()).fit(x, y)[-1]
     assert_allclose(
         parameters(parabola), [1.78134581, 0.93366893, 0.56456263], atol=5e-9
@@ -128,7 +117,7 @@ def test_learning_curves_show_underfit_and_overfit():
     def errors(degree):
         _, train, test = learning_curve(
             powers(degree, ManualLinearRegression()),
-            *quadratic(),
+            *quadratic_data(),
             train_sizes=[1, 2, 20, 80],
             scoring="neg_mean_squared_error",
             error_score="raise",
@@ -162,11 +151,13 @@ def test_error_is_bias_variance_and_noise():
     ],
 )
 def test_penalised_predictions(model, expected):
-    assert_allclose(model.fit(*small()).predict([[1.5]]), expected, atol=5e-9, rtol=0)
+    assert_allclose(
+        model.fit(*small_data()).predict([[1.5]]), expected, atol=5e-9, rtol=0
+    )
 
 
 def test_lasso_at_degree_ten_reaches_the_true_optimum():
-    x, y = small()
+    x, y = small_data()
     X, y = powers(10, StandardScaler()).fit_transform(x), y[:, 0]
     model = ManualLasso(1e-7).fit(X, y)
     best = certified_elastic_net(X, y, model.coef_, 1e-7)
@@ -176,7 +167,7 @@ def test_lasso_at_degree_ten_reaches_the_true_optimum():
 
 
 def test_early_stopping_at_degree_ninety():
-    x, y = quadratic()
+    x, y = quadratic_data()
     features = powers(90, StandardScaler()).fit(x[:25])
     X, X_val, y_val = features.transform(x[:25]), features.transform(x[25:50]), y[25:50]
     model = GDRegressor(early_stopping=True, max_iter=20_000)
@@ -201,15 +192,14 @@ def test_each_softmax_step_is_the_formula():
     X, y = load_iris(return_X_y=True)
     model = SoftmaxClassifier(C=np.inf, learning_rate=0.1, tol=None, store_path=True)
     model.set_params(max_iter=30).fit(X[:, 2:], y)
-    for t in range(30):
-        W, b = model.coef_path_[t], model.intercept_path_[t]
-        of_W, of_b = cross_entropy_gradient(X[:, 2:], y, W, b)
-        assert_allclose(model.coef_path_[t + 1], W - 0.1 * of_W, atol=1e-13)
-        assert_allclose(model.intercept_path_[t + 1], b - 0.1 * of_b, atol=1e-13)
+    for t in range(31):
+        theta = softmax_descent(X[:, 2:], y, eta=0.1, n_epochs=t)
+        assert_allclose(model.coef_path_[t], theta[1:].T, atol=1e-13)
+        assert_allclose(model.intercept_path_[t], theta[0], atol=1e-13)
 
 
 def test_ridge_trace_settles():
-    x, y = small()
+    x, y = small_data()
     X = np.hstack([x, x + 1e-3 * np.sin(50 * x)])
     coefs = regularization_path(ManualRidge(), X, y, alphas=[1e-9, 1]).coefs
     assert np.ptp(coefs[0]) < 0.01 and np.ptp(coefs[1]) > 10

@@ -12,7 +12,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import (
     cost,
     cross_entropy,
-    cross_entropy_gradient,
     labelled,
     least_squares_excess,
     problem,
@@ -26,7 +25,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from sklearn_chapter4 import GDRegressor, ManualElasticNet, SoftmaxClassifier
+from sklearn_chapter4 import GDRegressor, ManualElasticNet, SoftmaxClassifier, textbook
 
 formats = pytest.mark.parametrize("held", [np.asarray, sparse.csr_array])
 sizes = pytest.mark.parametrize("batch_size", [None, 1, 7])
@@ -61,21 +60,17 @@ def test_iterates_equal_the_textbook_loop(
     model.set_params(max_iter=3, tol=None, store_path=True).fit(held(X), y, s)
 
     X, y, s = X[s > 0], y[s > 0], s[s > 0]
-    W, b, t = 0 * model.coef_, 0 * model.intercept_, 0
-    for first in list(range(0, 29, batch_size or 29)) * 3:
-        rows, rate = slice(first, first + (batch_size or 29)), 0.01 * factor(t)
-        if n_classes:
-            of_W, of_b = cross_entropy_gradient(X[rows], y[rows], W, b, s[rows])
-        else:
-            slopes = 2 * s[rows] * (X[rows] @ W + b - y[rows]) / s[rows].sum()
-            of_W, of_b = slopes @ X[rows], slopes.sum()
-        share, t = s[rows].mean() / s.mean(), t + 1
-        W = W - rate * (share * of_W + alpha * (1 - l1_ratio) * W)
-        W = np.sign(W) * np.maximum(np.abs(W) - rate * alpha * l1_ratio, 0)
-        b = b - rate * share * of_b
-        assert_allclose(model.coef_path_[t], W, atol=1e-12)
-        assert_allclose(model.intercept_path_[t], b, atol=1e-12)
-    assert model.t_ == t == len(model.coef_path_) - 1
+    Y = textbook.one_hot(y) if n_classes == 3 else textbook.column(y)
+    h = {0: None, 2: textbook.sigmoid, 3: textbook.softmax}[n_classes]
+    l1, l2 = alpha * l1_ratio, alpha * (1 - l1_ratio)
+    path = textbook.descent_path(
+        X, Y, lambda t: 0.01 * factor(t), 3, batch_size or 29, l1, l2, s, h
+    )
+    path = path.swapaxes(1, 2) if n_classes else path[..., 0]
+    assert_allclose(model.coef_path_, path[..., 1:], atol=1e-12)
+    assert_allclose(model.intercept_path_, path[..., 0], atol=1e-12)
+    assert model.t_ == len(path) - 1
+    W, b = path[-1, ..., 1:], path[-1, ..., 0]
     assert_allclose(model.coef_, W, atol=1e-12)
     loss = cross_entropy(X, y, W, b, s) if n_classes else cost(X, y, W, b, s=s)
     penalty = alpha * np.sum(l1_ratio * np.abs(W) + (1 - l1_ratio) * W**2 / 2)
