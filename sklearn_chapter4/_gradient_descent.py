@@ -7,10 +7,12 @@ from ._data.design import Design
 from ._data.moments import Moments
 from ._data.prepare import AnyRows, make_design
 from ._estimator.base import LinearRegressor, fit_method
+from ._estimator.counterparts import explains_other_spellings
 from ._estimator.descent import Call, DescentModel
 from ._estimator.descent_methods import Method
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import one_column, read_rows, require_y
+from ._estimator.stored import AddedAttribute
 from ._solvers.descent.step_size import MAX_GRAM_FEATURES
 from ._solvers.objective import Objective, SquaredError
 
@@ -36,6 +38,7 @@ class GDRegressor(LinearRegressor, DescentModel):
     l1_ratio : float, default=0.0
         The share of the penalty that is L1, applied as a proximal step.
     {fit_intercept}
+    {penalty_options}
     {descent}
 
     Attributes
@@ -56,6 +59,11 @@ class GDRegressor(LinearRegressor, DescentModel):
     4.0 [3.]
     """
 
+    solver_: Any = AddedAttribute()
+    epsilon_: Any = AddedAttribute()
+    set_params = explains_other_spellings(DescentModel.set_params)
+
+    @explains_other_spellings
     def __init__(
         self,
         *,
@@ -73,6 +81,8 @@ class GDRegressor(LinearRegressor, DescentModel):
         validation_fraction: float = 0.1,
         n_iter_no_change: int | None = 20,
         fit_intercept: bool = True,
+        penalty_weights: Any = None,
+        standardize: bool = False,
         warm_start: bool = False,
         store_path: bool = False,
         random_state: Any = None,
@@ -91,6 +101,8 @@ class GDRegressor(LinearRegressor, DescentModel):
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
         self.fit_intercept = fit_intercept
+        self.penalty_weights = penalty_weights
+        self.standardize = standardize
         self.warm_start = warm_start
         self.store_path = store_path
         self.random_state = random_state

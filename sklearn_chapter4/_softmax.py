@@ -14,13 +14,19 @@ from ._data.moments import Moments
 from ._data.prepare import AnyRows, moments_of
 from ._data.rows import Rows
 from ._estimator.base import fit_method
+from ._estimator.counterparts import (
+    OTHER_SOLVERS,
+    LikeLogisticRegression,
+    explains_other_spellings,
+)
 from ._estimator.descent import Call, DescentModel
 from ._estimator.descent_methods import Method
 from ._estimator.docs import shared_docs
 from ._estimator.driver import Run, warn
 from ._estimator.inputs import one_column, read_rows, require_y
 from ._estimator.labels import class_factors, count_labels, encode_labels, number_labels
-from ._estimator.parameters import one_of
+from ._estimator.parameters import NON_NEGATIVE, NONE, InvalidParameterError, one_of
+from ._estimator.stored import AddedAttribute
 from ._solvers.cross_entropy import CrossEntropy
 from ._solvers.newton.lbfgs import whitening_price
 from ._solvers.newton.separation import is_unbounded
@@ -28,11 +34,11 @@ from ._solvers.objective import Objective
 
 
 @shared_docs
-class SoftmaxClassifier(ClassifierMixin, DescentModel):
+class SoftmaxClassifier(ClassifierMixin, LikeLogisticRegression, DescentModel):
     """Softmax regression; logistic regression for two classes.
 
     The counterpart of :class:`~sklearn.linear_model.LogisticRegression`, with the same
-    meaning of ``C``. With sample weights s, minimises::
+    meaning of ``C`` and ``alpha``. With sample weights s, minimises::
 
         (sum(s * cross_entropy)
          + (l1_ratio * |W|_1 + (1 - l1_ratio) * |W|**2 / 2) / C) / sum(s)
@@ -42,19 +48,31 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
     C : float, default=1.0
         The inverse of the penalty's strength. ``np.inf`` is no penalty, and warns if
         the classes are separable.
+    alpha : float, default=None
+        The penalty's strength, ``1 / C``. Give one of the two, and leave the other at
+        its default.
     l1_ratio : float, default=0.0
         The share of the penalty that is L1.
-    solver : {"auto", "lbfgs", "gd"}, default="auto"
+    solver : str, default="auto"
         "gd" is gradient descent, and "lbfgs" is preconditioned L-BFGS. "auto" is
         descent if a numeric ``learning_rate``, ``batch_size``, ``early_stopping`` or
         ``store_path`` is given, and otherwise the fastest: L-BFGS, or proximal Newton
-        for an L1 penalty. Only descent has a ``schedule``.
+        for an L1 penalty. Only descent has a ``schedule``. ``LogisticRegression``'s
+        other names, such as "saga" and "liblinear", mean the fastest solver: the
+        result is the same, except that the intercept is never penalised.
     class_weight : dict or "balanced", default=None
         A factor on the sample weights of each class. "balanced" gives every class the
         same total.
     {fit_intercept}
     {penalty_options}
     {descent}
+    verbose : bool or int, default=0
+        Print a line after each iteration.
+    dual : bool, default=False
+        Accepted for compatibility. The result is the same.
+    intercept_scaling : float, default=1
+        Accepted for compatibility. The intercept is never penalised, so the result is
+        the same.
 
     Attributes
     ----------
@@ -77,14 +95,22 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
     array([[0.    , 0.0575, 0.9425]])
     """
 
-    _rules = {**DescentModel._rules, "solver": one_of("auto", "lbfgs", "gd")}
+    _rules = {
+        **DescentModel._rules,
+        "alpha": NON_NEGATIVE | NONE,
+        "solver": one_of("auto", "lbfgs", "gd", *OTHER_SOLVERS),
+    }
+    solver_: Any = AddedAttribute()
+    set_params = explains_other_spellings(DescentModel.set_params)
     score = DescentModel.score  # the mixin's cannot count Dask rows
     _class_totals: Array  # of the sample weights, over a stream's chunks so far
 
+    @explains_other_spellings
     def __init__(
         self,
         C: float = 1.0,
         *,
+        alpha: float | None = None,
         l1_ratio: float = 0.0,
         solver: str = "auto",
         class_weight: Any = None,
@@ -105,8 +131,12 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
         warm_start: bool = False,
         store_path: bool = False,
         random_state: Any = None,
+        verbose: int = 0,
+        dual: bool = False,
+        intercept_scaling: float = 1,
     ) -> None:
         self.C = C
+        self.alpha = alpha
         self.l1_ratio = l1_ratio
         self.solver = solver
         self.class_weight = class_weight
@@ -127,6 +157,9 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
         self.warm_start = warm_start
         self.store_path = store_path
         self.random_state = random_state
+        self.verbose = verbose
+        self.dual = dual
+        self.intercept_scaling = intercept_scaling
 
     @shared_docs
     @fit_method
@@ -211,6 +244,17 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
         """
         return self._from_scores(X, partial(_over_classes, log_softmax))
 
+    def _effective_alpha(self) -> float:
+        """Return the strength of the penalty on the summed loss: alpha, or 1 / C."""
+        if self.alpha is None:
+            return 1 / float(self.C)
+        if self.C != 1:
+            raise InvalidParameterError(
+                f"Got both C={self.C} and alpha={self.alpha}. They set the same "
+                "penalty, as alpha = 1 / C, so give only one."
+            )
+        return float(self.alpha)
+
     def _method(self, is_stream: bool) -> Method:
         method = super()._method(is_stream)
         asks_for_descent = {
@@ -220,14 +264,16 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
             "store_path": self.store_path,
         }
         given = [name for name, is_given in asks_for_descent.items() if is_given]
-        if given and self.solver == "lbfgs":
+        if given and self.solver not in ("auto", "gd"):
             raise ValueError(
-                f"{given[0]} is a setting of gradient descent, and solver='lbfgs' "
-                "would ignore it. Use solver='gd' or 'auto', or leave it out."
+                f"{given[0]} is a setting of gradient descent, and "
+                f"solver={self.solver!r} would ignore it. Use solver='gd' or 'auto', "
+                "or leave it out."
             )
         if given or is_stream or self.solver == "gd":
             return method
-        return replace(method, solver=self.solver, schedule="auto")
+        solver = "auto" if self.solver in OTHER_SOLVERS else self.solver
+        return replace(method, solver=solver, schedule="auto")
 
     def _continues(self, call: Call) -> bool:
         """A warm start on other classes has nothing to continue."""
@@ -300,7 +346,8 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
         self, rows: AnyRows, design: Design, seen: Moments, loss_weight: float
     ) -> Objective:
         assert isinstance(design, Centred)
-        penalty = self._penalty(self.l1_ratio, seen).times(1 / (self.C * seen.weight))
+        strength = self._effective_alpha() / seen.weight
+        penalty = self._penalty(self.l1_ratio, seen).times(strength)
         return CrossEntropy(rows, design, self._class_mass, penalty, loss_weight)
 
     def _shaped_model(self, model: Array) -> dict[str, Any]:
@@ -314,8 +361,8 @@ class SoftmaxClassifier(ClassifierMixin, DescentModel):
             warn(
                 "The classes are separable, at least in part, by unpenalised features, "
                 "so there is no finite optimum: the coefficients would grow for ever, "
-                "and their size depends on tol. Use a finite C, with positive "
-                "penalty_weights."
+                "and their size depends on tol. Use a finite C (an alpha above 0), "
+                "with positive penalty_weights."
             )
         else:
             super()._warn(run, method, objective, earlier)

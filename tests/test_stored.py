@@ -11,7 +11,9 @@ import numpy as np
 import pytest
 from estimators import CLASSIFIERS, REGRESSORS, SAMPLERS, data_for, fitted, output
 from numpy.testing import assert_allclose
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
+from sklearn.metrics import log_loss, mean_squared_error
+from sklearn.utils import estimator_html_repr
 
 import sklearn_chapter4 as ours
 
@@ -46,21 +48,81 @@ def behaviour(model, X, y):
     return before if y is None else [before, output(model.partial_fit(X, y), X)]
 
 
-@each_file
-def test_stored_models_predict_and_continue_as_they_did(file):
+def stored(file):
     for pickled, X, y, expected in pickle.loads(file.read_bytes()):
-        model = pickle.loads(pickled)
-        assert_allclose(
-            behaviour(model, X, y), expected, rtol=1e-6, err_msg=repr(model)
-        )
+        yield pickle.loads(pickled), X, y, expected
+
+
+def streams(file, *, automatic):
+    """Those with an automatic rate are free to take other steps in a later release."""
+    for model, X, y, expected in stored(file):
+        if y is not None and automatic == (vars(model).get("learning_rate") == "auto"):
+            yield model, X, y, expected
+
+
+def error(model, X, y):
+    metric = log_loss if is_classifier(model) else mean_squared_error
+    return metric(y, output(model, X))
 
 
 @each_file
-def test_stored_models_have_all_of_todays_attributes(file):
+def test_stored_models_predict_as_they_did(file):
+    for model, X, y, expected in stored(file):
+        before = expected if y is None else expected[0]
+        assert_allclose(output(model, X), before, rtol=1e-12, atol=1e-14)
+
+
+@each_file
+def test_stored_models_clone_print_and_refit(file):
+    for model, *_ in stored(file):
+        new = clone(model)
+        assert repr(new) == repr(model)
+        assert type(model).__name__ in estimator_html_repr(model)
+        X, y = data_for(model, seed=1)
+        for each_model in model, new:
+            each_model.set_params(**seeded(model)).fit(X, y)
+        assert_allclose(output(model, X), output(new, X), rtol=1e-9)
+
+
+@each_file
+def test_exact_streams_go_on_as_they_did(file):
+    for model, X, y, (_, after) in streams(file, automatic=False):
+        assert_allclose(output(model.partial_fit(X, y), X), after, rtol=1e-6)
+
+
+@each_file
+def test_automatic_streams_go_on_from_where_they_were(file):
+    for model, X, y, _ in streams(file, automatic=True):
+        coef, curve, t = model.coef_, model.loss_curve_, model.t_
+        before = error(model, X, y)
+        model.set_params(store_path=True).__dict__.pop("coef_path_", None)
+        model.__dict__.pop("intercept_path_", None)
+        model.partial_fit(X, y)
+        assert_allclose(model.coef_path_[0], coef)
+        assert_allclose(model.loss_curve_[:-1], curve)
+        assert model.t_ > t
+        for _ in range(5):
+            model.partial_fit(X, y)
+        assert error(model, X, y) < before
+
+
+@each_file
+def test_stored_models_lack_only_what_they_never_held(file):
     today = {(repr(m), y is None): set(vars(m)) for m, _, y in histories()}
-    for pickled, _, y, _ in pickle.loads(file.read_bytes()):
-        model = pickle.loads(pickled)
-        assert set(vars(model)) >= today[repr(model), y is None]
+    for model, _, y, _ in stored(file):
+        for name in today[repr(model), y is None] - set(vars(model)):
+            with pytest.raises(AttributeError, match="Refit the model"):
+                getattr(model, name.replace("_column_spread", "standardized_coef_"))
+
+
+def test_the_first_release_gets_standardized_coefficients_where_it_kept_the_spread():
+    for model, X, y, _ in stored(FOLDER / "1.pickle"):
+        if y is None and type(model).__name__.startswith("Manual"):
+            with pytest.raises(AttributeError, match="standardized_coef_.*Refit"):
+                model.standardized_coef_  # noqa: B018
+        elif y is not None or not model.early_stopping:
+            spread = (X if y is None else X[:20]).std(axis=0)
+            assert_allclose(model.standardized_coef_, model.coef_ * spread)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping
 from functools import wraps
+from numbers import Real
 from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
@@ -21,6 +22,8 @@ from .callbacks import CallbackSupportMixin, with_callbacks
 from .dask import in_memory, is_dask, map_rows
 from .inputs import as_matrix, check_columns
 from .parameters import Rule, check_parameters
+from .penalty_weights import in_column_order
+from .stored import brought_up_to_date, missing_attribute
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -37,6 +40,8 @@ def fit_method(method: Method) -> Method:
         check_parameters(self)
         before = dict(vars(self))
         try:
+            if issparse(before.get("coef_")):  # after sparsify
+                self.coef_ = self.coef_.toarray()
             return reported(self, *args, **kwargs)
         except BaseException:
             self.__dict__ = before
@@ -54,11 +59,39 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     intercept_: Any
     n_features_in_: int
     fit_intercept: bool
+    _column_spread: Array  # the standard deviations of the columns of X
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(brought_up_to_date(type(self), state))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    @property
+    def standardized_coef_(self) -> Array:
+        """The coefficients per standard deviation of their columns."""
+        if not {"coef_", "_column_spread"} <= vars(self).keys():
+            raise missing_attribute(self, "standardized_coef_")
+        return self._dense_coef() * self._column_spread
+
+    @property
+    def penalty(self) -> str:
+        """The kind of penalty, from ``l1_ratio``: "l1", "l2" or "elasticnet".
+
+        It tells ``SelectFromModel`` to keep every feature that an L1 penalty kept.
+        """
+        if "penalty" in vars(self):  # a subclass has its own
+            return vars(self)["penalty"]
+        ratio = vars(self).get("l1_ratio_", vars(self).get("l1_ratio"))
+        if not isinstance(ratio, Real):
+            raise AttributeError(f"This {type(self).__name__} has no single l1_ratio.")
+        return {0.0: "l2", 1.0: "l1"}.get(float(ratio), "elasticnet")
+
+    @penalty.setter
+    def penalty(self, kind: str) -> None:
+        vars(self)["penalty"] = kind
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R² for a regressor, and the accuracy for a classifier.
@@ -84,18 +117,27 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     def _set(self, attributes: Mapping[str, Any]) -> None:
         self.__dict__.update(attributes)
 
+    def _keep_spread(self, moments: Moments) -> None:
+        """Note what `standardized_coef_` needs, from the moments of all rows."""
+        self._column_spread = moments.spread[: moments.n_features]
+
+    def _dense_coef(self) -> Array:
+        coef: Any = self.coef_
+        return coef.toarray() if issparse(coef) else coef
+
     def _penalty(self, l1_ratio: float, moments: Moments) -> Penalty:
         """Return the penalty of strength one, with this estimator's options."""
-        weights = getattr(self, "penalty_weights", None)
-        if weights is not None:
-            weights = np.asarray(weights, dtype=np.float64)
-            if weights.size != moments.n_features:
-                raise ValueError(
-                    f"penalty_weights has {weights.size} entries, but X has "
-                    f"{moments.n_features} features. Pass one for each feature."
-                )
+        weights = self._penalty_weights()
         standardize = getattr(self, "standardize", False)
         return Penalty.elastic_net(float(l1_ratio), moments, weights, standardize)
+
+    def _penalty_weights(self) -> Array | None:
+        """Return `penalty_weights` in the order of the columns of X."""
+        state = vars(self)
+        if state.get("penalty_weights") is None:
+            return None
+        labels = state.get("feature_names_in_", state.get("_column_labels"))
+        return in_column_order(state["penalty_weights"], labels, self.n_features_in_)
 
     def _from_scores(
         self, X: Any, finish: Callable[[Array], Array] = np.asarray, exact: bool = False
@@ -108,7 +150,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         # Sparse matrices have been widened by now, and Dask frames always will be.
         dtype = getattr(X if issparse(X) else matrix, "dtype", None)
         narrow = not exact and isinstance(dtype, np.dtype) and dtype == np.float32
-        model = self.coef_.T, copy.copy(self.intercept_), names, finish, narrow
+        model = self._dense_coef().T, copy.copy(self.intercept_), names, finish, narrow
         if is_dask(X):
             return map_rows(lambda chunk: _predict(*model, as_matrix(chunk)), X)
         return _predict(*model, matrix)

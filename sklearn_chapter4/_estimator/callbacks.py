@@ -1,6 +1,8 @@
 """Report a fit's steps to `sklearn.callback`. That API is experimental, so only this
 file imports it."""
 
+import itertools
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -16,21 +18,42 @@ Attributes = Callable[[], dict[str, Any]]
 _CALLBACKS_ARE_ROUTED = hasattr(CallbackSupportMixin, "get_metadata_routing")
 
 
+class _Printer:
+    """Prints a line for each step, for `verbose`."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.owner, self.start = type(estimator).__name__, time.perf_counter()
+        self.numbers, self.step_name = itertools.count(1), "step"
+
+    def report(self, cost: float | None) -> None:
+        step = f"{self.step_name} {next(self.numbers)}"
+        reached = "" if cost is None else f", objective {cost:.10g}"
+        seconds = time.perf_counter() - self.start
+        print(f"[{self.owner}] {step}{reached}, {seconds:.3f} s", flush=True)
+
+
 class Progress(NamedTuple):
     """The steps of one fit: epochs, iterations or folds."""
 
     context: Any
     at_begin: dict[str, Any]  # the arguments of each hook
     at_end: dict[str, Any]
+    printer: _Printer | None = None
 
     def begin(self, name: str) -> Any:
+        if self.printer is not None:
+            self.printer.step_name = name
         if self.context is None:
             return None
         step = self.context.subcontext(task_name=name)
         return step.call_on_fit_task_begin(**self.at_begin)
 
-    def end(self, step: Any, attributes: Attributes | None = None) -> bool:
+    def end(
+        self, step: Any, attributes: Attributes | None = None, cost: float | None = None
+    ) -> bool:
         """Return whether a callback asks to stop. `attributes` make a usable model."""
+        if self.printer is not None:
+            self.printer.report(cost)
         return step is not None and step.call_on_fit_task_end(
             reconstruction_attributes=attributes, **self.at_end
         )
@@ -49,8 +72,10 @@ def reporting(
     validation: tuple[Any, Any, Any] = (None, None, None),
 ) -> Iterator[Progress]:
     """Report the enclosed fit, which must leave the estimator ready to predict."""
+    printer = _Printer(estimator) if getattr(estimator, "verbose", 0) else None
     if not hasattr(estimator, "_skl_callbacks"):
-        yield SILENT  # building contexts would double the time of a short epoch
+        # Building contexts would double the time of a short epoch.
+        yield SILENT if printer is None else Progress(None, {}, {}, printer)
         return
     at_begin, at_end = (
         {"estimator": estimator, "X": X, "y": y, "metadata": metadata}
@@ -58,7 +83,7 @@ def reporting(
     )
     context = estimator._init_callback_context(max_subtasks=max_steps)
     context.call_on_fit_task_begin(**at_begin)
-    yield Progress(context, at_begin, at_end)
+    yield Progress(context, at_begin, at_end, printer)
     context.call_on_fit_task_end(reconstruction_attributes={}, **at_end)
 
 

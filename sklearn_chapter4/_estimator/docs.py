@@ -43,13 +43,29 @@ _ENTRIES = {
             Whether to keep every coefficient at zero or above.
         """,
     "penalty_options": """
-        penalty_weights : array-like of shape (n_features,), default=None
+        penalty_weights : array-like of shape (n_features,) or dict, default=None
             A factor, zero or more, on each feature's penalty terms. Zero leaves
-            the feature unpenalised.
+            the feature unpenalised. A dict or a pandas Series is matched to the
+            columns by name, and a column that it leaves out gets 1.
         standardize : bool, default=False
             Penalise as if ``StandardScaler`` had been applied, and report the
             coefficients in the units of X. Sparse X stays sparse. In a K-fold
-            search, the scales come from each training fold.
+            search, the scales come from each training fold. To rank features, as
+            ``RFE`` does, pass it ``importance_getter="standardized_coef_"``.
+        """,
+    "loss": """
+        loss : {"squared_error", "huber"}, default="squared_error"
+            What a residual r costs. The Huber loss is ``r**2`` while ``abs(r)`` is at
+            most ``epsilon``, and ``2 * epsilon * abs(r) - epsilon**2`` beyond, so an
+            outlier pulls no harder than a row at ``epsilon``.
+        epsilon : float, default=None
+            Where the Huber loss turns from a parabola into a line, in the units of y.
+            None is ``1.345 * median(abs(r)) / 0.6745`` of the final residuals, found by
+            refitting. ``partial_fit`` and Dask input need a number.
+        """,
+    "Cs": """
+        Cs : int or array-like, default=None
+            The grid as values of C, which is ``1 / alpha``, in place of ``alphas``.
         """,
     "alpha_rule": """
         alpha_rule : {"best", "1se"}, default="best"
@@ -173,6 +189,9 @@ _ENTRIES = {
             Its standard error, over the folds or the rows left out.
         """,
     "features_in": """
+        standardized_coef_ : ndarray of the shape of ``coef_``
+            Each coefficient times the standard deviation of its column. Unlike
+            ``coef_``, these can be compared between columns in different units.
         n_features_in_ : int
             The number of columns seen in ``fit``.
         feature_names_in_ : ndarray of shape (n_features,)

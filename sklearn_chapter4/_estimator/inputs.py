@@ -117,6 +117,8 @@ def n_dimensions(y: Any) -> int:
 
 def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
     """Record the number and the names of the columns, or compare with the record."""
+    if reset:
+        _note_other_labels(estimator, X)
     if reset and type(X) is np.ndarray:  # spares a tenth of a small fit's time
         estimator.__dict__.pop("feature_names_in_", None)
         estimator.n_features_in_ = X.shape[1]
@@ -124,6 +126,15 @@ def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
     validate_data(
         estimator, stand_in(X) if is_dask(X) else X, reset=reset, skip_check_array=True
     )
+
+
+def _note_other_labels(estimator: Any, X: Any) -> None:
+    """Keep labels that are not text, if `penalty_weights` may refer to them."""
+    state = vars(estimator)
+    state.pop("_column_labels", None)
+    if hasattr(state.get("penalty_weights"), "keys") and hasattr(X, "columns"):
+        if not all(isinstance(label, str) for label in X.columns):
+            state["_column_labels"] = list(X.columns)
 
 
 def require_y(estimator: Any, y: Any) -> None:

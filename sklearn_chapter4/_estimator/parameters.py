@@ -12,9 +12,19 @@ class InvalidParameterError(ValueError, TypeError):
     """Both kinds, as in scikit-learn, so that either `except` clause catches it."""
 
 
+SEE_CONVERSIONS = (
+    'The page "From scikit-learn or the textbook" of the manual (doc/migrating.rst) '
+    "has the conversions."
+)
+
+
 class Rule(NamedTuple):
     accepts: Callable[[Any], Any]
     description: str
+    advice: str = ""  # for those who bring another library's spelling
+
+    def advising(self, advice: str) -> "Rule":
+        return self._replace(advice=f" {advice} {SEE_CONVERSIONS}")
 
     def __or__(self, other: "Rule") -> "Rule":
         return Rule(
@@ -62,9 +72,17 @@ NON_NEGATIVES = numbers(lambda v: (v >= 0) & (v < np.inf), "finite numbers >= 0"
 SHARE = number(lambda v: 0 <= v <= 1, "a number from 0 to 1")
 SHARES = numbers(lambda v: (v >= 0) & (v <= 1), "numbers from 0 to 1")
 
+
+def _are_factors(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return not value or NON_NEGATIVES.accepts(list(value.values()))
+    return NON_NEGATIVES.accepts(value)
+
+
 # A name means the same in every estimator, unless the estimator's `_rules` differ.
 RULES: Mapping[str, Rule] = {
     "C": number(lambda v: v > 0, "a number > 0 (np.inf for no penalty)"),
+    "Cs": COUNT | numbers(lambda v: v > 0, "numbers > 0") | NONE,
     "alpha": NON_NEGATIVE,
     "alpha_per_target": FLAG,
     "alpha_rule": one_of("best", "1se"),
@@ -81,17 +99,31 @@ RULES: Mapping[str, Rule] = {
     )
     | NONE,
     "decay_steps": POSITIVE,
+    "dual": FLAG,
     "early_stopping": FLAG,
     "eps": POSITIVE | AUTO,
+    "epsilon": POSITIVE | NONE,
     "fit_intercept": FLAG,
     "gcv_mode": one_of("auto", "svd", "eigen") | NONE,
+    "intercept_scaling": POSITIVE,
     "l1_ratio": SHARE,
-    "learning_rate": POSITIVE | AUTO,
+    "learning_rate": (POSITIVE | AUTO).advising(
+        "For SGDRegressor's learning_rate='constant' or 'invscaling' with eta0=e, "
+        "write learning_rate=e / 2 and give that name as schedule. For 'optimal' or "
+        "'adaptive', write learning_rate='auto'."
+    ),
+    "loss": one_of("squared_error", "huber").advising(
+        "SGDRegressor's other losses are not offered; 'huber' is the one that resists "
+        "outliers."
+    ),
     "max_iter": COUNT,
     "n_alphas": COUNT,
     "n_iter_no_change": COUNT | NONE,
     "n_jobs": number(lambda v: v != 0, "a non-zero integer", Integral) | NONE,
-    "penalty_weights": NON_NEGATIVES | NONE,
+    "penalty_weights": Rule(
+        _are_factors, f"{NON_NEGATIVES.description}, a dict of such"
+    )
+    | NONE,
     "positive": FLAG,
     "power_t": NON_NEGATIVE,
     "precompute": FLAG | AUTO | Rule(lambda v: np.ndim(v) == 2, "a matrix"),
@@ -121,7 +153,7 @@ def require(rule: Rule, name: str, value: Any, owner: str) -> None:
     if not rule.accepts(value):
         raise InvalidParameterError(
             f"The {name!r} parameter of {owner} must be {rule.description}. "
-            f"Got {value!r} instead."
+            f"Got {value!r} instead.{rule.advice}"
         )
 
 

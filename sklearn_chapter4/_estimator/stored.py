@@ -1,0 +1,48 @@
+"""Bring a model that an earlier release pickled up to date as it is loaded."""
+
+import inspect
+from functools import cache
+from typing import Any
+
+from .._data.moments import Moments
+
+
+def brought_up_to_date(cls: type, state: dict[str, Any]) -> dict[str, Any]:
+    """Return the attributes of a stored model as this release would have set them.
+
+    Every change to the fitted state gets a step here, oldest first. A step must leave
+    a state that is already up to date as it is.
+    """
+    state = {**_default_parameters(cls), **state}
+    moments = state.get("_stream") or state.get("_seen")
+    if moments and "_column_spread" not in state:
+        state["_column_spread"] = Moments(**moments).spread[: moments["n_features"]]
+    return state
+
+
+@cache
+def _default_parameters(cls: type) -> dict[str, Any]:
+    parameters = inspect.signature(cls).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty}
+
+
+class AddedAttribute:
+    """Marks a fitted attribute that older stored models lack, to say why it is missing.
+
+    Python looks in the instance first, so this is only reached if no fit has set it.
+    """
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, model: Any, owner: type | None = None) -> Any:
+        if model is None:
+            return self
+        raise missing_attribute(model, self.name)
+
+
+def missing_attribute(model: Any, name: str) -> AttributeError:
+    reason = "It is not fitted yet. Call fit first."
+    if "coef_" in vars(model):
+        reason = "It was stored by a release that did not record it. Refit the model."
+    return AttributeError(f"This {type(model).__name__} has no {name}. {reason}")

@@ -1,0 +1,169 @@
+"""Scripts and tools that were written for scikit-learn's own linear models."""
+
+import inspect
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from estimators import each, fitted
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import labelled, problem
+from scipy import sparse
+from sklearn.base import clone, is_classifier
+from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.feature_selection import SelectFromModel
+from sklearn.linear_model import ElasticNet, LogisticRegression, SGDRegressor
+from sklearn.preprocessing import scale
+
+import sklearn_chapter4 as ours
+
+PENALISED = [
+    ours.ManualRidge(100.0),
+    ours.ManualLasso(5.0),
+    ours.ManualRidgeCV(n_alphas=5),
+    ours.ManualElasticNetCV(alphas=5, cv=3),
+    ours.GDRegressor(alpha=1.0),
+    ours.SoftmaxClassifier(C=0.01),
+]
+
+
+def diabetes(model):
+    X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    return X, (y > 140 if is_classifier(model) else y)
+
+
+@pytest.mark.parametrize("alpha, C", [(4.0, 0.25), (0.0, np.inf)])
+def test_alpha_is_the_inverse_of_C(alpha, C):
+    X, y = labelled(200, 3, 3)
+    y[::3] = np.arange(len(y[::3])) % 3  # not separable
+    model = ours.SoftmaxClassifier(alpha=alpha).fit(X, y)
+    assert_array_equal(model.coef_, ours.SoftmaxClassifier(C).fit(X, y).coef_)
+    with pytest.raises(ValueError, match="both C=2 and alpha"):
+        model.set_params(C=2).fit(X, y)
+
+
+def test_every_parameter_of_logistic_regression_is_taken():
+    theirs = set(inspect.signature(LogisticRegression).parameters)
+    assert theirs - set(ours.SoftmaxClassifier().get_params()) <= {"penalty", "n_jobs"}
+    public = {name for name in dir(LogisticRegression) if name[0] != "_"}
+    assert public <= set(dir(ours.SoftmaxClassifier))
+
+
+def test_every_solver_name_of_logistic_regression_reaches_the_optimum():
+    X, y = labelled(80, 3, 3)
+    exact = LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(X, y)
+    for name in LogisticRegression._parameter_constraints["solver"][0].options:
+        model = ours.SoftmaxClassifier(solver=name, intercept_scaling=2, dual=True)
+        assert_allclose(model.fit(X, y).coef_, exact.coef_, atol=1e-4)
+    with pytest.raises(ValueError, match="solver='saga' would ignore it"):
+        ours.SoftmaxClassifier(solver="saga", batch_size=4).fit(X, y)
+
+
+def test_verbose_prints_each_iteration(capsys):
+    X, y = labelled(80, 3, 3)
+    ours.SoftmaxClassifier().fit(X, y)
+    assert not capsys.readouterr().out
+    model = ours.SoftmaxClassifier(verbose=1).fit(X, y)
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) == model.n_iter_ > 1
+    assert lines[1].startswith("[SoftmaxClassifier] iteration 2")
+
+
+def test_n_iter_reads_as_an_integer_and_as_an_array():
+    assert not hasattr(ours.SoftmaxClassifier(), "n_iter_")
+    model = ours.SoftmaxClassifier(learning_rate=1e-3, max_iter=7, tol=None)
+    count = model.fit(*labelled(80, 3, 3)).n_iter_
+    assert count[0] == count.max() == max(count) == np.max(count) == count.item() == 7
+    assert isinstance(count, int) and f"{count} {count:2d}" == "7  7"
+    assert json.dumps(count) == "7" and np.array([count, count]).shape == (2,)
+    assert pd.DataFrame({"a": [1, 2]}).assign(n=count).n.tolist() == [7, 7]
+    assert type(pickle.loads(pickle.dumps(count))) is int
+
+
+def test_sparsify_and_densify():
+    X, y = labelled(80, 6, 3)
+    model = ours.SoftmaxClassifier(C=0.1, l1_ratio=1, warm_start=True).fit(X, y)
+    coef, expected = model.coef_, model.predict_proba(X)
+    assert model.sparsify().coef_.nnz == np.count_nonzero(coef) < coef.size
+    for rows in X, sparse.csr_array(X):
+        assert_allclose(model.predict_proba(rows), expected)
+    assert_array_equal(model.densify().coef_, coef)
+    assert_allclose(model.sparsify().fit(X, y).coef_, coef, atol=1e-5)
+
+
+def test_each_spelling_of_sgd_regressor_points_to_the_conversions():
+    taken = {*ours.GDRegressor().get_params(), "loss", "epsilon"}
+    for name in set(SGDRegressor().get_params()) - taken:
+        with pytest.raises(TypeError, match=f"'{name}'.*doc/migrating.rst"):
+            ours.GDRegressor(**{name: 1})
+        with pytest.raises(ValueError, match=f"'{name}'.*doc/migrating.rst"):
+            ours.GDRegressor().set_params(**{name: 1})
+    for rate in "constant", "invscaling", "optimal", "adaptive":
+        with pytest.raises(ValueError, match=f"'{rate}'.* write .*doc/migrating.rst"):
+            ours.GDRegressor(learning_rate=rate).fit(*problem(20, 2))
+
+
+@pytest.mark.parametrize("batch_size", [None, 16])
+def test_descent_standardizes_and_weighs_its_penalty(batch_size):
+    X, y = load_diabetes(return_X_y=True, scaled=False)
+    factors = np.linspace(0.5, 2, 10)
+    units = X.std(axis=0) * factors
+    exact = ElasticNet(2.0, l1_ratio=1, tol=1e-12).fit(X / units, y).coef_ / units
+    model = ours.GDRegressor(alpha=2.0, l1_ratio=1, batch_size=batch_size, tol=1e-12)
+    model.set_params(standardize=True, penalty_weights=factors, random_state=0)
+    assert_allclose(model.fit(X, y).coef_, exact, rtol=1e-3, atol=1e-6)
+
+
+@each(
+    [
+        ours.ManualElasticNet(0.002, l1_ratio=1),
+        ours.ManualElasticNetCV(l1_ratio=[1], alphas=10, cv=3),
+        ours.GDRegressor(alpha=0.002, l1_ratio=1),
+        ours.SoftmaxClassifier(l1_ratio=1),
+    ]
+)
+def test_select_from_model_keeps_what_an_l1_penalty_kept(model):
+    X, y = load_breast_cancer(return_X_y=True)
+    selector = SelectFromModel(model).fit(scale(X), y)
+    assert_array_equal(selector.get_support(), selector.estimator_.coef_.ravel() != 0)
+    mixed = SelectFromModel(clone(model).set_params(l1_ratio=0.5)).fit(scale(X), y)
+    assert_allclose(mixed.threshold_, np.abs(mixed.estimator_.coef_).mean())
+
+
+@each(PENALISED)
+def test_penalty_weights_are_matched_by_label(model):
+    X, y = diabetes(model)
+
+    def coef(weights, X=X):
+        return clone(model).set_params(penalty_weights=weights).fit(X, y).coef_
+
+    in_order = 1.0 * (X.columns != "sex")
+    expected, named = coef(in_order), pd.Series(in_order, X.columns)
+    assert not np.allclose(expected, fitted(model, X, y).coef_)
+    for weights in named.sort_index(), named[["sex"]], {"sex": 0}, pd.Series(in_order):
+        assert_allclose(coef(weights), expected)
+    numbered = X.set_axis(range(9, -1, -1), axis=1)
+    assert_allclose(coef({8: 0}, numbered), expected)
+    assert_allclose(coef(pd.Series(in_order[::-1]), numbered), expected)
+    assert_allclose(coef({1: 0}, X.to_numpy()), expected)
+    with pytest.warns(UserWarning, match="taken in the order given"):
+        assert_allclose(coef(named, X.to_numpy()), expected)
+
+
+@pytest.mark.parametrize(
+    "weights, held, message",
+    [
+        ({"gender": 0}, pd.DataFrame, "'gender', which is not a column.*'age', 'sex'"),
+        (pd.Series({"gender": 0}), pd.DataFrame, "'gender', which is not a column"),
+        (pd.Series([0, 1], ["sex", "sex"]), pd.DataFrame, "twice"),
+        ({"sex": 0}, np.array, "Fit on a data frame"),
+        ({"sex": -1}, pd.DataFrame, ">= 0"),
+        (pd.Series([0, 1]), np.array, "has 2 entries"),
+    ],
+)
+def test_penalty_weights_that_match_no_columns(weights, held, message):
+    X, y = diabetes(PENALISED[0])
+    with pytest.raises(ValueError, match=message):
+        ours.ManualRidge(penalty_weights=weights).fit(held(X), y)
