@@ -238,15 +238,15 @@ CASES = {
     "five epochs, tall": Case("tall", five_epochs, {SK: 3}),
     "lasso, wide": Case("wide", lasso, {"skglm": 2}),
     "lasso 5-fold, golub": Case("golub", lasso_search, {"celer": 4}),
-    "ridge, news20": Case("signed news20", ridge, {SK: 1.2}),
-    "lasso, news20": Case("signed news20", lasso, {"skglm": 2}),
-    "five epochs, news20": Case("signed news20", five_epochs, {SK: 1.2}),
+    "ridge, news20": Case("news20-binary", ridge, {SK: 1.2}),
+    "lasso, news20": Case("news20-binary", lasso, {"skglm": 2}),
+    "five epochs, news20": Case("news20-binary", five_epochs, {SK: 1.2}),
     "softmax, classes": Case("classes", softmax, {SK: 8}),
     "softmax, letter": Case("letter", softmax, {SK: 10}),
     "softmax, digits": Case("digits", softmax, {SK: 3}),
     "softmax, news20": Case("news20", softmax, {SK: 2}),
     "L1 softmax, digits": Case(
-        "standardised digits", partial(softmax, l1_ratio=1.0), {SK: 1}
+        "standardised-digits", partial(softmax, l1_ratio=1.0), {SK: 1}
     ),
     "ridge, 100 x 5": Case("small", ridge, {SK: 1}),
     "lasso, 100 x 5": Case("small", lasso, {SK: 1}),

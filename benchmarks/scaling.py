@@ -2,10 +2,12 @@
 
 import warnings
 
+from timing import median_time, print_table, traced_peak
+
+# isort: split
 import datasets
 import numpy as np
 from cases import largest_alpha
-from speed import median_time, print_table, traced_peak
 
 import sklearn_chapter4 as ours
 

@@ -3,6 +3,7 @@
 python benchmarks/speed.py                    every row
 python benchmarks/speed.py ridge "wide"       rows whose name contains either word
 python benchmarks/speed.py tall --as float32  the same rows on other input
+python benchmarks/speed.py --ours-only        no peers, to compare two versions
 """
 
 import argparse
@@ -10,22 +11,19 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
-import tracemalloc
 import warnings
 from importlib.util import find_spec
 from typing import NamedTuple
 
-# These pin OpenBLAS to a kernel that may not be the processor's best.
-for name in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":
-    os.environ.pop(name, None)
+from timing import median_time, once, print_table, say, size_of, traced_peak
 
-import datasets  # noqa: E402
-import numpy as np  # noqa: E402
-from cases import CASES  # noqa: E402
-from outside_data import MissingData  # noqa: E402
-from scipy import sparse  # noqa: E402
-from threadpoolctl import threadpool_limits  # noqa: E402
+# isort: split
+import datasets
+import numpy as np
+from cases import CASES
+from outside_data import MissingData
+from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 FIRST_FIT = "first compiled fit"
 FORMS = {
@@ -46,25 +44,6 @@ class Result(NamedTuple):
     note: str
     fit: object
     is_accurate: bool = True  # if not, `seconds` is a lower bound
-
-
-def say(text):
-    print(text, file=sys.stderr, flush=True)
-
-
-def once(call):
-    start = time.perf_counter()
-    result = call()
-    return time.perf_counter() - start, result
-
-
-def median_time(call, budget=1.5):
-    """Return the median of at least three runs, or the one run of a slow call."""
-    time.sleep(0.3)  # the last contender's threads are still spinning
-    times = [once(call)[0]]
-    while times[0] < 4 and (len(times) < 3 or sum(times) < budget):
-        times.append(once(call)[0])
-    return float(np.median(times))
 
 
 def time_side(side, contest, data, best_objective, give_up):
@@ -98,19 +77,6 @@ def time_side(side, contest, data, best_objective, give_up):
     return Result(min(times), note, fit)
 
 
-def traced_peak(call):
-    """Return the most bytes that numpy and Python hold at once during a call."""
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
-
-
-def size_of(X):
-    return X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes
-
-
 def verdicts(seconds, peers, targets):
     for library, wanted in targets.items():
         if library in peers:
@@ -119,7 +85,7 @@ def verdicts(seconds, peers, targets):
             yield f"{ratio:.3g}x {library} ({verdict} {wanted:g})"
 
 
-def run_case(case, form):
+def run_case(case, form, ours_only):
     data = FORMS[form](*datasets.load(case.data))
     contest = case.contest(*data)
     best_objective = contest.objective(
@@ -127,6 +93,8 @@ def run_case(case, form):
     )
     results = {}
     for side in contest.sides:
+        if ours_only and side.library != "ours":
+            continue
         known = results.get(side.library)
         result = time_side(
             side, contest, data, best_objective, known.seconds if known else 60
@@ -136,6 +104,9 @@ def run_case(case, form):
     mine = results.pop("ours", None)
     if not (mine and mine.is_accurate):
         return ["not accurate", "", "", "", "", "MISSED"]
+    memory = f"{traced_peak(mine.fit) / size_of(data[0]):.2f}"
+    if ours_only:
+        return [f"{mine.seconds:.3g}", "", "", "", memory, ""]
     fastest = min(
         results.values(), key=lambda r: r.seconds, default=Result(np.nan, "none", None)
     )
@@ -146,7 +117,7 @@ def run_case(case, form):
         f"{over}{fastest.seconds:.3g} {fastest.note}",
         f"{over}{fastest.seconds / mine.seconds:.3g}x",
         f"{mine.seconds / median_time(contest.limit):.2f}x" if contest.limit else "",
-        f"{traced_peak(mine.fit) / size_of(data[0]):.2f}",
+        memory,
         ", ".join(verdicts(mine.seconds, peers, case.targets)),
     ]
 
@@ -165,26 +136,21 @@ def first_fit(module, name, cache):
     )
 
 
-def first_fit_rows():
+def first_fit_rows(ours_only):
     with tempfile.TemporaryDirectory() as cache:
         mine = [first_fit("sklearn_chapter4", "ManualLasso", cache) for _ in range(4)]
         theirs = np.nan
-        if find_spec("skglm"):
+        if find_spec("skglm") and not ours_only:
             theirs = min(first_fit("skglm", "Lasso", cache) for _ in range(2))
     for label, seconds, wanted in (
         ("cold", mine[0], 2),
         ("cached", np.median(mine[1:]), 10),
     ):
-        peers = {} if np.isnan(theirs) else {"skglm": theirs}
-        target = ", ".join(verdicts(seconds, peers, {"skglm": wanted}))
-        times = f"{seconds:.3g}", f"{theirs:.3g} skglm", f"{theirs / seconds:.3g}x"
-        yield [f"{FIRST_FIT}, {label}", *times, "", "", target]
-
-
-def print_table(rows):
-    widths = [max(len(row[k]) for row in rows) for k in range(len(rows[0]))]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        row = [f"{FIRST_FIT}, {label}", f"{seconds:.3g}", "", "", "", "", ""]
+        if not np.isnan(theirs):
+            row[2:4] = f"{theirs:.3g} skglm", f"{theirs / seconds:.3g}x"
+            row[-1] = ", ".join(verdicts(seconds, {"skglm": theirs}, {"skglm": wanted}))
+        yield row
 
 
 def main():
@@ -193,6 +159,7 @@ def main():
     )
     parser.add_argument("words", nargs="*", default=[""])
     parser.add_argument("--as", dest="form", choices=FORMS, default="given")
+    parser.add_argument("--ours-only", action="store_true", help="run no peer")
     arguments = parser.parse_args()
     names = [
         n for n in [*CASES, FIRST_FIT] if any(word in n for word in arguments.words)
@@ -207,12 +174,14 @@ def main():
         say(f"[{number}/{len(names)}] {name}")
         try:
             if name == FIRST_FIT:
-                rows += first_fit_rows()
+                rows += first_fit_rows(arguments.ours_only)
             else:
-                rows.append([name, *run_case(CASES[name], arguments.form)])
+                row = run_case(CASES[name], arguments.form, arguments.ours_only)
+                rows.append([name, *row])
         except MissingData as missing:
             say(f"    skipped: {missing}")
-    print_table(rows)
+    used = [k for k in range(len(rows[0])) if any(row[k] for row in rows[1:])]
+    print_table([[row[k] for k in used] for row in rows])
 
 
 if __name__ == "__main__":

@@ -1,0 +1,122 @@
+"""Measuring time and memory, and printing the figures.
+
+Import this module before numpy, which reads the environment when it is loaded.
+"""
+
+import os
+import signal
+import sys
+import time
+import tracemalloc
+from collections.abc import Callable
+from contextlib import contextmanager
+from statistics import median
+from typing import NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+# These pin OpenBLAS to a kernel that may not be the processor's best.
+for name in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":
+    os.environ.pop(name, None)
+
+SLOW = 1.0  # seconds; a call this long needs neither a warm-up nor repeats
+
+
+class Method(NamedTuple):
+    """How to time a call."""
+
+    clock: Callable
+    summary: Callable  # makes one figure of the repeats
+    budget: float  # seconds to spend on repeats, after the third
+    pause: float  # seconds for the last contender's threads to stop spinning
+    our_threads: int | None = None
+    peer_threads: tuple = (1, 2)
+
+
+THOROUGH = Method(time.perf_counter, median, budget=0.1, pause=0.15)
+QUICK = Method(time.process_time, min, 0.05, 0, our_threads=1, peer_threads=(1,))
+
+
+class Timing(NamedTuple):
+    seconds: float
+    result: object = None
+    is_finished: bool = True  # if not, `seconds` is a lower bound
+
+
+class OutOfTime(BaseException):
+    """Not an Exception, which a grid search would take for one failed fit."""
+
+
+def once(call, clock=time.perf_counter):
+    start = clock()
+    result = call()
+    return clock() - start, result
+
+
+def median_time(call, budget=1.5):
+    """Return the median of at least three runs, or the one run of a slow call."""
+    time.sleep(0.3)  # the last contender's threads are still spinning
+    times = [once(call)[0]]
+    while times[0] < 4 and (len(times) < 3 or sum(times) < budget):
+        times.append(once(call)[0])
+    return median(times)
+
+
+@contextmanager
+def time_limit(seconds, clock):
+    """Raise OutOfTime at the first line of Python after `seconds` on `clock`."""
+    end = clock() + seconds
+
+    def check(*_):
+        if clock() >= end:
+            raise OutOfTime
+
+    # A timer on CPU time would coarsen process_time, so this one polls the clock.
+    signal.signal(signal.SIGALRM, check)
+    signal.setitimer(signal.ITIMER_REAL, seconds, 0.1)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def timed(call, method, threads, limit, compiles=False):
+    """Time a call after a warm-up, giving up on a warm-up of `limit` seconds."""
+    with threadpool_limits(threads):
+        if threads != 2:  # a peer's run on two threads follows its run on one
+            time.sleep(method.pause)
+        try:
+            with time_limit(limit, method.clock):
+                seconds, result = once(call, method.clock)
+        except OutOfTime:
+            return Timing(limit, is_finished=False)
+        if seconds > SLOW and not compiles:
+            return Timing(seconds, result)
+        times = [once(call, method.clock)[0]]
+        while times[0] < SLOW and (len(times) < 3 or sum(times) < method.budget):
+            times.append(once(call, method.clock)[0])
+    return Timing(method.summary(times), result)
+
+
+def traced_peak(call):
+    """Return the most bytes that numpy and Python hold at once during a call."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def size_of(X):
+    return X.data.nbytes + X.indices.nbytes if hasattr(X, "nnz") else X.nbytes
+
+
+def say(text):
+    print(text, file=sys.stderr, flush=True)
+
+
+def print_table(rows):
+    widths = [max(len(row[k]) for row in rows) for k in range(len(rows[0]))]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
