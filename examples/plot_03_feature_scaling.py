@@ -3,8 +3,8 @@ Why descent wants scaled features
 =================================
 
 One rate has to serve every direction. When one feature is ten times the size of the
-other, the cost is a narrow valley: the rate must be small enough for the steep walls,
-and is then far too small for the floor.
+other, the cost is a long, narrow bowl: the rate must be small enough for its steep
+sides, and is then far too small for its length.
 
 Each run below takes half the largest stable rate for its data. Notice the sharp turn
 and the long crawl on the left, and the nearly straight line after ``StandardScaler``.
@@ -30,7 +30,7 @@ for ax, (name, X) in zip(axes, versions.items(), strict=True):
     rate = 0.5 / np.linalg.eigvalsh(X.T @ X / len(X)).max()
     model = GDRegressor(learning_rate=rate, tol=1e-6, max_iter=5000, store_path=True)
     model.fit(X, y)
-    # Equal units on both axes show the true shape of the valley.
+    # Equal units on both axes show the true shape of the bowl.
     reach = model.coef_.max()
     ax.set(xlim=(-0.3 * reach, 1.5 * reach), ylim=(-0.3 * reach, 1.5 * reach))
     DescentPathDisplay.from_estimator(model, X, y, ax=ax, marker=".")

@@ -17,12 +17,11 @@ from sklearn.model_selection import LearningCurveDisplay
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from sklearn_chapter4 import ManualLinearRegression
+from sklearn_chapter4 import ManualLinearRegression, textbook
 
 plt.style.use("petroff10")
-r = np.random.RandomState(42)
-x = 6 * r.rand(100, 1) - 3
-y = 0.5 * x[:, 0] ** 2 + x[:, 0] + 2 + r.randn(100)
+x, y = textbook.quadratic_data()
+y = y.ravel()
 
 parabola = ManualLinearRegression().fit(np.hstack([x, x**2]), y)
 print(f"Degree 2: intercept {parabola.intercept_:.8f}, coefficients {parabola.coef_}")
@@ -34,13 +33,14 @@ def polynomial(degree):
 
 
 grid = np.linspace(x.min(), x.max(), 600)[:, None]
-_, ax = plt.subplots(layout="constrained")
+_, ax = plt.subplots(figsize=(6.4, 4), layout="constrained")
 ax.plot(x, y, ".", color="0.4")
 for degree, style, width in (300, "-", 1), (2, "-", 2.5), (1, "--", 2):
     curve = polynomial(degree).fit(x, y).predict(grid)
     ax.plot(grid, curve, style, linewidth=width, label=f"degree {degree}")
 ax.set(xlabel="x", ylabel="y", ylim=(-1, 11))
 ax.legend(loc="upper center")
+plt.show()
 
 # %%
 # Learning curves

@@ -6,8 +6,8 @@ Degree-2 features turn the 10 columns of the diabetes data into 65, enough to ov
 Ridge scores each alpha by exact leave-one-out, and the lasso by five folds. Both make
 their grid from the data.
 
-Notice the overfit plateau on the left of each curve, and the climb on the right as
-the model shrinks to a constant. The band shows that the minimum between them is
+Notice that the error rises to the left, where the model overfits, and to the right,
+where it shrinks to a constant. The band shows that the minimum between them is
 uncertain. ``alpha_rule="1se"`` takes the largest alpha whose error is within one
 standard error of the lowest, and for the lasso that means fewer features.
 """
@@ -35,9 +35,7 @@ for rule, (_, lasso) in lassos.items():
     kept = np.count_nonzero(lasso.coef_)
     print(f"Lasso, {rule:4}: alpha {lasso.alpha_:.2f} keeps {kept} features")
 
-_, (left, right) = plt.subplots(
-    1, 2, figsize=(10, 4), sharey=True, layout="constrained"
-)
+_, (left, right) = plt.subplots(1, 2, figsize=(9, 4), sharey=True, layout="constrained")
 AlphaSearchDisplay.from_estimator(fit(ManualRidgeCV), ax=left)
 AlphaSearchDisplay.from_estimator(lassos["1se"], ax=right)
 left.set_title("Ridge")

@@ -10,6 +10,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.animation import AbstractMovieWriter
 from matplotlib.contour import ContourSet
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -284,6 +285,52 @@ def test_a_path_that_never_moves_draws():
     model = descent(alpha=100, l1_ratio=1).fit(X, y)
     display = DescentPathDisplay.from_estimator(model, X, y)
     assert not display.path.any() and display.contour_.levels.size > 1
+
+
+class Recorder(AbstractMovieWriter):
+    """Keeps, for each frame, the figure's lines and texts in place of a picture."""
+
+    def setup(self, fig, outfile, dpi=None):
+        self.fig, self.lines, self.texts = fig, [], []
+
+    def grab_frame(self, **options):
+        axes = self.fig.axes
+        self.lines.append([line.get_xydata() for ax in axes for line in ax.lines])
+        self.texts.append([text.get_text() for ax in axes for text in ax.texts])
+
+    def finish(self):
+        pass
+
+
+@pytest.mark.parametrize("n_frames", [2, 12, 40, 41, 99])
+def test_an_animation_replays_every_path_of_the_figure(n_frames):
+    _, (left, right) = plt.subplots(1, 2)
+    displays = [
+        DescentPathDisplay.from_estimator(descent(max_iter=n).fit(X, y), X, y, ax=ax)
+        for n, ax in [(5, left), (9, left), (40, right)]
+    ]
+    view = left.axis()
+    for _ in range(2):
+        displays[0].animate(n_frames=n_frames).save("unused", film := Recorder())
+    updates = [int(text.removeprefix("update ")) for (text,) in film.texts]
+    assert len(updates) == min(n_frames, 41) and updates == sorted(set(updates))
+    assert updates[0] == 0 and updates[-1] == 40 and (n_frames == 2 or updates[1] == 1)
+    for t, lines in zip(updates, film.lines, strict=True):
+        for k, display in enumerate(displays):
+            assert_array_equal(lines[2 * k], display.path[: t + 1])
+            assert_array_equal(lines[2 * k + 1], lines[2 * k][-1:])
+    assert left.axis() == view
+
+
+def test_an_animation_draws_its_display_and_leaves_the_whole_path_in_a_still():
+    path = np.array([[0, 0], [1, 2], [2, 1]])
+    display = DescentPathDisplay(path=path, cost=np.hypot)
+    with pytest.raises(ValueError, match="n_frames"):
+        display.animate(n_frames=1)
+    animation = display.animate(interval=40)
+    display.figure_.canvas.draw()
+    assert animation.event_source.interval == 40
+    assert_array_equal(display.line_.get_xydata(), path)
 
 
 def test_descent_in_a_pipeline_uses_its_features():

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
+from ._animation import grow_paths
 from ._cost import cost_slice
 from ._shared import (
     axes_or_new,
@@ -22,8 +23,11 @@ from ._shared import (
 )
 
 if TYPE_CHECKING:
+    from matplotlib.animation import FuncAnimation
     from matplotlib.axes import Axes
     from matplotlib.contour import ContourSet
+    from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
     from numpy.typing import ArrayLike
 
 _OWNERS = "_descent_path_displays"  # on a contour set: the displays that share it
@@ -76,8 +80,11 @@ class DescentPathDisplay:
     >>> plt.close(display.figure_)
     """
 
+    line_: Line2D
+    end_marker_: Line2D
     contour_: ContourSet
     ax_: Axes
+    figure_: Figure
 
     def __init__(
         self,
@@ -219,17 +226,54 @@ class DescentPathDisplay:
             markeredgecolor="black",
             zorder=self.line_.get_zorder() + 1,
         )
-        self.ax_, self.figure_ = ax, ax.figure
+        self.ax_, self.figure_ = ax, cast("Figure", ax.figure)
         self._replace_contours(ax, grid_resolution)
         across, up = map(literal, self.parameter_names)
         ax.set(xlabel=across, ylabel=up)
         draw_legend(ax)
         return self
 
+    def animate(self, *, n_frames: int = 50, interval: float = 100) -> FuncAnimation:
+        """Replay the descent, together with any other paths in the same figure.
+
+        Keep the result in a variable while ``plt.show()`` runs. In a notebook, show
+        ``IPython.display.HTML(animation.to_jshtml())``; ``animation.save("path.gif")``
+        writes a file.
+
+        Parameters
+        ----------
+        n_frames : int, default=50
+            The most frames. A longer path is shown update by update at first, where it
+            moves fastest, and then in growing strides. A counter gives the update.
+        interval : float, default=100
+            The milliseconds between frames.
+
+        Returns
+        -------
+        matplotlib.animation.FuncAnimation
+            The animation, on the display's figure.
+
+        Examples
+        --------
+        >>> import matplotlib.pyplot as plt
+        >>> from sklearn_chapter4 import GDRegressor
+        >>> from sklearn_chapter4.plot import DescentPathDisplay
+        >>> X, y = [[0], [1], [2]], [4, 7, 10]
+        >>> model = GDRegressor(learning_rate=0.1, store_path=True).fit(X, y)
+        >>> display = DescentPathDisplay.from_estimator(model, X, y)
+        >>> html = display.animate(n_frames=3).to_jshtml()
+        >>> plt.close(display.figure_)
+        """
+        if not isinstance(n_frames, Integral) or n_frames < 2:
+            raise ValueError(f"n_frames must be an integer above 1. Got {n_frames!r}.")
+        if not hasattr(self, "ax_"):
+            self.plot()
+        others = [each for ax in self.figure_.axes for each in _displays_on(ax)]
+        return grow_paths([self, *others], n_frames, interval)
+
     def _replace_contours(self, ax: Axes, resolution: int) -> None:
-        owners = [self]
+        owners = [self, *_displays_on(ax)]
         for earlier in [each for each in ax.collections if hasattr(each, _OWNERS)]:
-            owners += [owner for owner in getattr(earlier, _OWNERS) if owner.ax_ is ax]
             earlier.remove()
         ax.margins(0.15)
         views = ax.get_xbound(), ax.get_ybound()
@@ -249,6 +293,11 @@ class DescentPathDisplay:
         setattr(contours, _OWNERS, owners)
         for owner in owners:
             owner.contour_ = contours
+
+
+def _displays_on(ax: Axes) -> list[DescentPathDisplay]:
+    owners = [owner for each in ax.collections for owner in getattr(each, _OWNERS, [])]
+    return [owner for owner in owners if owner.ax_ is ax]
 
 
 def _positions(parameters: Sequence[int | str] | None, names: list[str]) -> list[int]:
