@@ -10,6 +10,7 @@ python benchmarks/everyday.py regressors diabetes^3   one data set
 python benchmarks/everyday.py lasso diabetes^3        one cell
 python benchmarks/everyday.py '*-cv' 'parabola*'      six cells
 python benchmarks/everyday.py cliffs --quick          on a busy machine
+python benchmarks/everyday.py text-search             a long row, run only by name
 
 Times are of whole calls after a warm-up, and a peer gets the better of one and two
 BLAS threads. A lead is the peer's time over ours. ">" marks a lower bound, where a
@@ -26,10 +27,12 @@ from timing import QUICK, THOROUGH, print_table, say
 # isort: split
 import cliffs
 import defaults
+import searches
+import summaries
 from outside_data import MissingData
 from races import Skipped, run, verdict
 
-ROWS = [*defaults.ROWS, *cliffs.ROWS]
+ROWS = [*defaults.ROWS, *cliffs.ROWS, *searches.ROWS, *summaries.ROWS]
 GRIDS = "regressors", "classifiers"  # the sections whose rows are cells of a table
 
 

@@ -2,11 +2,12 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from sklearn.base import clone
-from timing import Timing, timed, traced_peak
+from threadpoolctl import threadpool_limits
+from timing import Timing, once, timed, traced_peak
 
 import sklearn_chapter4
 
@@ -37,6 +38,7 @@ class Race:
     peers: list
     remark: Callable = lambda outcome: ""
     traces_memory: bool = False
+    is_long: bool = False  # if so, ours runs once, traced and with no time limit
 
 
 class Row(NamedTuple):
@@ -56,9 +58,9 @@ class Row(NamedTuple):
 @dataclass
 class Outcome:
     ours: Timing
+    peak: int | None  # bytes
     warned: list  # the messages of our warnings
-    peers: list = field(default_factory=list)  # pairs of a peer and its timing
-    peak: int | None = None  # bytes
+    peers: list  # pairs of a peer and its timing
     remark: str = ""
 
     def lead(self, k=0):
@@ -82,14 +84,25 @@ def verdict(is_met, target):
     return f"({'met' if is_met else 'MISSED'} {target})"
 
 
+def time_ours(race, method):
+    """Return our timing, and our peak memory if the race asks for it."""
+    if race.is_long:
+        runs = []
+        with threadpool_limits(method.our_threads):
+            peak = traced_peak(lambda: runs.append(once(race.ours, method.clock)))
+        return Timing(*runs[0]), peak
+    timing = timed(race.ours, method, method.our_threads, OUR_LIMIT, compiles=True)
+    is_traced = race.traces_memory and timing.is_finished
+    return timing, traced_peak(race.ours) if is_traced else None
+
+
 def run(race, method, ours_only=False):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        ours = timed(race.ours, method, method.our_threads, OUR_LIMIT, compiles=True)
-    outcome = Outcome(ours, list(dict.fromkeys(str(w.message) for w in caught)))
-    if not ours_only:
-        outcome.peers = [(peer, peer.time(method)) for peer in race.peers]
+        ours, peak = time_ours(race, method)
+    warned = [str(warning.message) for warning in caught]
+    peers = [] if ours_only else [(peer, peer.time(method)) for peer in race.peers]
+    outcome = Outcome(ours, peak, warned, peers)
     if ours.is_finished:
-        outcome.peak = traced_peak(race.ours) if race.traces_memory else None
         outcome.remark = race.remark(outcome)
     return outcome

@@ -1,0 +1,60 @@
+"""Standard errors and intervals on tall data, against statsmodels.
+
+Each side starts from the data and ends with the table, so both times include a fit.
+"""
+
+from importlib.util import find_spec
+
+import datasets
+import numpy as np
+from races import Peer, Race, Row, Skipped, public
+from timing import median_time, size_of, traced_peak
+
+import sklearn_chapter4 as ours
+
+
+def race(model, counterpart, X, y, **options):
+    summarize = public("summarize")
+    if not find_spec("statsmodels"):
+        raise Skipped("statsmodels is not installed")
+    import statsmodels.api as sm
+
+    with_ones = sm.add_constant(X)
+
+    def theirs():
+        fitted = getattr(sm, counterpart)(y, with_ones).fit(**options)
+        return fitted.bse, fitted.pvalues, fitted.conf_int(), fitted.aic
+
+    def fit():
+        return model.fit(X, y)
+
+    def summary():
+        return summarize(model, X, y)
+
+    def remark(outcome):
+        fits = median_time(summary, 0.1) / median_time(fit, 0.1)
+        share = traced_peak(summary) / size_of(X)
+        text = f"summarize alone: {fits:.2g} fits, memory {share:.2f} of X"
+        for _, timing in outcome.peers:
+            if timing.is_finished:
+                ratios = np.ravel(outcome.ours.result.std_error) / timing.result[0]
+                text += f"; standard errors differ by {np.abs(ratios - 1).max():.0e}"
+        return text
+
+    return Race(lambda: summarize(fit(), X, y), [Peer(counterpart, theirs)], remark)
+
+
+def least_squares():
+    X, y = datasets.regression(200_000, 50, 20)
+    return race(ours.ManualLinearRegression(), "OLS", X, y)
+
+
+def logistic():
+    X, y = datasets.classes(200_000, 50, n_classes=2)
+    return race(ours.SoftmaxClassifier(C=np.inf), "Logit", X, y, disp=False)
+
+
+ROWS = [
+    Row("summarize", "ols", "200000x50", least_squares),
+    Row("summarize", "logit", "200000x50", logistic),
+]
