@@ -87,7 +87,7 @@ def parabola():
 
 def word_counts():
     file = outside_data.path("news20.npz")
-    return sparse.load_npz(file), np.load(file)["y"]
+    return sparse.load_npz(file), np.load(file)["y"].astype(int)
 
 
 def shuffled_word_counts():

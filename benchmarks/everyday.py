@@ -3,14 +3,14 @@
 A row has three names: its section, its model and its data (see --list). It runs
 if each word given matches one of them. A word may hold alternatives and wildcards.
 
-python benchmarks/everyday.py                         every row
+python benchmarks/everyday.py                         every row but the next
+python benchmarks/everyday.py text-search             a long row, run only by name
 python benchmarks/everyday.py regressors,classifiers  the tables of defaults
 python benchmarks/everyday.py lasso                   one column
 python benchmarks/everyday.py regressors diabetes^3   one data set
 python benchmarks/everyday.py lasso diabetes^3        one cell
 python benchmarks/everyday.py '*-cv' 'parabola*'      six cells
 python benchmarks/everyday.py cliffs --quick          on a busy machine
-python benchmarks/everyday.py text-search             a long row, run only by name
 
 Times are of whole calls after a warm-up, and a peer gets the better of one and two
 BLAS threads. A lead is the peer's time over ours. ">" marks a lower bound, where a
@@ -94,14 +94,12 @@ def print_summary(leads):
 
 def report(outcomes):
     for section in dict.fromkeys(row.section for row in outcomes):
-        print()
         part = {row: it for row, it in outcomes.items() if row.section == section}
         if section in GRIDS:
             print_grid(section, part)
         else:
-            header = [section, "ours", "lead, peer, its time", "our memory", ""]
+            header = [section, "ours", "lead, peer, its time", "our memory", "remark"]
             print_table([header, *(columns(*item) for item in part.items())])
-    print()
     leads = {
         f"{row.model} {row.data}": outcome.lead()
         for row, outcome in outcomes.items()
@@ -135,7 +133,9 @@ def main():
     arguments = parse_arguments()
     rows = [row for row in ROWS if is_chosen(row, arguments.words)]
     if arguments.list:
-        return print_table([row.names for row in (rows if arguments.words else ROWS)])
+        for row in rows if arguments.words else ROWS:
+            print(*row.names)
+        return
     warnings.simplefilter("ignore")
     method, outcomes = QUICK if arguments.quick else THOROUGH, {}
     for number, row in enumerate(rows, 1):

@@ -25,6 +25,8 @@ from outside_data import MissingData
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
+import sklearn_chapter4
+
 FIRST_FIT = "first compiled fit"
 FORMS = {
     "given": lambda X, y: (X, y, None),
@@ -131,9 +133,9 @@ def first_fit(module, name, cache):
         "print(time.perf_counter() - start)"
     )
     environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
-    return float(
-        subprocess.check_output([sys.executable, "-c", script], env=environment)
-    )
+    # Without -P, a package in the working directory would hide the one under test.
+    command = [sys.executable, "-P", "-c", script]
+    return float(subprocess.check_output(command, env=environment))
 
 
 def first_fit_rows(ours_only):
@@ -167,6 +169,7 @@ def main():
     if not names:
         parser.error(f"no row has such a name. The rows are: {'; '.join(CASES)}")
     warnings.simplefilter("ignore")
+    say(f"timing {sklearn_chapter4.__path__[0]}")
     rows = [
         ["row", "ours, s", "fastest peer, s", "lead", "of X'X", "memory / X", "target"]
     ]
@@ -180,8 +183,7 @@ def main():
                 rows.append([name, *row])
         except MissingData as missing:
             say(f"    skipped: {missing}")
-    used = [k for k in range(len(rows[0])) if any(row[k] for row in rows[1:])]
-    print_table([[row[k] for k in used] for row in rows])
+    print_table(rows)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 import datasets
 import numpy as np
-from races import Peer, Race, Row, Skipped, public
+from races import Peer, Race, Row, Skipped, public, verdict
 from timing import median_time, size_of, traced_peak
 
 import sklearn_chapter4 as ours
@@ -34,7 +34,8 @@ def race(model, counterpart, X, y, **options):
     def remark(outcome):
         fits = median_time(summary, 0.1) / median_time(fit, 0.1)
         share = traced_peak(summary) / size_of(X)
-        text = f"summarize alone: {fits:.2g} fits, memory {share:.2f} of X"
+        text = f"summarize alone: {fits:.2g} fits {verdict(fits <= 3, '3')}"
+        text += f", memory {share:.2f} of X"
         for _, timing in outcome.peers:
             if timing.is_finished:
                 ratios = np.ravel(outcome.ours.result.std_error) / timing.result[0]

@@ -85,11 +85,12 @@ def timed(call, method, threads, limit, compiles=False):
     with threadpool_limits(threads):
         if threads != 2:  # a peer's run on two threads follows its run on one
             time.sleep(method.pause)
+        start = method.clock()
         try:
             with time_limit(limit, method.clock):
                 seconds, result = once(call, method.clock)
         except OutOfTime:
-            return Timing(limit, is_finished=False)
+            return Timing(method.clock() - start, is_finished=False)
         if seconds > SLOW and not compiles:
             return Timing(seconds, result)
         times = [once(call, method.clock)[0]]
@@ -117,6 +118,11 @@ def say(text):
 
 
 def print_table(rows):
-    widths = [max(len(row[k]) for row in rows) for k in range(len(rows[0]))]
+    """Print a header and its rows as reStructuredText, leaving out empty columns."""
+    header, *body = rows
+    used = [k for k in range(len(header)) if any(row[k] for row in body)]
+    widths = {k: max(len(row[k]) for row in rows) for k in used}
+    print(".. csv-table::\n   :header-rows: 1\n   :delim: |\n")
     for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        print("  ", " | ".join(row[k].ljust(widths[k]) for k in used).rstrip())
+    print()
