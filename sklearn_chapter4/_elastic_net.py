@@ -3,24 +3,23 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
-from sklearn import get_config
 from sklearn.utils.metadata_routing import UNUSED
 
 from ._data.arrays import Array
 from ._data.design import Design
-from ._data.prepare import AnyRows
+from ._estimator.counterparts import as_csr
 from ._estimator.docs import shared_docs
 from ._estimator.least_squares import LeastSquaresModel
 from ._estimator.parameters import COUNT, NONE
-from ._estimator.penalised import Solution, Solver, wants_moments
+from ._solvers.result import Result
+from ._solvers.settings import Settings
 
 
-def solver_details(solution: Solution) -> dict[str, Any]:
+def solver_details(result: Result) -> dict[str, Any]:
     """Return `dual_gap_` and `n_iter_`. A direct solve is one round, with no gap."""
-    n_targets = solution.coef.shape[1]
-    gaps = np.array([run.last.gap for run in solution.runs] or [0.0] * n_targets)
-    counts = [run.n_iter for run in solution.runs] or [1] * n_targets
+    n_targets = result.theta.shape[1]
+    gaps = np.array([part.gap for part in result.targets] or [0.0] * n_targets)
+    counts = [part.n_iter for part in result.targets] or [1] * n_targets
     if n_targets == 1:
         return {"dual_gap_": gaps[0], "n_iter_": counts[0]}
     return {"dual_gap_": gaps, "n_iter_": counts}
@@ -119,19 +118,10 @@ class ManualElasticNet(LeastSquaresModel):
     @property
     def sparse_coef_(self) -> Any:
         """The coefficients in CSR format, a row for each target."""
-        is_array = get_config()["sparse_interface"] == "sparray"
-        kind = sparse.csr_array if is_array else sparse.csr_matrix
-        return kind(np.atleast_2d(self.coef_))
+        return as_csr(np.atleast_2d(self.coef_))
 
-    def _solver(self) -> Solver:
-        return Solver(self.tol, self.max_iter or 1000, self.positive)
-
-    def _wants_moments(self, rows: AnyRows) -> bool:
-        has_l1 = self.alpha * self.l1_ratio > 0
-        return wants_moments(rows, has_l1=has_l1)
-
-    def _mean_loss_alpha(self, design: Design) -> float:
-        return self.alpha
+    def _solver_settings(self) -> Settings:
+        return Settings(self.tol, self.max_iter or 1000)
 
     def _start(self, design: Design) -> Array | None:
         is_warm = self.warm_start or hasattr(self, "_stream")
@@ -139,10 +129,12 @@ class ManualElasticNet(LeastSquaresModel):
             return None
         # The optimum does not depend on the start, so one that does not fit is dropped.
         start = np.atleast_2d(np.asarray(self.coef_, dtype=np.float64)).T
-        return start if start.shape == (design.n_features, design.n_targets) else None
+        if start.shape != (design.n_features, design.n_targets):
+            return None
+        return np.vstack([np.zeros(design.n_targets), start])
 
-    def _details(self, solution: Solution, design: Design) -> dict[str, Any]:
-        return solver_details(solution)
+    def _details(self, result: Result, design: Design) -> dict[str, Any]:
+        return solver_details(result)
 
 
 @shared_docs

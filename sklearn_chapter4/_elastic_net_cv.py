@@ -1,36 +1,20 @@
 """The lasso and the elastic net, with alpha chosen by cross-validation."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
 
-from ._data.arrays import Array
-from ._data.folds import Folds
-from ._data.prepare import threads_for
-from ._elastic_net import solver_details
-from ._estimator.base import fit_method
-from ._estimator.callbacks import SILENT, Progress, reporting
+from ._elastic_net import ManualElasticNet, ManualLasso, solver_details
+from ._estimator.base import LinearRegressor, fit_method
 from ._estimator.docs import shared_docs
-from ._estimator.driver import Run, warn_if_short
-from ._estimator.grids import (
-    grid_size,
-    is_still_falling,
-    lasso_range,
-    one_standard_error,
-    warn_if_cut_short,
-)
 from ._estimator.inputs import one_column, read_all_rows, require_y
 from ._estimator.parameters import SHARE, SHARES
-from ._estimator.penalised import Solver, wants_moments
-from ._estimator.search import AlphaSearch, fold_statistics
-
-_MAX_EXTENSIONS = 3  # each lowers the end of a default grid a thousandfold
+from ._estimator.search import AlphaSearch, Search, grid_size
+from ._solvers.settings import Settings
 
 
 @shared_docs
-class ManualElasticNetCV(AlphaSearch):
+class ManualElasticNetCV(LinearRegressor, AlphaSearch):
     """:class:`ManualElasticNet` with alpha and l1_ratio chosen by cross-validation.
 
     A drop-in for :class:`~sklearn.linear_model.ElasticNetCV`. Each fold follows the
@@ -48,6 +32,7 @@ class ManualElasticNetCV(AlphaSearch):
     {positive}
     {penalty_options}
     {alpha_rule}
+    {lasso_scoring}
 
     Attributes
     ----------
@@ -58,6 +43,7 @@ class ManualElasticNetCV(AlphaSearch):
         ``mse_std_error_`` and a generated ``alphas_`` gain a first axis for them.
     mse_path_ : ndarray of shape (n_alphas, n_folds)
         The mean squared error on each test fold.
+    {score_attributes}
     {lasso_attributes}
     {features_in}
 
@@ -72,6 +58,17 @@ class ManualElasticNetCV(AlphaSearch):
     """
 
     _rules = {"l1_ratio": SHARE | SHARES}
+    _candidate: Any = ManualElasticNet
+    _default_score = "neg_mean_squared_error"
+    _advice = "Raise max_iter, eps or tol."
+    _kept: Any = (
+        "alpha_",
+        "alphas_",
+        "mse_path_",
+        "mse_mean_",
+        "mse_std_error_",
+        "l1_ratio_",
+    )
 
     def __init__(
         self,
@@ -93,6 +90,7 @@ class ManualElasticNetCV(AlphaSearch):
         penalty_weights: Any = None,
         standardize: bool = False,
         alpha_rule: str = "best",
+        scoring: Any = None,
     ) -> None:
         self.l1_ratio = l1_ratio
         self.eps = eps
@@ -111,6 +109,7 @@ class ManualElasticNetCV(AlphaSearch):
         self.penalty_weights = penalty_weights
         self.standardize = standardize
         self.alpha_rule = alpha_rule
+        self.scoring = scoring
 
     @shared_docs
     @fit_method
@@ -123,115 +122,27 @@ class ManualElasticNetCV(AlphaSearch):
         {y}
         {sample_weight}
         **params : dict
-            Metadata for the splitter, such as ``groups``. Needs metadata routing.
+            Metadata for the splitter and the scorer, such as ``groups``. Needs metadata
+            routing.
 
         {self}
         """
-        routed = self._route(sample_weight, params)
         require_y(self, y)
         y = one_column(y)
         rows = read_all_rows(self, X, y, sample_weight)
-        ratios = np.atleast_1d(np.asarray(self.l1_ratio, dtype=np.float64))
-        tall = wants_moments(
-            rows, has_l1=bool(ratios.any()), n_alphas=grid_size(self.alphas)
-        )
-        with threads_for(rows):
-            folds = self._folds(rows, X, y, routed, tall)
-            with reporting(self, X, y, sample_weight, len(folds)) as progress:
-                self._choose_and_fit(_Search(self, folds, ratios), progress)
+        search = Search(self, rows, (X, y, sample_weight), params)
+        with search.running(np.array(self.l1_ratio, dtype=np.float64, ndmin=1)):
+            found, result = search.choose(self.alphas, self.eps)
+            self._set({name: found[name] for name in self._kept})
+            self._set(solver_details(result))
+            for name in "score_mean_", "score_std_error_", "best_score_":
+                self.__dict__.pop(name, None)
+                if self.scoring is not None:
+                    setattr(self, name, found[name])
         return self
 
-    def _choose_and_fit(self, search: "_Search", progress: Progress) -> None:
-        ratios, folds = search.ratios, search.folds
-        grids, errors = search.curves(progress)
-        mean, std_error = fold_statistics(errors)
-        k, i = divmod(int(mean.argmin()), mean.shape[1])
-        if not search.is_automatic:
-            search.check_edges(grids[k], mean[k], ratios[k])
-        if self.alpha_rule == "1se":
-            i = one_standard_error(grids[k], mean[k], std_error[k])
-        penalty = self._penalty(ratios[k], folds.whole.moments)
-        solution = search.solver.solve(folds.whole, penalty, grids[k, i])
-        self._set(self._shaped(solution.coef, solution.intercept, 1))
-        self._set(solver_details(solution))
-        self._set({"alpha_": grids[k, i], **self._chosen_ratio(ratios[k])})
-        is_shared = ratios.size == 1 or not isinstance(self.alphas, Integral)
-        self.alphas_ = grids[0] if is_shared else grids
-        self.mse_path_ = errors.squeeze()
-        kept = 0 if ratios.size == 1 else slice(None)
-        self.mse_mean_, self.mse_std_error_ = mean[kept], std_error[kept]
-        warn_if_short(self, search.runs + solution.runs, "Raise max_iter, eps or tol.")
-
-    def _chosen_ratio(self, ratio: float) -> dict[str, Any]:
-        return {"l1_ratio_": ratio}
-
-
-class _Search:
-    """The error of every l1_ratio and alpha on every fold."""
-
-    def __init__(self, model: ManualElasticNetCV, folds: Folds, ratios: Array) -> None:
-        self.model, self.folds, self.ratios = model, folds, ratios
-        self.solver = Solver(
-            model.tol, model.max_iter, model.positive, n_alphas=grid_size(model.alphas)
-        )
-        self.is_automatic = isinstance(model.alphas, Integral) and model.eps == "auto"
-        self.runs: list[Run] = []
-
-    def curves(self, progress: Progress) -> tuple[Array, Array]:
-        """Return the grids (ratios, alphas) and the errors (ratios, alphas, folds)."""
-        grids = np.array([self._grid(ratio) for ratio in self.ratios])
-        errors = self._errors(self.ratios, grids, progress)
-        # Data with very little noise wants a smaller alpha than its units suggest.
-        for _ in range(_MAX_EXTENSIONS * self.is_automatic):
-            again = list(map(is_still_falling, grids, errors.mean(axis=2)))
-            if not any(again):
-                break
-            grids[again] *= np.geomspace(1, 1e-3, grids.shape[1])
-            errors[again] = self._errors(self.ratios[again], grids[again])
-        return grids, errors
-
-    def check_edges(self, grid: Array, mean: Array, ratio: float) -> None:
-        def error_at(alpha: float) -> float:
-            return self._errors(np.array([ratio]), np.array([[alpha]])).mean()
-
-        null_error = self.folds.whole.null_errors[0]
-        warn_if_cut_short(grid, mean, int(mean.argmin()), null_error, error_at)
-
-    def _grid(self, ratio: float) -> Array:
-        model, whole = self.model, self.folds.whole
-        if not isinstance(model.alphas, Integral):
-            return np.sort(np.asarray(model.alphas, dtype=np.float64))[::-1]
-        penalty = model._penalty(ratio, whole.moments)
-        high, low = lasso_range(whole, penalty, model.positive)
-        low = low if self.is_automatic else high * float(model.eps)
-        return np.geomspace(high, low, int(model.alphas))
-
-    def _errors(
-        self, ratios: Array, grids: Array, progress: Progress = SILENT
-    ) -> Array:
-        model = self.model
-        parallel = Parallel(
-            model.n_jobs,
-            verbose=model.verbose,
-            require="sharedmem",
-            return_as="generator",
-        )
-        tasks = (delayed(self._fold)(k, ratios, grids) for k in range(len(self.folds)))
-        errors = []
-        for fold_errors in parallel(tasks):
-            errors.append(fold_errors)
-            progress.end(progress.begin("fold"))
-        return np.stack(errors, axis=-1)
-
-    def _fold(self, fold: int, ratios: Array, grids: Array) -> Array:
-        train, test = self.folds.designs(fold)
-        errors = []
-        for ratio, grid in zip(ratios, grids, strict=True):
-            penalty = self.model._penalty(ratio, train.moments)
-            coefs, runs = self.solver.path(train, penalty, grid)
-            self.runs += runs
-            errors.append(test.errors_of(coefs, train)[:, 0])
-        return np.array(errors)
+    def _solver_settings(self) -> Settings:
+        return Settings(self.tol, self.max_iter, n_strengths=grid_size(self.alphas))
 
 
 @shared_docs
@@ -251,6 +162,7 @@ class ManualLassoCV(ManualElasticNetCV):
     {positive}
     {penalty_options}
     {alpha_rule}
+    {lasso_scoring}
 
     Attributes
     ----------
@@ -258,6 +170,7 @@ class ManualLassoCV(ManualElasticNetCV):
     {search_attributes}
     mse_path_ : ndarray of shape (n_alphas, n_folds)
         The mean squared error on each test fold.
+    {score_attributes}
     {lasso_attributes}
     {features_in}
 
@@ -270,6 +183,9 @@ class ManualLassoCV(ManualElasticNetCV):
     >>> print(model.alpha_.round(3), (model.coef_ != 0).sum())
     0.187 6
     """
+
+    _candidate = ManualLasso
+    _kept = ManualElasticNetCV._kept[:-1]
 
     def __init__(
         self,
@@ -290,6 +206,7 @@ class ManualLassoCV(ManualElasticNetCV):
         penalty_weights: Any = None,
         standardize: bool = False,
         alpha_rule: str = "best",
+        scoring: Any = None,
     ) -> None:
         super().__init__(
             l1_ratio=1.0,
@@ -309,7 +226,5 @@ class ManualLassoCV(ManualElasticNetCV):
             penalty_weights=penalty_weights,
             standardize=standardize,
             alpha_rule=alpha_rule,
+            scoring=scoring,
         )
-
-    def _chosen_ratio(self, ratio: float) -> dict[str, Any]:
-        return {}

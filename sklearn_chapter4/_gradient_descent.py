@@ -3,18 +3,13 @@
 from typing import Any, Self
 
 from ._data.arrays import Array
-from ._data.design import Design
-from ._data.moments import Moments
-from ._data.prepare import AnyRows, make_design
+from ._data.prepare import AnyRows
 from ._estimator.base import LinearRegressor, fit_method
 from ._estimator.counterparts import explains_other_spellings
-from ._estimator.descent import Call, DescentModel
-from ._estimator.descent_methods import Method
+from ._estimator.descent import DescentModel
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import one_column, read_rows, require_y
 from ._estimator.stored import AddedAttribute
-from ._solvers.descent.step_size import MAX_GRAM_FEATURES
-from ._solvers.objective import Objective, SquaredError
 
 
 @shared_docs
@@ -30,6 +25,11 @@ class GDRegressor(LinearRegressor, DescentModel):
     the textbook: half of ``SGDRegressor``'s ``eta0``. A run that diverges raises a
     ``ValueError`` that names a stable rate; with ``tol=None`` it only warns, as long as
     it stays finite.
+
+    A numeric ``learning_rate`` runs the textbook's steps. "auto" takes a faster way to
+    the same optimum, and names it in ``solver_``: conjugate gradients on all rows, or
+    L-BFGS under an L1 penalty, and variance-reduced steps (SVRG) in batches. With early
+    stopping, a decaying ``schedule`` or ``partial_fit``, it takes plain scaled steps.
 
     Parameters
     ----------
@@ -59,7 +59,6 @@ class GDRegressor(LinearRegressor, DescentModel):
     4.0 [3.]
     """
 
-    solver_: Any = AddedAttribute()
     epsilon_: Any = AddedAttribute()
     set_params = explains_other_spellings(DescentModel.set_params)
 
@@ -120,34 +119,20 @@ class GDRegressor(LinearRegressor, DescentModel):
 
         {self}
         """
-        return self._descend(Call((X, y, sample_weight), is_stream=True))
+        goes_on = hasattr(self, "t_")
+        how = {"reset": not goes_on, "may_be_weightless": goes_on}
+        rows = self._read(X, y, sample_weight, **how)
+        return self._descend(rows, (X, y, sample_weight), goes_on)
 
-    def _read(self, call: Call, continues: bool) -> AnyRows:
-        X, y, sample_weight = call.data
+    def _read(self, X: Any, y: Any, sample_weight: Any, **how: Any) -> AnyRows:
         require_y(self, y)
-        return read_rows(
-            self, X, one_column(y), sample_weight, **call.options(continues)
-        )
+        return read_rows(self, X, one_column(y), sample_weight, **how)
 
     def _read_held_out(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
-        return read_rows(self, X, one_column(y), sample_weight, reset=False)
+        return self._read(X, y, sample_weight, reset=False)
 
-    def _design(self, rows: AnyRows, method: Method | None) -> Design:
-        # On few columns the moments give each batch gradient without another pass.
-        is_batch = (
-            method is not None and method.batch_size is None and not method.is_stream
-        )
-        compress = is_batch and rows.n_features <= MAX_GRAM_FEATURES
-        return make_design(rows, self.fit_intercept, compress=compress)
+    def _effective_alpha(self) -> float:
+        return 2 * self.alpha
 
-    def _objective(
-        self, rows: AnyRows, design: Design, seen: Moments, loss_weight: float
-    ) -> Objective:
-        penalty = self._penalty(self.l1_ratio, seen).times(2 * self.alpha)
-        return SquaredError(rows, design, penalty, loss_weight)
-
-    def _shaped_model(self, model: Array) -> dict[str, Any]:
-        return {
-            "coef_": model[..., :-1, 0].copy(),
-            "intercept_": model[..., -1, 0] + 0.0,
-        }
+    def _shaped(self, theta: Array, y_ndim: int = 1) -> dict[str, Any]:
+        return {"coef_": theta[..., 1:, 0].copy(), "intercept_": theta[..., 0, 0] + 0.0}

@@ -6,10 +6,10 @@ import numpy as np
 
 from ._data.arrays import Array
 from ._data.design import Design
-from ._data.prepare import AnyRows
 from ._estimator.docs import shared_docs
 from ._estimator.least_squares import LeastSquaresModel
-from ._estimator.penalised import Solution, Solver, wants_moments
+from ._solvers.result import Result
+from ._solvers.settings import Settings
 
 
 @shared_docs
@@ -67,32 +67,26 @@ class ManualLinearRegression(LeastSquaresModel):
         self.n_jobs = n_jobs
         self.positive = positive
 
-    def _solver(self) -> Solver:
-        return Solver(self.tol, 10_000, self.positive)
+    def _solver_settings(self) -> Settings:
+        return Settings(self.tol, 10_000)
 
-    def _wants_moments(self, rows: AnyRows) -> bool:
-        return wants_moments(rows, has_l1=False)
-
-    def _mean_loss_alpha(self, design: Design) -> float:
-        return 0.0
-
-    def _shaped(self, coef: Array, intercept: Array, y_ndim: int) -> dict[str, Any]:
-        attributes = super()._shaped(coef, intercept, y_ndim)
+    def _shaped(self, theta: Array, y_ndim: int = 1) -> dict[str, Any]:
+        attributes = super()._shaped(theta, y_ndim)
         if y_ndim == 2:  # unlike its relatives, LinearRegression keeps a single column
-            attributes["coef_"] = coef.T.copy()
+            attributes["coef_"] = theta[1:].T.copy()
         return attributes
 
-    def _details(self, solution: Solution, design: Design) -> dict[str, Any]:
-        if solution.core is None:
+    def _details(self, result: Result, design: Design) -> dict[str, Any]:
+        if result.factor is None:
             return {"rank_": None, "singular_": None}
-        moments, rank = design.moments, len(solution.core)
+        moments, rank = design.moments, len(result.factor)
         singular = np.zeros(max(min(moments.n_rows, moments.n_features), rank))
-        singular[:rank] = _singular_values(solution.core) * np.sqrt(moments.weight)
+        singular[:rank] = _singular_values(result.factor) * np.sqrt(moments.weight)
         return {"rank_": rank, "singular_": singular}
 
 
-def _singular_values(core: Array) -> Array:
+def _singular_values(factor: Array) -> Array:
     """Eigenvalues are several times cheaper, and as good if they are all alike."""
-    squares = np.linalg.eigvalsh(core.T @ core)[::-1]
+    squares = np.linalg.eigvalsh(factor.T @ factor)[::-1]
     is_accurate = squares.size and squares[-1] > 1e-4 * squares[0]
-    return np.sqrt(squares) if is_accurate else np.linalg.svdvals(core)
+    return np.sqrt(squares) if is_accurate else np.linalg.svdvals(factor)

@@ -1,4 +1,4 @@
-"""The coefficients of a penalised regression, for a range of alphas."""
+"""The coefficients of a penalised model, for a range of alphas."""
 
 from numbers import Integral
 from typing import Any
@@ -7,38 +7,39 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch
 
+from ._data.arrays import require_room
 from ._data.prepare import make_design, threads_for
 from ._elastic_net import ManualElasticNet
 from ._estimator.docs import shared_docs
-from ._estimator.driver import warn_if_short
-from ._estimator.grids import grid_size, lasso_range, ridge_range
-from ._estimator.inputs import read_rows
 from ._estimator.parameters import (
     RULES,
     InvalidParameterError,
     check_parameters,
     require,
 )
-from ._estimator.penalised import Solver, wants_moments
+from ._estimator.search import grid_size
+from ._estimator.warnings import warn_if_short
 from ._ridge import ManualRidge
-from ._solvers.direct.spectrum import decompose
+from ._softmax import SoftmaxClassifier
+from ._solvers.dispatch import path, strength_range, takes_gram
 
 
 @shared_docs
 def regularization_path(
-    estimator: ManualRidge | ManualElasticNet,
+    estimator: ManualRidge | ManualElasticNet | SoftmaxClassifier,
     X: Any,
     y: Any,
     *,
     alphas: Any = 100,
     sample_weight: Any = None,
 ) -> Bunch:
-    """Fit a ridge, lasso or elastic net for many alphas, at little extra cost.
+    """Fit a penalised model for many alphas, which share most of their work.
 
     Parameters
     ----------
-    estimator : ManualRidge, ManualLasso or ManualElasticNet
-        Gives every setting but alpha. It is not changed.
+    estimator : ManualRidge, ManualLasso, ManualElasticNet or SoftmaxClassifier
+        Gives every setting but alpha, which is 1 / C for the classifier. It is not
+        changed.
     {X}
     {Y}
     alphas : int or array-like, default=100
@@ -49,8 +50,8 @@ def regularization_path(
     -------
     :class:`~sklearn.utils.Bunch`
         ``alphas``, descending; ``coefs`` of shape (n_alphas, n_features); and
-        ``intercepts`` of shape (n_alphas,). With several targets, the last two gain a
-        second axis for them.
+        ``intercepts`` of shape (n_alphas,). With several targets, and for a
+        classifier, the last two gain a second axis, as ``coef_`` and ``intercept_`` do.
 
     Examples
     --------
@@ -60,46 +61,40 @@ def regularization_path(
     array([[0. , 0. ],
            [1.6, 0. ]])
     """
-    if not isinstance(estimator, ManualRidge | ManualElasticNet):
+    if not isinstance(estimator, ManualRidge | ManualElasticNet | SoftmaxClassifier):
         raise InvalidParameterError(
-            "regularization_path takes a ManualRidge, ManualLasso or ManualElasticNet, "
-            f"not {type(estimator).__name__}. In place of a search, pass the plain "
-            "model; in place of a pipeline, its last step and the transformed X."
+            "regularization_path takes a ManualRidge, ManualLasso, ManualElasticNet or "
+            f"SoftmaxClassifier, not {type(estimator).__name__}. In place of a search, "
+            "pass the plain model; in place of a pipeline, its last step and the "
+            "transformed X."
         )
     model = clone(estimator)
     check_parameters(model)
     require(RULES["alphas"], "alphas", alphas, "regularization_path")
-    rows = read_rows(model, X, y, sample_weight)
-    is_ridge = isinstance(model, ManualRidge)
-    given = model._solver()
-    solver = Solver(
-        given.tol, given.max_iter, given.positive, n_alphas=grid_size(alphas)
-    )
+    settings = model._path_settings()._replace(n_strengths=grid_size(alphas))
+    rows, ratio = model._read(X, y, sample_weight), vars(model).get("l1_ratio", 0.0)
+    has_kinks = ratio > 0 or vars(model).get("positive", False)
     with threads_for(rows):
-        tall = wants_moments(rows, has_l1=model._l1_ratio > 0, n_alphas=solver.n_alphas)
-        design = make_design(rows, model.fit_intercept, compress=tall)
-        penalty = model._penalty(model._l1_ratio, design.moments)
-        unit = design.moments.weight if is_ridge else 1.0  # ridge penalises a sum
-        is_direct = not penalty.l1.any() and solver.is_direct(design)
-        spectrum = decompose(design, penalty.l2) if is_direct else None
-        if not isinstance(alphas, Integral):
+        gram = takes_gram(rows, model._loss(), has_kinks, settings)
+        problem = model._problem(
+            make_design(rows, model.fit_intercept, gram=gram), ratio
+        )
+        size, (n_terms, n_outputs) = settings.n_strengths, problem.shape
+        require_room((size, n_terms, n_outputs), "The path", "Ask for fewer alphas.")
+        if isinstance(alphas, Integral):
+            grid = (
+                np.geomspace(*strength_range(problem, settings), size)
+                / problem.strength
+            )
+        else:
             grid = np.sort(np.asarray(alphas, dtype=np.float64))[::-1]
-        elif is_direct:
-            grid = unit * np.geomspace(
-                *ridge_range(design, penalty.l2, spectrum), int(alphas)
-            )
-        else:
-            grid = unit * np.geomspace(
-                *lasso_range(design, penalty, solver.positive), int(alphas)
-            )
-        if spectrum is None:
-            coefs, runs = solver.path(design, penalty, grid / unit)
-            warn_if_short(model, runs, model._advice)
-        else:
-            coefs = spectrum.coefs(grid / unit)
-    kept = 0 if design.n_targets == 1 else slice(None)
-    return Bunch(
-        alphas=grid,
-        coefs=np.ascontiguousarray(coefs.swapaxes(1, 2)[:, kept]),
-        intercepts=design.intercepts(coefs)[:, kept],
-    )
+        coefs = np.empty((size, n_outputs, n_terms - 1))
+        intercepts, results, done = np.empty((size, n_outputs)), [], 0
+        for result in path(problem, grid * problem.strength, settings):
+            here, done = slice(done, done + len(result.theta)), done + len(result.theta)
+            intercepts[here] = result.theta[:, 0]
+            coefs[here] = result.theta[:, 1:].swapaxes(1, 2)
+            results.append(result.without_arrays())
+    warn_if_short(model, [r for r in results if r.status], model._advice)
+    kept = slice(None) if n_outputs > 1 or problem.loss.predicts_classes else 0
+    return Bunch(alphas=grid, coefs=coefs[:, kept], intercepts=intercepts[:, kept])

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ._data.arrays import Array
 from ._data.design import Design
-from ._data.prepare import AnyRows, is_tall
 from ._estimator.docs import shared_docs
 from ._estimator.least_squares import LeastSquaresModel
 from ._estimator.parameters import COUNT, NON_NEGATIVE, NON_NEGATIVES, NONE, one_of
-from ._estimator.penalised import Solution, Solver, wants_moments
+from ._solvers.result import Result
+from ._solvers.settings import Settings
 
 _METHODS = {
     "auto": "auto",
@@ -73,6 +72,7 @@ class ManualRidge(LeastSquaresModel):
         "max_iter": COUNT | NONE,
         "solver": one_of(*_METHODS),
     }
+    _penalises_sum = True
     _advice = "Raise max_iter or alpha, or use solver='cholesky'."
 
     def __init__(
@@ -100,25 +100,9 @@ class ManualRidge(LeastSquaresModel):
         self.penalty_weights = penalty_weights
         self.standardize = standardize
 
-    def _solver(self) -> Solver:
-        method = _METHODS[self.solver]
-        return Solver(self.tol, self.max_iter or 10_000, self.positive, method)
+    def _solver_settings(self) -> Settings:
+        return Settings(self.tol, self.max_iter or 10_000, _METHODS[self.solver])
 
-    def _wants_moments(self, rows: AnyRows) -> bool:
-        method = _METHODS[self.solver]
-        if method == "auto":
-            return wants_moments(rows, has_l1=False)
-        return is_tall(rows, 0 if method == "sparse_cg" else np.inf)
-
-    def _mean_loss_alpha(self, design: Design) -> Array:
-        alpha = np.asarray(self.alpha, dtype=np.float64)
-        if alpha.size not in (1, design.n_targets):
-            raise ValueError(
-                f"alpha has {alpha.size} entries, but y has {design.n_targets} "
-                "targets. Pass one alpha, or one for each target."
-            )
-        return alpha / design.moments.weight
-
-    def _details(self, solution: Solution, design: Design) -> dict[str, Any]:
-        counts = [run.n_iter for run in solution.runs] or [1] * design.n_targets
-        return {"n_iter_": np.array(counts), "solver_": solution.method}
+    def _details(self, result: Result, design: Design) -> dict[str, Any]:
+        counts = [part.n_iter for part in result.targets] or [1] * design.n_targets
+        return {"n_iter_": np.array(counts), "solver_": result.method}

@@ -1,40 +1,25 @@
 """Logistic and softmax regression."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_softmax, softmax
-from sklearn.base import ClassifierMixin
 
 from ._data.arrays import Array
-from ._data.design import Centred, Design
-from ._data.moments import Moments
-from ._data.prepare import AnyRows, moments_of
-from ._data.rows import Rows
+from ._data.prepare import AnyRows
 from ._estimator.base import fit_method
-from ._estimator.counterparts import (
-    OTHER_SOLVERS,
-    LikeLogisticRegression,
-    explains_other_spellings,
-)
-from ._estimator.descent import Call, DescentModel
-from ._estimator.descent_methods import Method
+from ._estimator.classifier import LinearClassifier, require_two_classes
+from ._estimator.counterparts import OTHER_SOLVERS, explains_other_spellings
+from ._estimator.descent import TIGHT, DescentModel
 from ._estimator.docs import shared_docs
-from ._estimator.driver import Run, warn
 from ._estimator.inputs import one_column, read_rows, require_y
 from ._estimator.labels import class_factors, count_labels, encode_labels, number_labels
 from ._estimator.parameters import NON_NEGATIVE, NONE, InvalidParameterError, one_of
-from ._estimator.stored import AddedAttribute
-from ._solvers.cross_entropy import CrossEntropy
-from ._solvers.newton.lbfgs import whitening_price
-from ._solvers.newton.separation import is_unbounded
-from ._solvers.objective import Objective
+from ._solvers.settings import Settings
 
 
 @shared_docs
-class SoftmaxClassifier(ClassifierMixin, LikeLogisticRegression, DescentModel):
+class SoftmaxClassifier(LinearClassifier, DescentModel):
     """Softmax regression; logistic regression for two classes.
 
     The counterpart of :class:`~sklearn.linear_model.LogisticRegression`, with the same
@@ -54,8 +39,9 @@ class SoftmaxClassifier(ClassifierMixin, LikeLogisticRegression, DescentModel):
     l1_ratio : float, default=0.0
         The share of the penalty that is L1.
     solver : str, default="auto"
-        "gd" is gradient descent, and "lbfgs" is preconditioned L-BFGS. "auto" is
-        descent if a numeric ``learning_rate``, ``batch_size``, ``early_stopping`` or
+        "gd" is descent as in :class:`GDRegressor`, which is L-BFGS for
+        ``learning_rate="auto"`` on all rows. "lbfgs" is preconditioned L-BFGS. "auto"
+        is descent if a numeric ``learning_rate``, ``batch_size``, ``early_stopping`` or
         ``store_path`` is given, and otherwise the fastest: L-BFGS, or proximal Newton
         for an L1 penalty. Only descent has a ``schedule``. ``LogisticRegression``'s
         other names, such as "saga" and "liblinear", mean the fastest solver: the
@@ -100,9 +86,8 @@ class SoftmaxClassifier(ClassifierMixin, LikeLogisticRegression, DescentModel):
         "alpha": NON_NEGATIVE | NONE,
         "solver": one_of("auto", "lbfgs", "gd", *OTHER_SOLVERS),
     }
-    solver_: Any = AddedAttribute()
+    _advice = "Raise max_iter or tol, or leave the smallest alphas out."
     set_params = explains_other_spellings(DescentModel.set_params)
-    score = DescentModel.score  # the mixin's cannot count Dask rows
     _class_totals: Array  # of the sample weights, over a stream's chunks so far
 
     @explains_other_spellings
@@ -181,68 +166,18 @@ class SoftmaxClassifier(ClassifierMixin, LikeLogisticRegression, DescentModel):
 
         {self}
         """
-        return self._descend(Call((X, y, sample_weight), True, classes=classes))
-
-    def decision_function(self, X: Any) -> Any:
-        """Return the scores, ``X @ coef_.T + intercept_``.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
-            The rows to score.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes), or (n_samples,) for two classes
-            For two classes, the log-odds of the second.
-        """
-        return self._from_scores(X, _squeezed)
-
-    def predict(self, X: Any) -> Any:
-        """Return the most probable class.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
-            The rows to classify.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            Labels from ``classes_``.
-        """
-        classes = getattr(self, "classes_", None)
-        return self._from_scores(X, partial(_best_class, classes), exact=True)
-
-    def predict_proba(self, X: Any) -> Any:
-        """Return the probability of each class.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
-            The rows to classify.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            In the order of ``classes_``.
-        """
-        return self._from_scores(X, partial(_over_classes, softmax))
-
-    def predict_log_proba(self, X: Any) -> Any:
-        """Return the log of each probability, finite even where that rounds to zero.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
-            The rows to classify.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            In the order of ``classes_``.
-        """
-        return self._from_scores(X, partial(_over_classes, log_softmax))
+        goes_on = hasattr(self, "t_")
+        if classes is None and not goes_on:
+            raise ValueError("classes must be passed on the first call to partial_fit.")
+        classes = self.classes_ if classes is None else np.unique(classes)
+        if goes_on and not np.array_equal(classes, self.classes_):
+            raise ValueError(
+                f"classes={classes.tolist()} is not the same as in the earlier fit, "
+                f"{self.classes_.tolist()}. Clone the estimator to start again."
+            )
+        how: Any = {"reset": not goes_on, "may_be_weightless": goes_on}
+        rows = self._read(X, y, sample_weight, classes, **how)
+        return self._descend(rows, (X, y, sample_weight), goes_on)
 
     def _effective_alpha(self) -> float:
         """Return the strength of the penalty on the summed loss: alpha, or 1 / C."""
@@ -255,133 +190,65 @@ class SoftmaxClassifier(ClassifierMixin, LikeLogisticRegression, DescentModel):
             )
         return float(self.alpha)
 
-    def _method(self, is_stream: bool) -> Method:
-        method = super()._method(is_stream)
-        asks_for_descent = {
-            "learning_rate": method.is_textbook,
+    def _descent_settings(self) -> list[str]:
+        """Return the names of the parameters that ask for gradient descent."""
+        asks = {
+            "learning_rate": self.learning_rate != "auto",
             "batch_size": self.batch_size is not None,
             "early_stopping": self.early_stopping,
             "store_path": self.store_path,
         }
-        given = [name for name, is_given in asks_for_descent.items() if is_given]
+        return [name for name, is_given in asks.items() if is_given]
+
+    def _method(self, is_stream: bool) -> str:
+        given = self._descent_settings()
         if given and self.solver not in ("auto", "gd"):
             raise ValueError(
                 f"{given[0]} is a setting of gradient descent, and "
                 f"solver={self.solver!r} would ignore it. Use solver='gd' or 'auto', "
                 "or leave it out."
             )
-        if given or is_stream or self.solver == "gd":
-            return method
-        solver = "auto" if self.solver in OTHER_SOLVERS else self.solver
-        return replace(method, solver=solver, schedule="auto")
+        if given or is_stream:
+            return "gd"
+        return "auto" if self.solver in OTHER_SOLVERS else self.solver
 
-    def _continues(self, call: Call) -> bool:
+    def _path_settings(self) -> Settings:
+        if given := self._descent_settings():
+            raise ValueError(
+                "A path holds the optimum at each alpha, so it would ignore "
+                f"{given[0]}, a setting of gradient descent. Leave it out."
+            )
+        return Settings(
+            TIGHT if self.tol in ("auto", None) else self.tol, self.max_iter
+        )
+
+    def _can_continue(self, y: Any) -> bool:
         """A warm start on other classes has nothing to continue."""
-        continues, y = super()._continues(call), call.data[1]
-        if not continues or call.is_stream or y is None:
-            return continues
+        require_y(self, y)
         return np.array_equal(count_labels(one_column(y), None)[0], self.classes_)
 
-    def _read(self, call: Call, continues: bool) -> AnyRows:
-        X, y, sample_weight = call.data
+    def _read(
+        self, X: Any, y: Any, sample_weight: Any, classes: Any = None, **how: Any
+    ) -> AnyRows:
+        """A stream names its `classes`, since one chunk may lack some."""
         require_y(self, y)
-        y = one_column(y)
+        y, is_stream = one_column(y), classes is not None
         labels, totals = count_labels(y, sample_weight)
-        classes = self._classes(labels, call, continues)
-        totals = np.bincount(number_labels(labels, classes), totals, classes.size)
-        if call.is_stream and continues:
-            totals = totals + self._class_totals
-        factors = class_factors(self.class_weight, classes, totals)
-        encode = partial(encode_labels, classes, factors)
-        rows = read_rows(
-            self, X, y, sample_weight, encode=encode, **call.options(continues)
+        if is_stream:
+            totals = np.bincount(number_labels(labels, classes), totals, classes.size)
+            totals = totals + getattr(self, "_class_totals", 0.0)
+        self.classes_, self._class_totals = classes if is_stream else labels, totals
+        self._class_factors = factors = class_factors(
+            self.class_weight, self.classes_, totals
         )
-        self.classes_, self._class_factors = classes, factors
-        self._class_totals = totals
-        present = classes.size if call.is_stream else np.count_nonzero(self._class_mass)
-        if present < 2:
-            raise ValueError(
-                "A classifier needs rows of at least two classes with positive weight, "
-                "but the data has only one class."
-            )
+        encode = partial(encode_labels, self.classes_, factors)
+        rows = read_rows(self, X, y, sample_weight, encode=encode, **how)
+        weighted = totals if factors is None else totals * factors
+        require_two_classes(np.ones(totals.size) if is_stream else weighted)
         return rows
-
-    @property
-    def _class_mass(self) -> Array:
-        factors = self._class_factors
-        return self._class_totals * (1.0 if factors is None else factors)
-
-    def _classes(self, labels: Array, call: Call, continues: bool) -> Array:
-        given = None if call.classes is None else np.unique(call.classes)
-        if not continues:
-            if call.is_stream and given is None:
-                raise ValueError(
-                    "classes must be passed on the first call to partial_fit."
-                )
-            return labels if given is None else given
-        if given is not None and not np.array_equal(given, self.classes_):
-            raise ValueError(
-                f"classes={given.tolist()} is not the same as in the earlier fit, "
-                f"{self.classes_.tolist()}. Clone the estimator to start again."
-            )
-        return self.classes_
 
     def _read_held_out(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
         encode = partial(encode_labels, self.classes_, self._class_factors)
         return read_rows(
             self, X, one_column(y), sample_weight, reset=False, encode=encode
         )
-
-    def _strata(self, rows: Rows) -> Array:
-        return rows.Y[:, 0].astype(np.intp)
-
-    def _design(self, rows: AnyRows, method: Method | None) -> Design:
-        whitens = method is not None and method.solver != "gd" and self.l1_ratio == 0
-        # Whitening that is wanted from the start shares the first pass.
-        n_rows = rows.n_rows if isinstance(rows, Rows) else 10**9
-        gram = whitens and not whitening_price(n_rows, rows.n_features, 1)
-        return Centred(moments_of(rows, gram=gram), self.fit_intercept, rows)
-
-    def _objective(
-        self, rows: AnyRows, design: Design, seen: Moments, loss_weight: float
-    ) -> Objective:
-        assert isinstance(design, Centred)
-        strength = self._effective_alpha() / seen.weight
-        penalty = self._penalty(self.l1_ratio, seen).times(strength)
-        return CrossEntropy(rows, design, self._class_mass, penalty, loss_weight)
-
-    def _shaped_model(self, model: Array) -> dict[str, Any]:
-        coef = model[..., :-1, :].swapaxes(-1, -2)
-        return {"coef_": coef.copy(), "intercept_": model[..., -1, :].copy()}
-
-    def _warn(
-        self, run: Run, method: Method, objective: Objective, earlier: Array
-    ) -> None:
-        if is_unbounded(objective, *map(objective.to_theta, (run.last.model, earlier))):
-            warn(
-                "The classes are separable, at least in part, by unpenalised features, "
-                "so there is no finite optimum: the coefficients would grow for ever, "
-                "and their size depends on tol. Use a finite C (an alpha above 0), "
-                "with positive penalty_weights."
-            )
-        else:
-            super()._warn(run, method, objective, earlier)
-
-
-def _squeezed(scores: Array) -> Array:
-    return scores[:, 0] if scores.shape[1] == 1 else scores
-
-
-def _all_scores(scores: Array) -> Array:
-    """With two classes, the first has score zero."""
-    return (
-        np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
-    )
-
-
-def _over_classes(function: Any, scores: Array) -> Array:
-    return function(_all_scores(scores), axis=1)
-
-
-def _best_class(classes: Any, scores: Array) -> Array:
-    return classes[_all_scores(scores).argmax(axis=1)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from .arrays import Array
 from .factor import compress, merge
-from .moments import Moments, measure, require_room_for_gram
+from .moments import Moments, require_room_for_gram
 from .rows import Rows, Sums, add_sums
 from .threads import own_threads
 
@@ -30,6 +30,7 @@ class ChunkedRows:
     n_features: int
     lengths: Sequence[float]  # of the chunks; NaN where unknown
     origin: Array | None = None
+    selection: Selection | None = None  # of the rows, in rising order
 
     @property
     def is_counted(self) -> bool:
@@ -39,8 +40,24 @@ class ChunkedRows:
     def n_rows(self) -> int:
         return int(sum(self.lengths))
 
+    @property
+    def in_memory(self) -> None:
+        return None
+
     def without_zero_weights(self) -> ChunkedRows:
         return self  # each task drops its own
+
+    def without_empty_columns(self) -> tuple[ChunkedRows, None]:
+        return self, None
+
+    def gathered(self) -> ChunkedRows:
+        return self
+
+    def take(self, selection: Selection) -> ChunkedRows:
+        return replace(self, selection=selection)
+
+    def reweighted(self, factors: Array) -> ChunkedRows:
+        return replace(self, load=lambda *chunk: self.load(*chunk).reweighted(factors))
 
     def shifted(self, origin: Array) -> ChunkedRows:
         return replace(self, origin=origin)
@@ -48,13 +65,10 @@ class ChunkedRows:
     def reduce(self, function: Callable[[Rows], Sums], width: int = 0) -> Sums:
         """Add up `function(block)` over all blocks of all chunks."""
         on_chunk = partial(Rows.reduce, function=function, width=width)
-        return self._compute(on_chunk, partial(reduce, add_sums), [None])[0]
+        return self.over_chunks(on_chunk, partial(reduce, add_sums))
 
-    def measure(self, *, gram: bool) -> Moments:
-        """Return the moments of all rows; the root comes with the Gram matrix."""
-        if gram:
-            return self.compress([None])[0]
-        return self._compute(partial(measure, gram=False), merge, [None])[0]
+    def over_chunks(self, function: Callable[[Rows], Any], combine: Callable) -> Any:
+        return self._compute(function, combine, [self.selection])[0]
 
     def compress(self, pieces: Sequence[Selection | None]) -> list[Moments]:
         """Return the moments of several sets of rows, reading each chunk once."""

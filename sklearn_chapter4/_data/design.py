@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from functools import cached_property, partial
-from typing import cast
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -24,8 +24,14 @@ from .threads import map_reduce
 class Design(ABC):
     """The operations that solvers may ask of the data."""
 
-    def __init__(self, moments: Moments, fit_intercept: bool) -> None:
-        self.moments, self.fit_intercept = moments, fit_intercept
+    gram: Any = None  # A'A and A'B, if the first pass has added them up
+    cross: Any = None
+
+    def __init__(
+        self, moments: Moments, fit_intercept: bool, source: Any = None
+    ) -> None:
+        """`source` holds the rows as they were given; a stream's are gone."""
+        self.moments, self.fit_intercept, self.source = moments, fit_intercept, source
         p = self.n_features = moments.n_features
         self.n_targets = moments.mean.size - p
         self.centre = moments.mean if fit_intercept else np.zeros(moments.mean.size)
@@ -34,6 +40,16 @@ class Design(ABC):
             lengths = np.hypot(lengths, moments.mean)
         self.norms = lengths[:p]  # of the columns of A; 0 marks a useless column
         self.null_errors = lengths[p:] ** 2  # of the model without features
+
+    @property
+    def rows(self) -> Any:
+        """The `Rows`, if they are in memory, and otherwise None."""
+        return self.source and self.source.in_memory
+
+    @property
+    @abstractmethod
+    def by_rows(self) -> Centred:
+        """The view of the same data that visits its rows."""
 
     def intercepts(self, coef: Array) -> Array:
         """Return the best intercepts for `coef` of shape (..., features, targets)."""
@@ -86,14 +102,13 @@ class Design(ABC):
 
 
 class Compressed(Design):
-    """Tall data, reduced to its moments. `rows` is None once they are out of reach."""
+    """Tall data, reduced to its moments."""
 
     def __init__(
-        self, moments: Moments, fit_intercept: bool, rows: Rows | None = None
+        self, moments: Moments, fit_intercept: bool, source: RowSource | None = None
     ) -> None:
-        super().__init__(moments, fit_intercept)
+        super().__init__(moments, fit_intercept, source)
         assert moments.gram is not None
-        self.rows = rows
         p, products = self.n_features, moments.gram
         if not fit_intercept:
             products = products + moments.mean[:p, None] * moments.mean
@@ -109,10 +124,14 @@ class Compressed(Design):
         return cls(Moments(len(A), len(gram), 1.0, *sums), fit_intercept=True)
 
     @cached_property
+    def by_rows(self) -> Centred:
+        return Centred(self.moments, self.fit_intercept, self.source)
+
+    @cached_property
     def _root(self) -> tuple[Array, Array, Array]:
         moments, p = self.moments, self.n_features
         if moments.root is None:
-            moments = with_root(moments, cast(Rows, self.rows))
+            moments = with_root(moments, self.rows)
         assert moments.root is not None and moments.leftover is not None
         root = moments.root
         if not self.fit_intercept:
@@ -156,17 +175,22 @@ class Centred(Design):
     """
 
     def __init__(self, moments: Moments, fit_intercept: bool, rows: RowSource) -> None:
-        super().__init__(moments, fit_intercept)
+        super().__init__(moments, fit_intercept, rows)
         p = self.n_features
         origin = moments.safe_origin() if fit_intercept else self.centre
         offset = moments.mean_from(origin) if fit_intercept else self.centre
-        self.source = rows.shifted(origin[:p])
+        self.shifted = rows.shifted(origin[:p])
         self.offset = offset[:p]
         self.y_mean = origin[p:], offset[p:]
 
     @property
-    def rows(self) -> Rows:
-        return cast(Rows, self.source)
+    def rows(self) -> Any:
+        """As in every design, but with the columns that are far from zero shifted."""
+        return self.shifted.in_memory
+
+    @property
+    def by_rows(self) -> Centred:
+        return self
 
     @cached_property
     def row_scale(self) -> Array:
@@ -193,7 +217,7 @@ class Centred(Design):
         V = np.ascontiguousarray(coef.transpose(1, 0, 2)).reshape(self.n_features, -1)
         bias = offset - self.offset @ coef
         block_sums = partial(_error_sums, V=V, y_origin=origin, bias=bias)
-        return self.source.reduce(block_sums, V.shape[1])[0] / self.moments.weight
+        return self.shifted.reduce(block_sums, V.shape[1])[0] / self.moments.weight
 
     def correlations(self, w: Array, target: int) -> tuple[Array, float]:
         origin, offset = (part[target] for part in self.y_mean)
@@ -209,7 +233,7 @@ class Centred(Design):
         block_sums = partial(
             _product_sums, v=v, bias=bias, target=target, y_origin=y_origin
         )
-        back, total, square = self.source.reduce(block_sums)
+        back, total, square = self.shifted.reduce(block_sums)
         back -= total * self.offset
         back /= self.moments.weight
         return back, square / self.moments.weight
@@ -234,7 +258,7 @@ class Centred(Design):
         v = np.random.default_rng(0).normal(size=self.n_features) * reciprocal(
             self.norms
         )
-        (prints,) = self.source.reduce(lambda block: ([block.X @ v],))
+        (prints,) = self.shifted.reduce(lambda block: ([block.X @ v],))
         return np.unique(np.concatenate(prints).astype(np.float32)).size
 
     def kernel(self, scale: Array) -> Array:

@@ -1,17 +1,16 @@
 """The training and test designs of a cross-validation, from as few passes as can be."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .arrays import Array
-from .chunked import ChunkedRows, Selection
+from .chunked import Selection
 from .design import Compressed, Design
 from .factor import compress, merge
 from .moments import Moments
-from .prepare import AnyRows, make_design
-from .rows import Rows
+from .prepare import make_design
 
 
 class Plan(NamedTuple):
@@ -68,54 +67,59 @@ class Folds:
     """The designs of the whole data and, on demand, of each fold."""
 
     def __init__(
-        self, rows: AnyRows, plan: Plan, fit_intercept: bool, *, tall: bool
+        self, rows: Any, plan: Plan, fit_intercept: bool, gram: bool, needs_rows: bool
     ) -> None:
-        self.rows, self.plan = rows, plan
-        self.fit_intercept, self.tall = fit_intercept, tall
-        self._moments: Sequence[Moments | None] | None = None
-        if isinstance(rows, ChunkedRows):
-            self._moments = rows.compress(plan.pieces)
-            self.whole: Design = self._merged(plan.whole)
+        """Unless the solver `needs_rows`, folds may be merged from moments alone."""
+        self.rows, self.plan, self.needs_rows = rows, plan, needs_rows
+        self.fit_intercept, self.gram = fit_intercept, gram
+        self._moments: Sequence[Moments | None] = []
+        if not gram or needs_rows:
             return
-        everything = rows.without_zero_weights()
+        if rows.in_memory is None:
+            self._moments = rows.compress(plan.pieces)
         # Pieces of very few rows would take more room as moments than as rows.
-        if tall and len(plan.pieces) * rows.n_features <= rows.n_rows:
+        elif len(plan.pieces) * rows.n_features <= rows.n_rows:
             parts = (rows.take(piece).without_zero_weights() for piece in plan.pieces)
             self._moments = [compress(part) if part.n_rows else None for part in parts]
-            self.whole = self._merged(plan.whole, everything)
-        else:
-            self.whole = make_design(everything, fit_intercept, compress=tall)
 
     def __len__(self) -> int:
         return len(self.plan.folds)
 
+    @property
+    def whole(self) -> Design:
+        rows = self.rows.without_zero_weights()
+        if self._moments:
+            return self._merged(self.plan.whole, rows)
+        return make_design(rows, self.fit_intercept, gram=self.gram)
+
     def designs(self, fold: int) -> tuple[Design, Design]:
         """Return the training and the test design of one fold."""
-        train, test = self.plan.folds[fold]
-        if self._moments is not None:
+        if self._moments:
+            train, test = self.plan.folds[fold]
             return self._merged(train), self._merged(test)
-        rows = self._take(train)
+        return self.designs_of(*self.sides(fold))
+
+    def sides(self, fold: int) -> list[Any]:
+        """Return the training and the test rows of one fold."""
+        index = map(self._index, self.plan.folds[fold])
+        return [self.rows.take(_as_selection(side)) for side in index]
+
+    def designs_of(self, train: Any, test: Any) -> tuple[Design, Design]:
+        train, test = train.without_zero_weights(), test.without_zero_weights()
+        _require_weight(train.n_rows > 0 and test.n_rows > 0)
+        train = train if self.gram and not self.needs_rows else train.gathered()
         return (
-            make_design(
-                rows if self.tall else rows.gathered(),
-                self.fit_intercept,
-                compress=self.tall,
-            ),
-            make_design(self._take(test), self.fit_intercept, compress=False),
+            make_design(train, self.fit_intercept, gram=self.gram),
+            make_design(test, self.fit_intercept, gram=False),
         )
 
-    def index(self, pieces: list[int]) -> Array:
-        """Return the row numbers in some pieces."""
+    def test_index(self, fold: int) -> Array:
+        return self._index(self.plan.folds[fold][1])
+
+    def _index(self, pieces: list[int]) -> Array:
         return np.concatenate([np.r_[self.plan.pieces[k]] for k in pieces])
 
-    def _take(self, pieces: list[int]) -> Rows:
-        assert isinstance(self.rows, Rows)
-        rows = self.rows.take(_as_selection(self.index(pieces))).without_zero_weights()
-        _require_weight(rows.n_rows > 0)
-        return rows
-
-    def _merged(self, pieces: list[int], rows: Rows | None = None) -> Design:
-        assert self._moments is not None
+    def _merged(self, pieces: list[int], rows: Any = None) -> Design:
         parts = [part for k in pieces if (part := self._moments[k]) is not None]
         _require_weight(bool(parts))
         return Compressed(merge(parts), self.fit_intercept, rows)

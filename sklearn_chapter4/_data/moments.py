@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 
 import numpy as np
@@ -47,6 +47,11 @@ class Moments:
         """The standard deviations; 0 for a column that is constant up to rounding."""
         deviation = np.sqrt(self.variance)
         return np.where(deviation > 2 * EPS * np.abs(self.mean), deviation, 0.0)
+
+    def without_gram(self) -> Moments:
+        if self.gram is None:
+            return self
+        return replace(self, gram=None, root=None, leftover=None)
 
     def mean_from(self, origin: Array) -> Array:
         """Return mean - origin, without the rounding of the mean itself."""

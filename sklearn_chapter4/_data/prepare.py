@@ -1,47 +1,56 @@
-"""Choose how solvers see the data: as moments when it is tall, else as it stands."""
+"""Take the first pass over the rows, and make the view that solvers will work on."""
 
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
+from .arrays import Array
 from .chunked import ChunkedRows
 from .design import Centred, Compressed, Design
-from .moments import Moments, measure
+from .factor import compress, merge
+from .moments import Moments, measure, require_room_for_gram
 from .rows import Rows
 from .threads import own_threads
 
 AnyRows = Rows | ChunkedRows
 
+# Speed: below this many entries a fit is over before threads could help (ridge, 100 x
+# 5), and above this shorter side BLAS's own threads win (ridge on 2,000 x 2,000).
+_TINY_ENTRIES, _LARGE_SIDE = 2**13, 1500
+
 
 def moments_of(rows: AnyRows, *, gram: bool) -> Moments:
-    if isinstance(rows, ChunkedRows):
-        return rows.measure(gram=gram)
-    return measure(rows, gram=gram)
+    """This pass also refuses NaN, infinity and overflow."""
+    if gram:
+        require_room_for_gram(rows.n_features)
+    # Chunks are merged by their factors, and cannot be asked for them later.
+    needs_factor = gram and rows.in_memory is None
+    return rows.over_chunks(
+        compress if needs_factor else partial(measure, gram=gram), merge
+    )
 
 
-def is_tall(rows: AnyRows, max_features: float) -> bool:
-    """Whether to work from moments. For chunked rows there is no other way."""
-    if isinstance(rows, ChunkedRows):
-        return True
-    return rows.n_features < rows.n_rows and rows.n_features <= max_features
+def make_design(rows: AnyRows, fit_intercept: bool, *, gram: bool) -> Design:
+    kind = Compressed if gram else Centred
+    return kind(moments_of(rows, gram=gram), fit_intercept, rows)
 
 
-def make_design(rows: AnyRows, fit_intercept: bool, *, compress: bool) -> Design:
-    """Take one pass over the rows, which also refuses NaN, infinity and overflow."""
-    moments = moments_of(rows, gram=compress)
-    if not compress:
-        return Centred(moments, fit_intercept, rows)
-    return Compressed(moments, fit_intercept, rows if isinstance(rows, Rows) else None)
+def gram_of(design: Design) -> Array:
+    """Return A'A, from another pass over the rows if the design lacks it."""
+    if design.gram is None:
+        design = make_design(design.source, design.fit_intercept, gram=True)
+    return design.gram
 
 
 def threads_for(
-    rows: AnyRows, *, sparse_is_iterative: bool = True
+    source: AnyRows, *, sparse_is_iterative: bool = True
 ) -> AbstractContextManager:
     """Keep BLAS on one thread for a whole fit, unless its matrices are tiny or large.
 
     numpy and scipy each bring a pool of threads that wait busily, so going back and
     forth between them and our own on middling matrices is slower than no pool at all.
     """
-    if isinstance(rows, ChunkedRows):
+    if (rows := source.in_memory) is None:
         return nullcontext()
     n, p = rows.n_rows, rows.n_features
-    is_large = min(n, p) > 1500 and not (rows.is_sparse and sparse_is_iterative)
-    return nullcontext() if is_large or n * p <= 2**13 else own_threads()
+    is_large = min(n, p) > _LARGE_SIDE and not (rows.is_sparse and sparse_is_iterative)
+    return nullcontext() if is_large or n * p <= _TINY_ENTRIES else own_threads()

@@ -33,7 +33,14 @@ class RowSource(Protocol):
     @property
     def n_features(self) -> int: ...
 
+    @property
+    def in_memory(self) -> Rows | None:
+        """The rows themselves, unless they are in chunks that are never gathered."""
+
     def shifted(self, origin: Array) -> Self: ...
+
+    def over_chunks(self, function: Callable[[Rows], Any], combine: Callable) -> Any:
+        """Return `combine` of the list of `function(chunk)` for all chunks."""
 
     def reduce(self, function: Callable[[Rows], Sums], width: int = 0) -> Sums: ...
 
@@ -61,6 +68,13 @@ class Rows:
     @property
     def n_features(self) -> int:
         return self.X.shape[1]
+
+    @property
+    def in_memory(self) -> Rows:
+        return self
+
+    def over_chunks(self, function: Callable[[Rows], Any], combine: Callable) -> Any:
+        return function(self)
 
     @property
     def is_sparse(self) -> bool:
@@ -126,6 +140,22 @@ class Rows:
         if self.weights is None or self.weights.all():
             return self
         return self.take(np.flatnonzero(self.weights))
+
+    def without_empty_columns(self) -> tuple[Rows, Array | None]:
+        """If most columns are empty, drop those, and say which ones are left."""
+        if not self.is_sparse or not 0 < 2 * self.X.nnz < self.n_features:
+            return self, None
+        used, indices = np.unique(self.X.indices, return_inverse=True)
+        parts = self.X.data, indices.astype(self.X.indptr.dtype), self.X.indptr
+        X = sparse.csr_array(parts, (self.n_rows, used.size))
+        if not np.isfinite(X.data).all():  # the error must name the user's column
+            return self, None
+        return replace(self, X=X, names=None), used
+
+    def reweighted(self, factors: Array) -> Rows:
+        """Multiply each row's weight by the factor of its class number in Y."""
+        weights = self.row_weights * factors[self.Y[:, 0].astype(np.intp)]
+        return replace(self, weights=weights)
 
     def gathered(self) -> Rows:
         """Copy selected rows together, for a solver that will visit them often."""

@@ -14,10 +14,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._data.arrays import Array, Matrix
+from .._data.design import Design
 from .._data.finite import require_finite
 from .._data.moments import Moments
 from .._data.rows import Rows
+from .._model.losses import Loss, SquaredLoss
 from .._model.penalty import Penalty
+from .._model.problem import Problem, make_problem
 from .callbacks import CallbackSupportMixin, with_callbacks
 from .dask import in_memory, is_dask, map_rows
 from .inputs import as_matrix, check_columns
@@ -54,6 +57,8 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
     """Scores are X @ coef_.T + intercept_."""
 
     _rules: ClassVar[Mapping[str, Rule]] = {}  # where they differ from the common ones
+    _penalises_sum = False  # whether alpha is weighed against a sum, and not a mean
+    _loss_weight = 0.5  # the factor on the mean loss in the objective
 
     coef_: Array
     intercept_: Any
@@ -91,7 +96,7 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
 
     @penalty.setter
     def penalty(self, kind: str) -> None:
-        vars(self)["penalty"] = kind
+        self._set({"penalty": kind})
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R² for a regressor, and the accuracy for a classifier.
@@ -125,11 +130,46 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         coef: Any = self.coef_
         return coef.toarray() if issparse(coef) else coef
 
-    def _penalty(self, l1_ratio: float, moments: Moments) -> Penalty:
-        """Return the penalty of strength one, with this estimator's options."""
-        weights = self._penalty_weights()
-        standardize = getattr(self, "standardize", False)
-        return Penalty.elastic_net(float(l1_ratio), moments, weights, standardize)
+    def _loss(self) -> Loss:
+        return SquaredLoss()
+
+    def _shaped(self, theta: Array, y_ndim: int = 1) -> dict[str, Any]:
+        """Return `coef_` and `intercept_` in scikit-learn's shapes."""
+        intercept = theta[0, 0] if y_ndim == 1 else theta[0].copy()
+        return {
+            "coef_": theta[1:, 0].copy() if theta.shape[1] == 1 else theta[1:].T.copy(),
+            "intercept_": intercept if self.fit_intercept else 0.0,
+        }
+
+    def _problem(
+        self,
+        design: Design,
+        l1_ratio: float,
+        alpha: Any = 1.0,
+        seen: Moments | None = None,
+        columns: Array | None = None,
+    ) -> Problem:
+        """Return the objective on some rows.
+
+        `seen` covers all chunks of a stream so far. `columns` are those of X that the
+        design holds, if not all.
+        """
+        seen, weights, state = (
+            seen or design.moments,
+            self._penalty_weights(),
+            vars(self),
+        )
+        penalty = Penalty.elastic_net(
+            float(l1_ratio),
+            seen,
+            weights if weights is None or columns is None else weights[columns],
+            state.get("standardize", False),
+            bool(state.get("positive", False)),
+        )
+        strength = alpha / seen.weight if self._penalises_sum else alpha
+        share = design.moments.mean_weight / seen.mean_weight
+        loss_weight = self._loss_weight * share
+        return make_problem(design, self._loss(), penalty, strength, loss_weight)
 
     def _penalty_weights(self) -> Array | None:
         """Return `penalty_weights` in the order of the columns of X."""
@@ -193,15 +233,3 @@ class LinearRegressor(RegressorMixin, LinearModel):
             Computed in float64, and returned as float32 if X is. Lazy for Dask input.
         """
         return self._from_scores(X)
-
-    def _shaped(self, coef: Array, intercept: Array, y_ndim: int) -> dict[str, Any]:
-        """Return `coef_` and `intercept_` in scikit-learn's shapes."""
-        return {
-            "coef_": coef[:, 0].copy() if coef.shape[1] == 1 else coef.T.copy(),
-            "intercept_": self._shaped_intercept(intercept, y_ndim),
-        }
-
-    def _shaped_intercept(self, intercept: Array, y_ndim: int) -> Any:
-        if not self.fit_intercept:
-            return 0.0
-        return intercept[0] if y_ndim == 1 else intercept

@@ -5,10 +5,13 @@ import itertools
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 from sklearn import get_config
 from sklearn.callback import CallbackSupportMixin, with_callbacks
+
+from .._solvers.driver import Watcher
 
 __all__ = ["SILENT", "CallbackSupportMixin", "Progress", "reporting", "with_callbacks"]
 
@@ -57,6 +60,21 @@ class Progress(NamedTuple):
         return step is not None and step.call_on_fit_task_end(
             reconstruction_attributes=attributes, **self.at_end
         )
+
+    def watchers(self, shaped: Callable[[Any], dict[str, Any]]) -> list[Watcher]:
+        """Return what reports a solver's iterations. `shaped` makes theta a model."""
+        return [] if self is SILENT else [_Iterations(self, shaped)]
+
+
+class _Iterations(Watcher):
+    def __init__(self, progress: Progress, shaped: Callable[[Any], Any]) -> None:
+        self.progress, self.shaped = progress, shaped
+
+    def before(self) -> None:
+        self.step = self.progress.begin("iteration")
+
+    def after(self, theta: Any, state: Any) -> bool:
+        return self.progress.end(self.step, partial(self.shaped, theta), state.cost)
 
 
 SILENT = Progress(None, {}, {})

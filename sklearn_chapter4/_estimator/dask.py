@@ -95,12 +95,12 @@ def chunk_rows(
     return ChunkedRows(chunks, load, arrays[0].shape[1], arrays[0].chunks[0])
 
 
-def counted(rows: ChunkedRows) -> ChunkedRows:
+def counted(rows: Any) -> Any:
     """Return the rows with known chunk lengths, counting y's chunks if need be."""
+    if rows.in_memory or rows.is_counted:
+        return rows
     import dask
 
-    if rows.is_counted:
-        return rows
     lengths = dask.compute(*(dask.delayed(len)(y) for _, y, _ in rows.chunks))
     return replace(rows, lengths=lengths)
 

@@ -1,69 +1,60 @@
-"""One descent engine for regression and softmax: start, split, run and record."""
+"""The fit of the estimators that can descend: read, start, solve, record and warn."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import fields
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_array, check_random_state
 
-from .._data.arrays import Array, require_room
-from .._data.design import Design
+from .._data.arrays import Array
 from .._data.factor import merge
 from .._data.moments import Moments
-from .._data.prepare import AnyRows
-from .._data.rows import Rows
-from .._data.threads import own_threads
-from .._solvers.iterate import Iterate
-from .._solvers.objective import Objective
+from .._data.prepare import AnyRows, make_design, threads_for
+from .._model.problem import Problem
+from .._solvers.descent.solve import rate_to_suggest
+from .._solvers.dispatch import solve, takes_gram
+from .._solvers.driver import Watcher
+from .._solvers.early_stopping import EarlyStopping
+from .._solvers.result import PROMISE, Result, Status
+from .._solvers.settings import Descent, Settings
+from . import history
 from .base import LinearModel, fit_method
 from .callbacks import reporting
 from .dask import refuse
-from .descent_methods import Method, Position
 from .docs import shared_docs
-from .driver import Run, Validation, drive, warn_if_short
+from .held_out import draw_held_out, naming_validation_rows
 from .parameters import AUTO, NON_NEGATIVE, NONE
+from .stored import AddedAttribute
+from .warnings import warn, warn_if_short
 
+# tol="auto" aims at the optimum, unless noisy batches put that out of reach. Plain
+# steps are slow to get there, so they are quiet once they are close.
+TIGHT, _IN_BATCHES, _CLOSE = 1e-10, 0.005, 0.01
 
-class Call(NamedTuple):
-    """The arguments of one call of `fit` or `partial_fit`, as the user gave them."""
-
-    data: tuple[Any, Any, Any]  # X, y, sample_weight
-    is_stream: bool = False
-    coef_init: Any = None
-    intercept_init: Any = None
-    validation: tuple[Any, Any, Any] = (None, None, None)
-    classes: Any = None
-
-    def options(self, continues: bool) -> dict[str, bool]:
-        """Return how `read_rows` is to treat the training data."""
-        return {
-            "reset": not continues,
-            "may_be_weightless": self.is_stream and continues,
-        }
+Data = tuple[Any, Any, Any]  # X, y and the sample weights, as the user gave them
+_NOTHING: Data = None, None, None
 
 
 class DescentModel(LinearModel, ABC):
-    """Subclasses supply the rows, the objective and the shapes of the attributes."""
+    """Subclasses read the rows, and supply the loss and the attributes' shapes."""
 
     _rules = {"tol": NON_NEGATIVE | AUTO | NONE}
+    _loss_weight = 1.0
+    solver_: Any = AddedAttribute()
 
+    l1_ratio: float
+    tol: Any
     early_stopping: bool
     validation_fraction: float
-    n_iter_no_change: int | None
     max_iter: int
     warm_start: bool
     store_path: bool
     random_state: Any
     t_: int
     loss_curve_: Array
-    validation_loss_curve_: Array | None
-    best_iteration_: int | None
     _seed: int
     _seen: dict[str, Any]  # the fields of the moments of all rows so far, without Gram
-    _last_model: Array | None  # where early stopping left off, past the best epoch
 
     @shared_docs
     @fit_method
@@ -87,7 +78,8 @@ class DescentModel(LinearModel, ABC):
         {y}
         {sample_weight}
         coef_init : array-like, default=None
-            Coefficients to start from, shaped like ``coef_``.
+            Coefficients to start from, shaped like ``coef_``. Or the book's θ, which
+            has one more row: the intercept first, and a column for each score.
         intercept_init : float or array-like, default=None
             The intercept to start from.
         X_val : array-like of shape (n_validation, n_features), default=None
@@ -99,247 +91,206 @@ class DescentModel(LinearModel, ABC):
 
         {self}
         """
-        validation = X_val, y_val, sample_weight_val
-        data = X, y, sample_weight
-        return self._descend(Call(data, False, coef_init, intercept_init, validation))
+        continues = self.warm_start and hasattr(self, "t_") and self._can_continue(y)
+        rows = self._read(X, y, sample_weight, reset=not continues)
+        initial, held_out = (
+            (coef_init, intercept_init),
+            (X_val, y_val, sample_weight_val),
+        )
+        return self._descend(rows, (X, y, sample_weight), continues, initial, held_out)
 
     @abstractmethod
-    def _read(self, call: Call, continues: bool) -> AnyRows:
-        """Validate the training data."""
+    def _read(self, X: Any, y: Any, sample_weight: Any, **how: Any) -> AnyRows:
+        """Validate training data. `how` is for `read_rows`."""
 
     @abstractmethod
-    def _read_held_out(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
-        """Validate the validation data."""
+    def _read_held_out(self, X: Any, y: Any, sample_weight: Any) -> AnyRows: ...
 
     @abstractmethod
-    def _design(self, rows: AnyRows, method: Method | None) -> Design:
-        """Take the first pass. `method` is None for validation rows."""
+    def _effective_alpha(self) -> float:
+        """Return the factor on the elastic-net penalty in the objective."""
 
-    @abstractmethod
-    def _objective(
-        self, rows: AnyRows, design: Design, seen: Moments, loss_weight: float
-    ) -> Objective:
-        """Return the objective on these rows; `seen` covers a stream's earlier ones."""
+    def _can_continue(self, y: Any) -> bool:
+        return True
 
-    @abstractmethod
-    def _shaped_model(self, model: Array) -> dict[str, Any]:
-        """Return `coef_` and `intercept_` of a model, or of a stack of models."""
+    def _method(self, is_stream: bool) -> str:
+        return "gd"
 
-    def _strata(self, rows: Rows) -> Array:
-        return np.zeros(rows.n_rows, dtype=np.intp)
-
-    def _method(self, is_stream: bool) -> Method:
-        return Method.of(self, is_stream)
-
-    def _continues(self, call: Call) -> bool:
-        return (call.is_stream or self.warm_start) and hasattr(self, "t_")
-
-    def _descend(self, call: Call) -> Self:
-        continues, method = self._continues(call), self._method(call.is_stream)
-        rows = self._read(call, continues)
+    def _descend(
+        self,
+        rows: AnyRows,
+        data: Data,
+        continues: bool,
+        initial: tuple[Any, Any] | None = None,
+        given: Data = _NOTHING,
+    ) -> Self:
+        """Fit, or without `initial` weights, run one epoch of a stream."""
         if not continues:
-            self._start_afresh()
-        elif isinstance(rows, Rows) and not rows.n_rows:
+            history.forget(self)
+            self._seed = int(check_random_state(self.random_state).randint(2**31))
+        elif rows.in_memory is not None and not rows.n_rows:
             return self  # a chunk without weight
-        rows, held_out = self._split(rows, call)
-        method = method.on(rows)
-        max_iter = 1 if call.is_stream else self.max_iter
-        with own_threads(), np.errstate(over="ignore", invalid="ignore"):
-            design = self._design(rows, method)
-            seen = replace(design.moments, gram=None, root=None, leftover=None)
-            if call.is_stream and continues:
-                seen = merge([Moments(**self._seen), seen])
-            objective = self._objective(
-                rows, design, seen, design.moments.mean_weight / seen.mean_weight
-            )
-            self._require_room_for_path(objective, method, max_iter)
-            start = self._start(objective, method, call, continues)
-            validation, start = self._validation(held_out, start)
-            position = Position(start, self.t_, len(self.loss_curve_), self._seed, seen)
-            rate, iterates = method.iterates(objective, position, max_iter)
-            log = _Log(start, keep_path=self.store_path)
-            with reporting(self, *call.data, max_iter, call.validation) as progress:
-                run = drive(
-                    log.follow(iterates),
-                    max_iter,
-                    method.tolerance(objective),
-                    progress,
-                    lambda state: self._shaped_model(state.model),
-                    validation,
+        is_stream = initial is None
+        rows, held_out = self._split(rows, given, is_stream)
+        settings = self._solver_settings(rows, is_stream)
+        with threads_for(rows), np.errstate(over="ignore", invalid="ignore"):
+            problem, seen = self._pose(rows, settings, is_stream and continues)
+            how = settings.descent._replace(seen=seen)
+            start = self._start(problem, how, continues, *(initial or (None, None)))
+            validation = path = None
+            if held_out is not None:
+                with naming_validation_rows():
+                    design = make_design(held_out, self.fit_intercept, gram=False)
+                validation, start = history.resume(
+                    self, self._problem(design, 0), start
                 )
-                has_diverged = method.check_divergence(objective, position, run)
-                self._record(run, log, validation, rate or log.first_rate)
-                self._seen = asdict(seen)
-            if method.may_warn and not has_diverged:
-                self._warn(run, method, objective, log.earlier.model)
+            if self.store_path:
+                n_rows = problem.design.moments.n_rows
+                updates = settings.max_iter * -(-n_rows // (how.batch_size or n_rows))
+                path = history.Path(
+                    start, updates + len(getattr(self, "coef_path_", []))
+                )
+            with reporting(self, *data, settings.max_iter, given) as progress:
+                watchers: list[Watcher] = [w for w in (path, validation) if w]
+                watchers += progress.watchers(self._shaped)
+                result = solve(problem, settings._replace(descent=how), start, watchers)
+                if result.status == Status.DIVERGED:
+                    self._report_divergence(problem, how, result)
+                history.record(self, result, validation, path)
+            self._warn(problem, how, result, validation)
         return self
 
-    def _warn(
-        self, run: Run, method: Method, objective: Objective, earlier: Array
-    ) -> None:
-        if run.fell_short:
-            warn_if_short(self, [run], method.advice(objective))
+    def _solver_settings(self, rows: AnyRows, is_stream: bool) -> Settings:
+        method, state = self._method(is_stream), vars(self)
+        given = {name: state[name] for name in Descent._fields if name in state}
+        so_far = {"t": self.t_, "epoch": len(self.loss_curve_), "seed": self._seed}
+        how = Descent(**{**given, **so_far, "is_stream": is_stream})
+        if method != "gd":
+            how = how._replace(schedule="auto")
+        if size := how.batch_size:
+            if rows.in_memory is None:
+                raise refuse(
+                    f"batch_size={size}",
+                    "Use batch_size=None, or call partial_fit on one chunk at a time.",
+                )
+            is_whole = size >= rows.n_rows > 1 and how.sampling != "replacement"
+            how = how._replace(batch_size=None if is_whole else min(size, rows.n_rows))
+        tol, quiet = None if is_stream else self.tol, PROMISE
+        if tol == "auto":
+            tol = _IN_BATCHES if how.batch_size and not self.early_stopping else TIGHT
+            quiet = _CLOSE if how.batch_size or not how.is_accelerated else PROMISE
+        return Settings(tol, 1 if is_stream else self.max_iter, method, 1, quiet, how)
 
-    def _start_afresh(self) -> None:
-        self.t_, self.loss_curve_, self._last_model = 0, np.zeros(0), None
-        self.validation_loss_curve_ = self.best_iteration_ = None
-        for name in "coef_path_", "intercept_path_":
-            self.__dict__.pop(name, None)
-        self._seed = int(check_random_state(self.random_state).randint(2**31))
+    def _pose(
+        self, rows: AnyRows, settings: Settings, adds_to_stream: bool
+    ) -> tuple[Problem, Moments]:
+        """Return the problem on these rows, and the moments of all rows so far."""
+        alpha = self._effective_alpha()
+        gram = takes_gram(rows, self._loss(), alpha * self.l1_ratio > 0, settings)
+        design = make_design(rows, self.fit_intercept, gram=gram)
+        seen = design.moments.without_gram()
+        if adds_to_stream:
+            seen = merge([Moments(**self._seen), seen])
+        self._seen = {field.name: getattr(seen, field.name) for field in fields(seen)}
+        self._keep_spread(seen)
+        return self._problem(design, self.l1_ratio, alpha, seen), seen
 
-    def _split(self, rows: AnyRows, call: Call) -> tuple[AnyRows, AnyRows | None]:
+    def _split(
+        self, rows: AnyRows, given: Data, is_stream: bool
+    ) -> tuple[AnyRows, AnyRows | None]:
         """Return the rows to train on and the rows to validate on."""
-        X_val, y_val, weights = call.validation
-        if any(part is not None for part in call.validation):
-            if X_val is None or y_val is None:
+        if any(part is not None for part in given):
+            if given[0] is None or given[1] is None:
                 raise ValueError("X_val and y_val go together. Pass both, or neither.")
-            with _naming_validation_rows():
-                return rows, self._read_held_out(X_val, y_val, weights)
-        if call.is_stream or not self.early_stopping:
+            with naming_validation_rows():
+                return rows, self._read_held_out(*given)
+        if is_stream or not self.early_stopping:
             return rows, None
-        if not isinstance(rows, Rows):
+        if (local := rows.in_memory) is None:
             raise refuse("A random validation split", "Pass X_val and y_val to fit.")
-        held = _draw_held_out(self._strata(rows), self.validation_fraction, self._seed)
+        strata = local.Y[:, 0] * self._loss().predicts_classes
+        held = draw_held_out(strata, self.validation_fraction, self._seed)
         return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
 
-    def _require_room_for_path(
-        self, objective: Objective, method: Method, epochs: int
-    ) -> None:
-        if self.store_path:
-            n_rows = objective.design.moments.n_rows
-            updates = epochs * -(-n_rows // (method.batch_size or n_rows))
-            require_room(
-                (
-                    len(getattr(self, "coef_path_", [0])) + updates,
-                    int(np.prod(objective.shape)),
-                ),
-                "With store_path=True, the weights after every update",
-                "Lower max_iter, raise batch_size, or set store_path=False.",
-            )
-
     def _start(
-        self, objective: Objective, method: Method, call: Call, continues: bool
+        self, problem: Problem, how: Descent, continues: bool, coef: Any, intercept: Any
     ) -> Array:
-        """Return the model to start from: as given, as left, or the default."""
-        p, n_outputs = objective.shape[0] - 1, objective.n_outputs
-        coef, intercept = call.coef_init, call.intercept_init
+        """Return the theta to start from: as given, as left, or the default."""
+        n_terms, n_outputs = problem.shape
+        is_theta = coef is not None and np.shape(coef) in (problem.shape, (n_terms,))
+        if (
+            is_theta
+            and intercept is None
+            and np.shape(coef) != (n_outputs, n_terms - 1)
+        ):
+            intercept, coef = np.asarray(coef)[0], np.asarray(coef)[1:].T
         if continues:
             coef = self.coef_ if coef is None else coef
             intercept = self.intercept_ if intercept is None else intercept
-        elif coef is None and intercept is None and not method.is_textbook:
-            return objective.to_model(objective.null_theta())
-        model = np.zeros(objective.shape)
+        elif coef is None and intercept is None and not how.is_textbook:
+            return problem.to_theta(problem.null_model[0])
+        theta = np.zeros(problem.shape)
         if coef is not None:
-            model[:-1] = _initial(coef, "coef_init", (n_outputs, p)).T
+            theta[1:] = _initial(coef, "coef_init", (n_outputs, n_terms - 1)).T
         if intercept is not None and self.fit_intercept:
-            model[-1] = _initial(intercept, "intercept_init", (1, n_outputs))
-        return model
+            theta[0] = _initial(intercept, "intercept_init", (1, n_outputs))
+        return theta
 
-    def _validation(
-        self, rows: AnyRows | None, start: Array
-    ) -> tuple[Validation | None, Array]:
-        """Return what follows the validation loss, and the model to go on from."""
-        if rows is None:
-            return None, start
-        with _naming_validation_rows():
-            design = self._design(rows, None)
-        held_out = self._objective(rows, design, design.moments, 1.0)
-
-        def loss(state: Iterate) -> float:
-            return held_out.losses([held_out.to_theta(state.model)])[0]
-
-        validation = Validation(
-            loss, self.n_iter_no_change if self.early_stopping else None
-        )
-        curve, index = self.validation_loss_curve_, self.best_iteration_
-        if curve is None or index is None:
-            return validation, start
-        kept = Iterate(start[:-1], np.nan, np.nan, intercept=start[-1])
-        validation.curve = curve.tolist()
-        # The earlier best still counts if it is on the same validation rows.
-        if not self.early_stopping or np.isclose(loss(kept), curve[index], 1e-12, 0):
-            validation.best, validation.best_index = kept, index
-            if self.early_stopping and self._last_model is not None:
-                start = self._last_model
-        return validation, start
-
-    def _record(
-        self, run: Run, log: "_Log", validation: Validation | None, rate: float
+    def _report_divergence(
+        self, problem: Problem, how: Descent, result: Result
     ) -> None:
-        model, self._last_model = run.last.model, None
-        self.validation_loss_curve_ = self.best_iteration_ = None
-        if validation is not None:
-            self.validation_loss_curve_ = np.array(validation.curve)
-            self.best_iteration_ = validation.best_index
-            if self.early_stopping and validation.best is not None:
-                model, self._last_model = validation.best.model, model
-        self._set(self._shaped_model(model))
-        self.n_iter_, self.learning_rate_ = run.n_iter, float(rate)
-        self.t_ += log.updates
-        self.loss_curve_ = np.concatenate([self.loss_curve_, run.costs])
-        path = self._shaped_model(np.concatenate(log.path)) if self.store_path else {}
-        for name in "coef_", "intercept_":
-            earlier = self.__dict__.pop(f"{name}path_", None)
-            if path and earlier is not None:
-                path[name] = np.concatenate([earlier, path[name][1:]])
-            if path:
-                setattr(self, f"{name}path_", path[name])
+        """Raise, or only warn if the run is finite and was told to go on."""
+        cost, is_in_order = (
+            result.costs[-1],
+            how.batch_size and how.sampling == "cyclic",
+        )
+        message = (
+            f"Descent diverged: the cost rose to {cost:.3g} in {result.n_iter} epochs. "
+            "For this data and batch size, "
+            f"learning_rate={rate_to_suggest(problem, how.batch_size):.2g} is stable"
+            f"{', if the rows are in random order' if is_in_order else ''}. Or use "
+            "learning_rate='auto', or scale the features with StandardScaler."
+        )
+        if self.tol is not None or not np.isfinite(cost):
+            raise ValueError(message)
+        warn(message)
 
-
-class _Log:
-    """Notes what passes from the solver to the driver."""
-
-    def __init__(self, start: Array, keep_path: bool) -> None:
-        self.keep_path = keep_path
-        self.path = [start[None]]
-        self.updates, self.first_rate = 0, 0.0
-        # The last iterate that was clearly short of the final cost.
-        self.earlier = Iterate(start[:-1], np.inf, np.inf, intercept=start[-1])
-
-    def follow(self, iterates: Iterator[Iterate]) -> Iterator[Iterate]:
-        previous = None
-        for state in iterates:
-            self.updates += state.updates
-            self.first_rate = self.first_rate or state.rate
-            if self.keep_path:
-                self.path.append(
-                    state.model[None] if state.path is None else state.path
+    def _warn(
+        self,
+        problem: Problem,
+        how: Descent,
+        result: Result,
+        validation: EarlyStopping | None,
+    ) -> None:
+        if not Status.STOPPED < result.status < Status.DIVERGED:
+            return
+        advice = "Raise max_iter or tol, or strengthen the penalty."
+        if how.is_textbook:
+            rate = rate_to_suggest(problem, how.batch_size)
+            settle = " or decay it with schedule='inverse'" if how.batch_size else ""
+            advice = (
+                f"Raise max_iter, change the rate (about {rate:.2g} is stable here)"
+                f"{settle}, scale the features, or use learning_rate='auto'."
+            )
+        elif how.batch_size:
+            advice = "Raise max_iter or tol, or use batch_size=None."
+        if not self.early_stopping:
+            warn_if_short(self, [result], advice)
+        elif validation and result.n_iter >= self.max_iter:
+            if validation.is_still_falling(result):
+                warn(
+                    f"{type(self).__name__} did not stop early: after {result.n_iter} "
+                    f"epochs, the validation loss was still falling. {advice}"
                 )
-            if previous is not None and previous.cost - state.cost > 1e-9 * state.cost:
-                self.earlier = previous
-            previous = state
-            yield state
-
-
-@contextmanager
-def _naming_validation_rows() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"In the validation rows: {error}") from error
 
 
 def _initial(values: Any, name: str, shape: tuple[int, int]) -> Array:
-    array = check_array(np.atleast_2d(values), dtype=np.float64, input_name=name)
-    if array.shape != shape:
+    array = np.atleast_2d(values)
+    if array.dtype != np.float64 or not np.isfinite(array).all():
+        array = check_array(array, dtype=np.float64, input_name=name)
+    if array.shape not in (shape, (shape[1], 1) if shape[0] == 1 else shape):
         wanted = shape[1:] if shape[0] == 1 else shape
         raise ValueError(
             f"{name} has shape {np.shape(values)}, and this data needs {wanted}."
         )
-    return array
-
-
-def _draw_held_out(strata: Array, fraction: float, seed: int) -> Array:
-    """Mark the same share of each stratum, always leaving it a row to train on."""
-    order = np.random.default_rng([seed, 1]).permutation(strata.size)
-    held = np.zeros(strata.size, dtype=bool)
-    for stratum in np.unique(strata):
-        members = order[strata[order] == stratum]
-        count = min(max(round(fraction * members.size), 1), members.size - 1)
-        held[members[:count]] = True
-    if not held.any():
-        raise ValueError(
-            f"Too few rows (n_samples={strata.size}) to hold any out for early "
-            "stopping. Pass X_val and y_val, or set early_stopping=False."
-        )
-    return held
+    return array.reshape(shape)

@@ -88,6 +88,17 @@ _ENTRIES = {
             Accepted for compatibility. Nothing is random, so the result is the
             same.
         """,
+    "lasso_scoring": """
+        scoring : str or callable, default=None
+            What the best alpha maximises, and what "1se" then goes by. None is the
+            negative mean squared error, which also decides between equal scores.
+        """,
+    "score_attributes": """
+        score_mean_ : ndarray of shape (n_alphas,)
+            The mean score of each alpha over the folds. Only with ``scoring``, as are
+            ``score_std_error_``, its standard error, and ``best_score_``, the score of
+            the chosen alpha.
+        """,
     "lasso_warm_start": """
         warm_start : bool, default=False
             Start from the last fit's coefficients.
@@ -131,8 +142,9 @@ _ENTRIES = {
             The most epochs, or iterations of another solver.
         tol : float, "auto" or None, default="auto"
             Stop when the cost is estimated to be within this share of its optimum.
-            "auto" is 1e-10; without early stopping, 0.005 for a numeric rate, batches
-            or a decaying schedule. None runs every epoch, unless stopped early.
+            "auto" is 1e-10, but 0.005 in batches without early stopping; descent at a
+            numeric rate, in batches or on a schedule warns only beyond 1%. None runs
+            every epoch, unless stopped early.
         early_stopping : bool, default=False
             Stop when the validation loss no longer falls, and keep the weights of
             its best epoch. ``partial_fit`` ignores it.
@@ -148,6 +160,8 @@ _ENTRIES = {
             Seeds the draws of rows and the validation split.
         """,
     "descent_attributes": """
+        solver_ : str
+            The method that ran, such as "batch descent" or "L-BFGS".
         n_iter_ : int
             Epochs or iterations in the last call.
         t_ : int

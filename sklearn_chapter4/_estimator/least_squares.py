@@ -5,23 +5,26 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import MultiOutputMixin
 
-from .._data.chunked import ChunkedRows
+from .._data.arrays import Array
 from .._data.design import Compressed, Design
 from .._data.factor import compress, merge
-from .._data.moments import Moments
+from .._data.moments import Moments, require_room_for_gram
 from .._data.prepare import AnyRows, make_design, threads_for
+from .._solvers.dispatch import solve, takes_gram
+from .._solvers.result import Result
+from .._solvers.settings import Settings
 from .base import LinearRegressor, fit_method
 from .callbacks import reporting
 from .docs import shared_docs
-from .driver import warn, warn_if_short
 from .inputs import n_dimensions, read_all_rows, read_rows
-from .penalised import Solution, Solver
+from .warnings import warn, warn_if_short
 
 
 class LeastSquaresModel(MultiOutputMixin, LinearRegressor, ABC):
-    """Subclasses say which design they want, and how to solve it."""
+    """Subclasses give the settings of the solver, and their own fitted attributes."""
 
     _advice = "Raise max_iter or tol."
     positive: bool
@@ -40,12 +43,13 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor, ABC):
 
         {self}
         """
-        rows = read_rows(self, X, y, sample_weight)
+        rows = self._read(X, y, sample_weight)
         self.__dict__.pop("_stream", None)
         with threads_for(rows):
-            design = make_design(
-                rows, self.fit_intercept, compress=self._wants_moments(rows)
-            )
+            has_l1 = self._l1_ratio > 0 and bool(np.any(self._alpha))
+            has_kinks = self.positive or has_l1
+            gram = takes_gram(rows, self._loss(), has_kinks, self._solver_settings())
+            design = make_design(rows, self.fit_intercept, gram=gram)
             return self._fit_design(design, X, y, sample_weight)
 
     @shared_docs
@@ -68,10 +72,9 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor, ABC):
         rows = read_all_rows(
             self, X, y, sample_weight, reset=not seen, may_be_weightless=bool(seen)
         ).without_zero_weights()
-        if isinstance(rows, ChunkedRows):
-            seen.append(rows.measure(gram=True))
-        elif rows.n_rows:
-            seen.append(compress(rows))
+        if rows.in_memory is None or rows.n_rows:
+            require_room_for_gram(rows.n_features)
+            seen.append(rows.over_chunks(compress, merge))
         before, now = (m.mean.size - m.n_features for m in (seen[0], seen[-1]))
         if now != before:
             raise ValueError(
@@ -90,34 +93,43 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor, ABC):
         return self._fit_design(design, X, y, sample_weight)
 
     def _fit_design(self, design: Design, X: Any, y: Any, sample_weight: Any) -> Self:
-        solver, shaped = self._solver(), partial(self._shaped, y_ndim=n_dimensions(y))
-        penalty = self._penalty(self._l1_ratio, design.moments)
-        alpha, start = self._mean_loss_alpha(design), self._start(design)
-        steps = solver.max_iter * design.n_targets
+        if self._alpha.size not in (1, design.n_targets):
+            raise ValueError(
+                f"alpha has {self._alpha.size} entries, but y has {design.n_targets} "
+                "targets. Pass one alpha, or one for each target."
+            )
+        settings = self._solver_settings()
+        shaped = partial(self._shaped, y_ndim=n_dimensions(y))
+        problem = self._problem(design, self._l1_ratio, self._alpha)
+        steps, start = settings.max_iter * design.n_targets, self._start(design)
+        self._keep_spread(design.moments)
         with reporting(self, X, y, sample_weight, steps) as progress:
-            solution = solver.solve(design, penalty, alpha, start, progress, shaped)
-            self._set(shaped(solution.coef, solution.intercept))
-            self._set(self._details(solution, design))
-        warn_if_short(self, solution.runs, self._advice)
+            result = solve(problem, settings, start, progress.watchers(shaped))
+            self._set(shaped(result.theta))
+            self._set(self._details(result, design))
+        warn_if_short(self, [result], self._advice)
         return self
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
+        return read_rows(self, X, y, sample_weight)
+
+    def _path_settings(self) -> Settings:
+        return self._solver_settings()._replace(method="auto")
+
+    @property
+    def _alpha(self) -> Array:
+        return np.asarray(vars(self).get("alpha", 0.0), dtype=np.float64)
 
     @property
     def _l1_ratio(self) -> float:
-        return getattr(self, "l1_ratio", 0.0)
+        return vars(self).get("l1_ratio", 0.0)
 
-    def _start(self, design: Design) -> Any:
+    def _start(self, design: Design) -> Array | None:
         return None
 
     @abstractmethod
-    def _solver(self) -> Solver: ...
+    def _solver_settings(self) -> Settings: ...
 
     @abstractmethod
-    def _wants_moments(self, rows: AnyRows) -> bool: ...
-
-    @abstractmethod
-    def _mean_loss_alpha(self, design: Design) -> Any:
-        """Return the penalty's strength on a mean loss: one value, or one a target."""
-
-    @abstractmethod
-    def _details(self, solution: Solution, design: Design) -> dict[str, Any]:
+    def _details(self, result: Result, design: Design) -> dict[str, Any]:
         """Return the fitted attributes other than the model itself."""

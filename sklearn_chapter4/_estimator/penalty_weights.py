@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._data.arrays import Array
-from .driver import warn
+from .warnings import warn
 
 _KEEP_NAMES = (
     "Fit on a data frame. In a pipeline, set_output(transform='pandas') keeps the "

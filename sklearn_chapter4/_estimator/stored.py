@@ -4,6 +4,8 @@ import inspect
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from .._data.moments import Moments
 
 
@@ -17,6 +19,9 @@ def brought_up_to_date(cls: type, state: dict[str, Any]) -> dict[str, Any]:
     moments = state.get("_stream") or state.get("_seen")
     if moments and "_column_spread" not in state:
         state["_column_spread"] = Moments(**moments).spread[: moments["n_features"]]
+    if "_last_model" in state:  # it had the intercept last
+        last = state.pop("_last_model")
+        state["_last_theta"] = None if last is None else np.roll(last, 1, axis=0)
     return state
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._data.arrays import EPS, Array, reciprocal
 from .._data.design import Design
-from .iterate import Iterate
+from .result import Iterate
 
 # In exact arithmetic one earlier direction is enough. Rounding undoes that on
 # ill-conditioned data, so all are kept while that is cheap: p steps then always do.

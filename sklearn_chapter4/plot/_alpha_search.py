@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .._estimator.grids import one_standard_error
+from .._estimator.choice import one_standard_error
 from ._shared import (
     axes_or_new,
     check_target,

@@ -93,8 +93,8 @@ def _rescale(W: Array, factor: float) -> None:
 def _record(path: Array, update: int, W: Array, scale: float, b: Array) -> None:
     for k in range(W.shape[0]):
         for j in range(W.shape[1]):
-            path[update, j, k] = scale * W[k, j]
-        path[update, -1, k] = b[k]
+            path[update, j + 1, k] = scale * W[k, j]
+        path[update, 0, k] = b[k]
 
 
 @kernel(reorder=True)

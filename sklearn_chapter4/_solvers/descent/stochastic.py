@@ -6,18 +6,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
 from ..._data.arrays import Array
-from ..._data.moments import Moments
 from ..._data.rows import Rows
 from ..._data.threads import own_threads
+from ..._model.problem import Point, Problem
 from ..compiled import flatten
-from ..cross_entropy import CrossEntropy
-from ..iterate import Iterate
-from ..objective import Objective, Point
+from ..result import Iterate
+from ..settings import Descent
 from .batch import Rates
 from .epochs import scaled_updates, textbook_updates
 from .gap_estimate import GapEstimate
@@ -27,27 +26,21 @@ _WORK_A_CALL = 2**25  # a compiled call is short, so that Ctrl-C is heard
 _LOOKAHEAD = 8
 
 
-class Batches(NamedTuple):
-    size: int
-    sampling: str
-    seed: int
-    keep_path: bool
-
-
 class Epochs(ABC):
     """Runs epochs of one of the compiled loops. Subclasses say which."""
 
     coordinates: Coordinates
 
-    def __init__(self, objective: Objective, rows: Rows, batches: Batches) -> None:
-        self.objective, self.rows, self.batches = objective, rows, batches
-        self.n_updates = -(-rows.n_rows // batches.size)
+    def __init__(self, problem: Problem, rows: Rows, batches: Descent) -> None:
+        self.problem, self.rows, self.batches = problem, rows, batches
+        self.size = batches.batch_size or 1
+        self.n_updates = -(-rows.n_rows // self.size)
         self.bits, self.drawing = np.random.PCG64(batches.seed), threading.Lock()
         self.random, self.first_state = np.random.Generator(self.bits), self.bits.state
         self.X = flatten(rows.X)
         self.y = np.ascontiguousarray(rows.Y[:, 0])
-        mean_weight = objective.design.moments.weight / rows.n_rows
-        self.s = rows.row_weights * (objective.loss_weight / mean_weight)
+        mean_weight = problem.design.moments.weight / rows.n_rows
+        self.s = rows.row_weights * (problem.loss_weight / mean_weight)
         self.touched = rows.entries_per_row + 10  # coefficients of an output, by a row
 
     def order(self, epoch: int) -> Array:
@@ -64,19 +57,19 @@ class Epochs(ABC):
 
     def run(
         self,
-        model: Array,
+        theta: Array,
         rates: Rates,
         t: int,
         order: Array,
         anchor: Point | None = None,
     ) -> tuple[Array, Array | None]:
-        """Return the model after one epoch, and its path if that is kept."""
-        size, centre = self.batches.size, self.coordinates.centre
-        W, b = model[:-1].T.copy(), model[-1] + centre @ model[:-1]
+        """Return theta after one epoch, and its path if that is kept."""
+        size, centre = self.size, self.coordinates.centre
+        W, b = theta[1:].T.copy(), theta[0] + centre @ theta[1:]
         loop = self._loop(W, b, anchor)
         slopes = np.empty((size + 1, b.size))
-        path = np.empty((self.n_updates * self.batches.keep_path, *model.shape))
-        classify = isinstance(self.objective, CrossEntropy)
+        path = np.empty((self.n_updates * self.batches.store_path, *theta.shape))
+        classify = self.problem.loss.predicts_classes
         stride = max(int(_WORK_A_CALL / (size * self.touched * b.size)), 1)
         for first in range(0, self.n_updates, stride):
             last = min(first + stride, self.n_updates)
@@ -92,31 +85,23 @@ class Epochs(ABC):
                 slopes,
                 path[first:last],
             )
-        model = np.empty(model.shape)
-        model[:-1], model[-1] = W.T, b - W @ centre
-        if not self.batches.keep_path:
-            return model, None
-        path[:, -1] -= centre @ path[:, :-1]
-        return model, path
+        theta = np.empty(theta.shape)
+        theta[1:], theta[0] = W.T, b - W @ centre
+        if not self.batches.store_path:
+            return theta, None
+        path[:, 0] -= centre @ path[:, 1:]
+        return theta, path
 
     def iterate(
-        self, model: Array, path: Array | None, cost: float, gap: float
+        self, theta: Array, path: Array | None, cost: float, gap: float
     ) -> Iterate:
-        return Iterate(
-            model[:-1],
-            cost,
-            gap,
-            intercept=model[-1],
-            updates=self.n_updates,
-            path=path,
-        )
+        return Iterate(theta, cost, gap, updates=self.n_updates, path=path)
 
     def watched(
-        self, model: Array, path: Array | None, point: Point, estimate: GapEstimate
+        self, theta: Array, path: Array | None, point: Point, estimate: GapEstimate
     ) -> Iterate:
-        state = self.iterate(model, path, point.cost, estimate.quick(point))
-        state.sharper_gap = partial(estimate.sharp, point)
-        return state
+        state = self.iterate(theta, path, point.cost, estimate.quick(point))
+        return state._replace(sharper_gap=partial(estimate.sharp, point))
 
     @abstractmethod
     def _loop(self, W: Array, b: Array, anchor: Point | None) -> Callable[..., None]:
@@ -126,14 +111,14 @@ class Epochs(ABC):
 class TextbookEpochs(Epochs):
     """The textbook's update, on the data as given."""
 
-    def __init__(self, objective: Objective, batches: Batches) -> None:
-        super().__init__(objective, cast(Rows, objective.rows), batches)
-        self.coordinates = Coordinates.as_given(objective)
-        l1, l2 = (part[:-1, 0] for part in objective.penalty)
+    def __init__(self, problem: Problem, batches: Descent) -> None:
+        super().__init__(problem, cast(Rows, problem.design.source), batches)
+        self.coordinates = Coordinates.as_given(problem)
+        l1, l2 = (part[1:, 0] for part in problem.penalty[:2])
         same_l2 = bool((l2 == l2[0]).all())
-        self.settings = self.coordinates.steps[-1], l1, l2, objective.has_l1, same_l2
-        if objective.has_l1 or not same_l2 or batches.keep_path:
-            self.touched += l2.size / batches.size
+        self.settings = self.coordinates.steps[0], l1, l2, problem.has_l1, same_l2
+        if problem.has_l1 or not same_l2 or batches.store_path:
+            self.touched += l2.size / self.size
 
     def _loop(self, W: Array, b: Array, anchor: Point | None) -> Callable[..., None]:
         return lambda *arguments: textbook_updates(*arguments, *self.settings)
@@ -142,73 +127,74 @@ class TextbookEpochs(Epochs):
 class ScaledEpochs(Epochs):
     """Updates in centred, scaled coordinates, taken from `moments`."""
 
-    def __init__(
-        self, objective: Objective, batches: Batches, moments: Moments
-    ) -> None:
-        rows, p = cast(Rows, objective.rows), moments.n_features
+    def __init__(self, problem: Problem, batches: Descent) -> None:
+        moments, self.size = (
+            batches.seen or problem.design.moments,
+            batches.batch_size or 1,
+        )
+        rows, p = cast(Rows, problem.design.source), moments.n_features
         self.per_density = np.ones(p + 1)
         if rows.is_sparse:
             # Centre the columns that are mostly filled anyway; the others stay sparse.
             filled = np.abs(moments.mean[:p]) > moments.spread[:p]
-            centre, steps = Coordinates.scaled(objective, moments, filled)
+            centre, steps = Coordinates.scaled(problem, moments, filled)
             rows = rows.shifted(centre)
             if not rows.X.data.all():  # stored zeros would count as occurrences
                 rows = replace(rows, X=rows.X.copy())
                 rows.X.eliminate_zeros()
             counts = np.bincount(rows.X.indices, minlength=p)
-            self.per_density[:-1] = rows.n_rows / np.maximum(counts, 1)
+            self.per_density[1:] = rows.n_rows / np.maximum(counts, 1)
             # A rare column is scaled by its size in the batches where it occurs.
-            steps = steps / np.maximum(self.per_density / batches.size, 1.0)
+            steps = steps / np.maximum(self.per_density / self.size, 1.0)
         else:
-            centre, steps = Coordinates.scaled(objective, moments)
-        super().__init__(objective, rows, batches)
+            centre, steps = Coordinates.scaled(problem, moments)
+        super().__init__(problem, rows, batches)
         self.coordinates = Coordinates(centre, steps)
-        self.rate = min(stable_rate(objective, self.coordinates, batches.size), 0.5)
+        self.rate = min(stable_rate(problem, self.coordinates, self.size), 0.5)
 
     def _loop(self, W: Array, b: Array, anchor: Point | None) -> Callable[..., None]:
-        objective, (centre, steps) = self.objective, self.coordinates
-        l1, l2 = (part[:, 0] * self.per_density for part in objective.penalty)
+        problem, (centre, steps) = self.problem, self.coordinates
+        l1, l2 = (part[:, 0] * self.per_density for part in problem.penalty[:2])
         start = np.column_stack([W, b])
         gradient = np.zeros(start.shape)
         if anchor is not None:
-            of_loss = anchor.gradient - objective.penalty.l2 * anchor.theta
-            gradient += (
-                self.coordinates.gradient(objective, of_loss).T * self.per_density
-            )
-        anchors = start[: 0 if anchor is None else None], gradient
+            of_loss = anchor.gradient - problem.penalty.l2 * anchor.beta
+            gradient += self.coordinates.gradient(problem, of_loss).T * self.per_density
+        anchors = start[: 0 if anchor is None else None], np.roll(gradient, -1, axis=1)
+        steps, l1, l2 = np.roll(steps, -1), l1[1:], l2[1:]
         settings = None if self.rows.is_sparse else centre, steps, l1, l2, *anchors
         return lambda *arguments: scaled_updates(*arguments, *settings)
 
 
 def stochastic_descent(
-    epochs: Epochs, model: Array, rates: Rates, t: int, first_epoch: int, unwatched: int
+    epochs: Epochs, theta: Array, rates: Rates, t: int, first_epoch: int, unwatched: int
 ) -> Iterator[Iterate]:
-    """Yield the model after each epoch.
+    """Yield theta after each epoch.
 
     The first `unwatched` epochs are sure to be wanted, and need no estimate of the
     gap. They run a few ahead, so that one pass over the data prices them all.
     """
-    objective, epoch = epochs.objective, first_epoch
-    estimate = None if unwatched else GapEstimate(objective)
+    problem, epoch = epochs.problem, first_epoch
+    estimate = None if unwatched else GapEstimate(problem)
     while True:
         group, ahead = [], np.clip(first_epoch + unwatched - epoch, 1, _LOOKAHEAD)
         with own_threads() as threaded_map:
             # Many rows are worth shuffling in the background.
             shuffle = threaded_map if ahead > 1 and epochs.rows.n_rows > 10**4 else map
             for order in shuffle(epochs.order, range(epoch, epoch + ahead)):
-                model, path = epochs.run(model, rates, t, order)
+                theta, path = epochs.run(theta, rates, t, order)
                 t, epoch = t + epochs.n_updates, epoch + 1
-                group.append((model, path, objective.to_theta(model)))
+                group.append((theta, path, problem.to_beta(theta)))
         if estimate is None:
-            costs = objective.costs([theta for *_, theta in group])
+            costs = problem.costs([beta for *_, beta in group])
             for (reached, path, _), cost in zip(group, costs, strict=True):
                 yield epochs.iterate(reached, path, cost, np.inf)
         else:
-            yield epochs.watched(model, path, objective.evaluate(group[0][2]), estimate)
+            yield epochs.watched(theta, path, problem.evaluate(group[0][2]), estimate)
 
 
 def variance_reduced_descent(
-    epochs: ScaledEpochs, model: Array, first_epoch: int
+    epochs: ScaledEpochs, theta: Array, first_epoch: int
 ) -> Iterator[Iterate]:
     """Stochastic descent anchored to the last epoch's full gradient (SVRG).
 
@@ -217,29 +203,29 @@ def variance_reduced_descent(
     cost is undone, and cuts both.
     """
     # With many updates to an epoch, small steps get as far and add less noise.
-    objective, rate = epochs.objective, min(epochs.rate, 100 / epochs.n_updates)
-    estimate = GapEstimate(objective)
-    point = objective.evaluate(objective.to_theta(model))
-    landed, streak, gain = model, 0, np.inf
+    problem, rate = epochs.problem, min(epochs.rate, 100 / epochs.n_updates)
+    estimate = GapEstimate(problem)
+    point = problem.evaluate(problem.to_beta(theta))
+    landed, streak, gain = theta, 0, np.inf
     for epoch in count(first_epoch):
         rate_used, rates = rate, partial(np.full_like, fill_value=rate, dtype=float)
         before, (landed, path) = (
             landed,
-            epochs.run(model, rates, 0, epochs.order(epoch), point),
+            epochs.run(theta, rates, 0, epochs.order(epoch), point),
         )
         moved = landed + streak / (streak + 3) * (landed - before)
-        moved[(moved * landed <= 0) & (objective.penalty.l1 > 0)] = 0.0
-        reached = objective.evaluate(objective.to_theta(moved))
+        moved[(moved * landed <= 0) & (problem.penalty.l1 > 0)] = 0.0
+        reached = problem.evaluate(problem.to_beta(moved))
         if reached.cost <= point.cost:
             gain, earlier_gain = point.cost - reached.cost, gain
-            model, point = moved, reached
+            theta, point = moved, reached
             if streak or gain > 0.2 * earlier_gain:
                 streak += 1
                 rate = min(rate * (1 + 0.5 / streak), 1e6)
         else:
-            rate, streak, landed = max(rate / 2, 1e-6 * epochs.rate), 0, model
+            rate, streak, landed = max(rate / 2, 1e-6 * epochs.rate), 0, theta
             if path is not None:
-                path[:] = model
+                path[:] = theta
         if path is not None:
-            path[-1] = model
-        yield replace(epochs.watched(model, path, point, estimate), rate=rate_used)
+            path[-1] = theta
+        yield epochs.watched(theta, path, point, estimate)._replace(rate=rate_used)

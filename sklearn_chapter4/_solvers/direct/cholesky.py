@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._data.arrays import Array, reciprocal
-from ..._data.design import Centred, Compressed
+from ..._data.design import Centred, Design
 from ..._data.factor import scaled_cholesky, triangular_solve
 
 
@@ -27,7 +27,7 @@ def cholesky_solve(R: Array, B: Array) -> Array:
     return triangular_solve(R, triangular_solve(R, B, transposed=True))
 
 
-def factorise(design: Compressed, l2: Array) -> NormalEquation:
+def factorise(design: Design, l2: Array) -> NormalEquation:
     live = np.flatnonzero(design.norms)
     matrix = design.gram + np.diag(l2)
     if live.size < design.n_features:

@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._data.arrays import EPS, Array, column_squares
-from ..._data.design import Centred, Design
-from ..._data.rows import Rows, RowSource, Sums, add_sums
+from ..._data.design import Design
+from ..._data.rows import Rows, Sums, add_sums
 from .spectrum import Spectrum
 
 
@@ -40,7 +40,7 @@ class _Terms(NamedTuple):
 
 
 def leave_one_out(
-    design: Design, rows: RowSource, spectrum: Spectrum, alphas: Array, keep_rows: bool
+    design: Design, spectrum: Spectrum, alphas: Array, keep_rows: bool
 ) -> LeaveOneOut:
     moments = design.moments
     shrinkage = (alphas[:, None] * spectrum.penalised / spectrum.curvature(alphas)).T
@@ -53,11 +53,11 @@ def leave_one_out(
         unit,
         keep_rows,
     )
-    if isinstance(design, Centred):
+    view = design.by_rows
+    if design.gram is None:
         assert spectrum.left is not None
-        sums = _error_sums(spectrum.left, design.targets, design.row_scale**2, terms)
+        sums = _error_sums(spectrum.left, design.targets, view.row_scale**2, terms)
     else:
-        view = Centred(moments, design.fit_intercept, rows)
         to_left = spectrum.directions() / spectrum.singular
         inflation = design.norms**2 @ column_squares(to_left.T)
         if spectrum.core is None:  # it comes from the Gram matrix as it stands
@@ -73,7 +73,7 @@ def leave_one_out(
             terms=terms,
         )
         width = design.n_features + alphas.size * design.n_targets
-        sums = view.source.reduce(block_sums, width)
+        sums = view.shifted.reduce(block_sums, width)
     mean, share_squares, first, second, residuals = sums
     scatter = np.maximum(second - 2 * mean * first + mean**2 * share_squares, 0.0)
     std_error = np.sqrt(scatter * moments.n_rows / (moments.n_rows - 1))

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..._data.arrays import EPS, Array
-from ..._data.design import Compressed
+from ..._data.design import Design
 from ..._data.rows import Rows, Sums
 from ..compiled import flatten, fused_multiply_add, kernel
 
@@ -18,7 +18,7 @@ _MAX_STEPS = 6
 
 
 def refine(
-    design: Compressed,
+    design: Design,
     target: int,
     w: Array,
     intercept: float,
@@ -49,7 +49,7 @@ def refine(
 
 
 def _accurate_sums(
-    design: Compressed, target: int, w: Array, intercept: float
+    design: Design, target: int, w: Array, intercept: float
 ) -> tuple[Array, float]:
     """Return the mean of (x - centre) * residual, and the mean residual."""
     assert design.rows is not None

@@ -6,12 +6,12 @@ the solution is the one with the least penalty.
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from ..._data.arrays import Array
-from ..._data.design import Centred, Compressed, Design
+from ..._data.design import Design
+from ..result import Result
 from .cholesky import factorise, solve_dual
 from .spectrum import Spectrum, decompose
 
@@ -21,23 +21,16 @@ _UNREFINED_CONDITION = 1e6  # accepted where the rows are not at hand to refine 
 _REFINED_CONDITION = 1e10  # refinement wins the digits back
 
 
-class RidgeSolution(NamedTuple):
-    coef: Array  # (features, targets)
-    intercept: Array
-    method: str
-    core: Array | None  # at alpha = 0, a square matrix with the singular values of A
-
-
 def solve_ridge(
     design: Design, l2: Array, alphas: Array, *, cholesky: bool = True
-) -> RidgeSolution:
+) -> Result:
     """Try the normal equation, and turn to the spectrum if it is ill conditioned.
 
     There is an alpha for each target. Different ones share the spectrum.
     """
     strength = alphas[0] * l2
     cholesky = cholesky and bool((alphas == alphas[0]).all())
-    if cholesky and isinstance(design, Compressed):
+    if cholesky and design.gram is not None:
         normal = factorise(design, strength)
         limit = _UNREFINED_CONDITION if design.rows is None else _REFINED_CONDITION
         if normal.condition <= limit:
@@ -45,34 +38,34 @@ def solve_ridge(
             model = _finish(
                 design, coef, l2, alphas, normal.condition, lambda _, g: normal.solve(g)
             )
-            return RidgeSolution(*model, "cholesky", normal.factor)
-    elif cholesky and isinstance(design, Centred) and strength.all():
-        dual = solve_dual(design, strength, _UNREFINED_CONDITION)
+            return Result(np.vstack(model[::-1]), "cholesky", factor=normal.factor)
+    elif cholesky and strength.all():
+        dual = solve_dual(design.by_rows, strength, _UNREFINED_CONDITION)
         if dual is not None:
-            return RidgeSolution(dual, design.intercepts(dual), "cholesky", None)
+            return Result(np.vstack([design.intercepts(dual), dual]), "cholesky")
     spectrum = decompose(design, l2, penalised=bool(alphas.any()))
     return solve_from_spectrum(design, spectrum, l2, alphas)
 
 
 def solve_from_spectrum(
     design: Design, spectrum: Spectrum, l2: Array, alphas: Array
-) -> RidgeSolution:
+) -> Result:
     curvature = spectrum.curvature(alphas)
     coef = spectrum.to_coef((spectrum.singular / curvature).T * spectrum.projections)
     core = np.diag(spectrum.singular) if spectrum.core is None else spectrum.core
-    if not isinstance(design, Compressed) or not curvature.size:
-        return RidgeSolution(coef, design.intercepts(coef), "svd", core)
+    if design.gram is None or not curvature.size:
+        return Result(np.vstack([design.intercepts(coef), coef]), "svd", factor=core)
     W = spectrum.directions()
     from_gram = spectrum.core is None
     condition = curvature.max() / curvature.min() if from_gram else np.inf
     model = _finish(
         design, coef, l2, alphas, condition, lambda k, g: W @ (g @ W / curvature[k])
     )
-    return RidgeSolution(*model, "svd", core)
+    return Result(np.vstack(model[::-1]), "svd", factor=core)
 
 
 def _finish(
-    design: Compressed,
+    design: Design,
     coef: Array,
     l2: Array,
     alphas: Array,

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..._data.arrays import Array, reciprocal, require_room
-from ..._data.design import Centred, Compressed, Design
+from ..._data.design import Centred, Design
 from .orthogonal import Factors, orthogonal_factors
 
 # Eigenvalues of a Gram matrix below this share of the largest have too few digits.
@@ -47,9 +47,8 @@ class Spectrum:
 
 def decompose(design: Design, l2: Array, *, penalised: bool = True) -> Spectrum:
     """Return the spectrum. With `penalised=False` it serves alpha = 0 only."""
-    if isinstance(design, Centred):
-        return _decompose_wide(design, l2, penalised)
-    assert isinstance(design, Compressed)
+    if design.gram is None:
+        return _decompose_wide(design.by_rows, l2, penalised)
     live = np.flatnonzero(design.norms)
     if live.size and l2[live].all():
         scale = 1 / np.sqrt(l2[live])

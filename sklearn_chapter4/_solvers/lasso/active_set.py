@@ -35,13 +35,11 @@ def solve_on_support(
     if support.size:
         part, c = penalty.of(support), working.correlations(w)[0][support]
         R = support_factor(working, support, part.l2)
-        w[support] = _minimiser(R, w[support], c, part, working.positive)
+        w[support] = _minimiser(R, w[support], c, part)
 
 
-def _minimiser(
-    R: Array, w: Array, correlations: Array, penalty: Penalty, positive: bool
-) -> Array:
-    (l1, l2), scale = penalty, np.sqrt(column_squares(R))
+def _minimiser(R: Array, w: Array, correlations: Array, penalty: Penalty) -> Array:
+    (l1, l2, positive), scale = penalty, np.sqrt(column_squares(R))
     l1_slope = l1 * np.sign(w) / scale
     downhill = (correlations - l2 * w) / scale - l1_slope
     has_kink = (l1 > 0) | positive

@@ -14,7 +14,7 @@ import numpy as np
 from ..._data.arrays import Array, reciprocal
 from ..._data.design import Design
 from ..._model.penalty import Penalty
-from ..iterate import Iterate, Tolerance
+from ..result import Iterate, Tolerance
 from .active_set import solve_on_support
 from .polish import careful_iterates
 from .working_set import WholeSet, WorkingSet
@@ -58,11 +58,15 @@ class CoordinateDescent:
         """
         for state, doubt in _while_gaining(self._rounds(penalty, start, tolerance)):
             is_doubtful = certify and 2 * doubt > tolerance.allowed(state)
-            if is_doubtful and tolerance.is_met(state) and self._can_solve(state.coef):
+            if (
+                is_doubtful
+                and tolerance.is_met(state)
+                and self._can_solve(state.parameters)
+            ):
                 break
             yield state
-        if self._can_solve(state.coef):
-            careful = careful_iterates(self.working, state.coef, penalty)
+        if self._can_solve(state.parameters):
+            careful = careful_iterates(self.working, state.parameters, penalty)
             for state, correlations in _while_gaining(careful):
                 self.correlations = correlations
                 yield state

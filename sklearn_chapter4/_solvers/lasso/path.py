@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._data.arrays import Array, reciprocal
 from ..._model.penalty import Penalty
-from ..iterate import Iterate, Tolerance
+from ..result import Iterate, Result, Tolerance
 from .coordinate_descent import CoordinateDescent, Start
 from .homotopy import follow_kinks
 from .working_set import SparseSet
@@ -27,11 +27,11 @@ def lasso_path(
     penalty: Penalty,
     alphas: Array,
     tolerance: Tolerance,
-    finish: Callable[[Iterator[Iterate]], Array],
-) -> Iterator[Array]:
+    finish: Callable[[Iterator[Iterate]], Result],
+) -> Iterator[Result]:
     """Yield the solution for each of the descending alphas.
 
-    `finish` takes iterates until one is good enough, and returns its coefficients.
+    `finish` takes iterates until one is good enough. Its theta is the coefficients.
     """
     known: Known = [(np.inf, np.zeros(penalty.l1.size))]
     ahead: list[Start] = []
@@ -42,13 +42,14 @@ def lasso_path(
             near = alphas[i : i + span]
             ahead = _look_ahead(solver, penalty, near, known, tolerance)
         start = ahead.pop(0) if ahead else solver.start_at(_guess(known, alpha))
-        w = finish(solver.iterates(penalty.times(alpha), start, tolerance))
-        if w is start.w:
+        result = finish(solver.iterates(penalty.times(alpha), start, tolerance))
+        w = result.theta
+        if np.array_equal(w, start.w):
             span = min(span + 1, _MAX_AHEAD)
         else:  # a feature was missing, and the next alphas will want it too
             ahead, span = [], max(span // 2, _MIN_AHEAD)
         known = [known[-1], (alpha, w)]
-        yield w
+        yield result
 
 
 def _look_ahead(

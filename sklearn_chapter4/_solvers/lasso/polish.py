@@ -13,7 +13,7 @@ import numpy as np
 from ..._data.arrays import Array, reciprocal
 from ..._model.penalty import Penalty
 from ..direct.cholesky import cholesky_solve
-from ..iterate import PROMISE, Iterate
+from ..result import PROMISE, Iterate
 from .active_set import solve_on_support, support_factor
 from .sweeps import duality_gap, residual_rounding
 from .working_set import WorkingSet
@@ -32,7 +32,7 @@ def careful_iterates(
     with np.errstate(all="ignore"):  # the support may still be singular
         state, c, doubt = _checked(working, w, penalty)
     if not state.gap + doubt <= PROMISE / 2 * state.cost:
-        state.gap = np.fmin(state.gap + doubt, state.cost)
+        state = state._replace(gap=np.fmin(state.gap + doubt, state.cost))
     yield state, np.nan_to_num(c)
     w, per_norm = w.copy(), reciprocal(working.design.norms)
     while True:
@@ -64,7 +64,7 @@ def _checked(
     rounding = 100 * residual_rounding(step, working.norms, np.linalg.norm(residual))
     error = residual @ residual + working.leftover
     rule = working.design.norms, rounding, working.positive
-    cost, gap, doubt = duality_gap(w, c, error, *penalty, *rule)
+    cost, gap, doubt = duality_gap(w, c, error, *penalty[:2], *rule)
     gap += image @ image + local.l2 @ step**2
     return Iterate(w, cost, min(gap, cost)), c, doubt
 

@@ -33,9 +33,8 @@ class WorkingSet:
     @staticmethod
     def on(design: Design, target: int, positive: bool, is_path: bool) -> WorkingSet:
         """A lasso's path, `is_path`, is worth a Gram matrix on short sparse columns."""
-        if isinstance(design, Compressed):
+        if design.gram is not None:
             return WholeSet(design, target, positive)
-        assert isinstance(design, Centred)
         is_short = is_path and design.rows.n_rows <= 1500
         kind = SparseSet if design.rows.is_sparse and not is_short else WorkingSet
         return kind(design, target, positive)
@@ -87,8 +86,7 @@ class WorkingSet:
 
     def correlate(self, residual: Array) -> Array:
         """Return every feature's correlation with a residual, or a stack of them."""
-        assert isinstance(self.design, Centred)
-        c = self.design.transposed_times(np.atleast_2d(residual).T)
+        c = self.design.by_rows.transposed_times(np.atleast_2d(residual).T)
         return c.T.reshape(*residual.shape[:-1], -1)
 
     def certificate(
@@ -96,7 +94,7 @@ class WorkingSet:
     ) -> tuple[float, float, float]:
         """Return the cost, gap and doubt over the features that have these norms."""
         rounding = residual_rounding(w, norms, self.target_norm)
-        return duality_gap(w, c, error, *penalty, norms, rounding, self.positive)
+        return duality_gap(w, c, error, *penalty[:2], norms, rounding, self.positive)
 
     def gap(self, w: Array, c: Array, error: float, penalty: Penalty) -> float:
         return self.certificate(w, c, error, penalty, self.norms)[1]
@@ -115,7 +113,7 @@ class WorkingSet:
         count = max(len(history), min(_SWEEP_BATCH_WORK // each, 12))
         rule = self.norms, self.target_norm, self.positive
         error, gap = gram_sweeps(
-            self.gram, w, c, error, *penalty, *rule, count, enough, history
+            self.gram, w, c, error, *penalty[:2], *rule, count, enough, history
         )
         return error, gap, max(count * each, _SWEEP_BATCH_WORK)
 
@@ -133,7 +131,7 @@ class WorkingSet:
 class WholeSet(WorkingSet):
     """Tall data: the Gram matrix of all columns is already there."""
 
-    def __init__(self, design: Compressed, target: int, positive: bool) -> None:
+    def __init__(self, design: Design, target: int, positive: bool) -> None:
         super().__init__(design, target, positive)
         self.features, self.norms = np.arange(design.n_features), design.norms
         self.transposed, self.gram = design.columns(slice(None)).T, design.gram
@@ -179,7 +177,7 @@ class SparseSet(WorkingSet):
     ) -> tuple[float, float, float]:
         residual = self.b - super().times(w)
         rule = self.norms, self.positive
-        sparse_sweeps(*self.flat, self.means, w, residual, *penalty, *rule, history)
+        sparse_sweeps(*self.flat, self.means, w, residual, *penalty[:2], *rule, history)
         residual += (self.means @ w) * self.design.row_scale
         c[:], error = self.transposed @ residual, float(residual @ residual)
         work = max(10 * len(history) * self.transposed.nnz, _SWEEP_BATCH_WORK)

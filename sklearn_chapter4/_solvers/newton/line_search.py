@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..._data.arrays import EPS, Array
-from ..objective import Objective, Point
+from ..._model.problem import Point, Problem
 
 
 def line_search(
-    objective: Objective,
+    problem: Problem,
     start: Point,
     direction: Array,
     slope: float,
@@ -19,17 +19,17 @@ def line_search(
     coefficients under an L1 penalty do not change sign.
     """
 
-    def theta_at(length: float) -> Array:
-        moved = start.theta + (direction if length == 1 else length * direction)
+    def beta_at(length: float) -> Array:
+        moved = start.beta + (direction if length == 1 else length * direction)
         if stop_at_zero:
-            moved[(moved * start.theta < 0) & (objective.penalty.l1 > 0)] = 0.0
+            moved[(moved * start.beta < 0) & (problem.penalty.l1 > 0)] = 0.0
         return moved
 
     length, rounding = 1.0, 100 * EPS * start.cost
     if 0 < -slope < rounding:
         # The cost can no longer tell a good step, but the slope at its end still can.
-        point = objective.evaluate(theta_at(length))
-        turn = np.vdot(point.gradient - start.gradient, point.theta - start.theta)
+        point = problem.evaluate(beta_at(length))
+        turn = np.vdot(point.gradient - start.gradient, point.beta - start.beta)
         is_flatter = abs(slope + turn) < 0.9 * -slope
         return (
             (point, length)
@@ -37,7 +37,7 @@ def line_search(
             else None
         )
     while -slope * length > EPS * start.cost:
-        point = objective.evaluate(theta_at(length))
+        point = problem.evaluate(beta_at(length))
         change = point.cost - start.cost
         if change < 1e-4 * slope * length:
             return point, length

@@ -11,8 +11,8 @@ from itertools import islice
 import numpy as np
 
 from ..._data.arrays import Array, reciprocal
-from ..iterate import Iterate
-from ..objective import Objective, Point
+from ..._model.problem import Point, Problem
+from ..result import Iterate, Tolerance
 from .curvature import MAX_MATRIX_SIDE, Diagonal, Hessian
 from .lbfgs import hessian_price, lbfgs
 from .line_search import line_search
@@ -20,29 +20,31 @@ from .line_search import line_search
 _NEAR = 1e-3  # a gap, as a share of the cost, from which Newton needs a step or two
 
 
-def proximal_newton(objective: Objective, theta: Array) -> Iterator[Iterate]:
-    point, rough = objective.evaluate(theta), Diagonal(objective)
-    price = hessian_price(objective, _side(_promising(objective, point)))
+def proximal_newton(
+    problem: Problem, beta: Array, tolerance: Tolerance | None
+) -> Iterator[Iterate]:
+    point, rough = problem.evaluate(beta), Diagonal(problem)
+    price = hessian_price(problem, _side(_promising(problem, point)))
     # L-BFGS lets in many features at once, which must not leave the Hessian too large.
-    head_start = 2 * price if theta.size <= MAX_MATRIX_SIDE else 0
-    for state in islice(lbfgs(objective, theta, whiten=False), head_start):
-        theta = objective.to_theta(state.model)
+    head_start = 2 * price if beta.size <= MAX_MATRIX_SIDE else 0
+    for state in islice(lbfgs(problem, beta, None, whiten=False), head_start):
+        beta = state.parameters
         if state.gap < _NEAR * state.cost:
             break
         yield state
-    if theta is not point.theta:
-        point = objective.evaluate(theta)
-    while _side(moving := _promising(objective, point)) <= MAX_MATRIX_SIDE:
-        step, decrease = Hessian(objective, point.theta, moving).best_step(point)
-        found = line_search(objective, point, step, -decrease)
+    if head_start:
+        point = problem.evaluate(beta)
+    while _side(moving := _promising(problem, point)) <= MAX_MATRIX_SIDE:
+        step, decrease = Hessian(problem, point.beta, moving).best_step(point)
+        found = line_search(problem, point, step, -decrease)
         point, length = found or (point, 0.0)
         # The decrease expected before the step is a safe estimate of the gap after,
         # apart from the coefficients that were left out.
         gap = max(decrease, 100 * rough.gap(point))
-        yield objective.iterate(point, min(gap, point.cost), length)
+        yield Iterate(point.beta, point.cost, min(gap, point.cost), rate=length)
         if not found:
             return
-    yield from lbfgs(objective, point.theta, whiten=False)
+    yield from lbfgs(problem, point.beta, tolerance, whiten=False)
 
 
 def _side(moving: Array) -> int:
@@ -50,17 +52,17 @@ def _side(moving: Array) -> int:
     return int(moving.any(axis=1).sum()) * moving.shape[1]
 
 
-def _promising(objective: Objective, point: Point) -> Array:
-    """Return a mask of the entries of theta in use, and of those nearest to it."""
-    pull = np.abs(point.gradient) - objective.penalty.l1
-    pull *= np.sqrt(reciprocal(objective.variances))
-    pull[objective.variances[:, 0] == 0] = -np.inf
-    pull[point.theta != 0] = pull[-1] = np.inf
+def _promising(problem: Problem, point: Point) -> Array:
+    """Return a mask of the entries of beta in use, and of those nearest to it."""
+    pull = np.abs(point.gradient) - problem.penalty.l1
+    pull *= np.sqrt(reciprocal(problem.variances))
+    pull[problem.variances[:, 0] == 0] = -np.inf
+    pull[point.beta != 0] = pull[0] = np.inf
     features = _strongest(pull.max(axis=1), spare=10)
     moving = np.zeros(pull.shape, bool)
     # A feature in use usually serves only some of the classes.
-    entries = _strongest(pull[features].ravel(), spare=10 * objective.n_outputs)
-    moving[features] = entries.reshape(-1, objective.n_outputs)
+    entries = _strongest(pull[features].ravel(), spare=10 * problem.loss.n_outputs)
+    moving[features] = entries.reshape(-1, problem.loss.n_outputs)
     return moving
 
 

@@ -3,31 +3,34 @@
 import numpy as np
 
 from ..._data.arrays import Array
-from ..objective import Objective
+from ..._model.problem import Problem
+from ..result import Result
 
 
-def is_unbounded(objective: Objective, theta: Array, earlier: Array) -> bool:
+def is_unbounded(problem: Problem, result: Result) -> bool:
     """Whether the unpenalised coefficients could grow for ever at no cost.
 
     They can when they separate some class from the others. A solver is then still
-    drifting that way, so go much further along its last move, or along theta itself
+    drifting that way, so go much further along its last move, or along beta itself
     for a complete separation. At a true minimum, either raises the loss.
     """
-    is_free = objective.penalty.l1 + objective.penalty.l2 == 0
-    if not (is_free * objective.variances)[:-1].any():
+    is_free = problem.penalty.l1 + problem.penalty.l2 == 0
+    if not (is_free * problem.variances)[1:].any():
         return False
-    distance = max(_size(objective, theta * is_free), 30.0)
-    (here,) = objective.losses([theta])
-    for direction in (theta - earlier) * is_free, theta * is_free:
-        if size := _size(objective, direction):
+    beta = problem.to_beta(result.theta)
+    earlier = 0 * beta if result.earlier is None else problem.to_beta(result.earlier)
+    distance = max(_size(problem, beta * is_free), 30.0)
+    (here,) = problem.losses([beta])
+    for direction in (beta - earlier) * is_free, beta * is_free:
+        if size := _size(problem, direction):
             far = distance / size * direction
-            ahead, behind = objective.losses([theta + far, theta - far])
+            ahead, behind = problem.losses([beta + far, beta - far])
             # Around a true minimum, the loss rises alike on both sides.
             if ahead - here <= 1e-3 * np.clip(behind - here, 1e-3 * here, here):
                 return True
     return False
 
 
-def _size(objective: Objective, theta: Array) -> float:
+def _size(problem: Problem, beta: Array) -> float:
     """Correlated columns can cancel, so measure by the spread of the scores."""
-    return np.sqrt(sum(objective.design.gram_times(w)[1] for w in theta[:-1].T))
+    return np.sqrt(sum(problem.design.by_rows.gram_times(w)[1] for w in beta[1:].T))

@@ -1,0 +1,108 @@
+"""Least squares and ridge: by a factorisation, or iteratively on large sparse data."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..._data.arrays import Array
+from ..._data.prepare import AnyRows
+from ..._model.losses import Loss
+from ..._model.penalty import Penalty
+from ..._model.problem import LeastSquares
+from ..conjugate_gradient import conjugate_gradient
+from ..driver import Watcher
+from ..result import Iterate, Result, Status, Tolerance
+from ..settings import Settings
+from ..targets import solve_each
+from .ranges import ridge_range
+from .ridge import solve_from_spectrum, solve_ridge
+from .spectrum import Spectrum, decompose
+
+_ENTRIES_AT_ONCE = 2**20  # of a path's solutions: 8 MB, however many targets there are
+
+
+def is_large_sparse(source: AnyRows | None, n_strengths: int) -> bool:
+    """Whether conjugate gradients for each alpha beat one factorisation for all."""
+    rows = None if source is None else source.in_memory
+    side = min(1000 * max(n_strengths / 2, 1) ** (1 / 3), 4000)
+    return rows is not None and rows.is_sparse and min(rows.X.shape) > side
+
+
+def wants_gram(rows: AnyRows, loss: Loss, has_kinks: bool, settings: Settings) -> bool:
+    if rows.in_memory is None:
+        return True
+    return _factorises(rows, settings) and rows.n_features < rows.n_rows
+
+
+def _factorises(rows: AnyRows | None, settings: Settings) -> bool:
+    if settings.method == "auto":
+        return not is_large_sparse(rows, settings.n_strengths)
+    return settings.method != "sparse_cg"
+
+
+def spectrum_of(problem: LeastSquares) -> Spectrum:
+    """Return the decomposition that serves every strength, computing it only once."""
+    if "spectrum" not in problem.shared:
+        problem.shared["spectrum"] = decompose(problem.design, problem.unit_penalty.l2)
+    return problem.shared["spectrum"]
+
+
+def solve(
+    problem: LeastSquares,
+    settings: Settings,
+    start: Array | None,
+    watchers: Sequence[Watcher],
+) -> Result:
+    design, (l1, l2, _) = problem.design, problem.unit_penalty
+    if not _factorises(design.source, settings):
+        return _iterate(problem, settings, start, watchers)
+    alphas = np.full(design.n_targets, problem.strength, dtype=np.float64)
+    if "spectrum" in problem.shared:
+        return solve_from_spectrum(design, spectrum_of(problem), l2, alphas)
+    # Without a penalty, its shape still picks among equally good solutions.
+    l2 = l1**2 if l1.any() else l2
+    return solve_ridge(design, l2, alphas, cholesky=settings.method != "svd")
+
+
+def _iterate(
+    problem: LeastSquares,
+    settings: Settings,
+    start: Array | None,
+    watchers: Sequence[Watcher] = (),
+) -> Result:
+    def scaled(k: int, penalty: Penalty, w: Array, _: Tolerance) -> Iterator[Iterate]:
+        return conjugate_gradient(problem.design, k, penalty.l2, w)
+
+    def plain(k: int, penalty: Penalty, w: Array, _: Tolerance) -> Iterator[Iterate]:
+        return conjugate_gradient(problem.design, k, penalty.l2, w, scaled=False)
+
+    result = solve_each("sparse_cg", scaled, problem, settings, start, watchers)
+    if np.all(problem.strength):
+        return result
+    # Unscaled steps find the solution of least norm, if they get there at all.
+    limit = 10 * max(part.n_iter for part in result.targets) + 100
+    settings = settings._replace(max_iter=min(limit, settings.max_iter))
+    other = solve_each("sparse_cg", plain, problem, settings, None)
+    return other if other.status == Status.CONVERGED else result
+
+
+def path(
+    problem: LeastSquares, strengths: Array, settings: Settings
+) -> Iterator[Result]:
+    if _factorises(problem.design.source, settings):
+        step = max(_ENTRIES_AT_ONCE // (problem.shape[0] * problem.shape[1]), 1)
+        for first in range(0, strengths.size, step):
+            coefs = spectrum_of(problem).coefs(strengths[first : first + step])
+            yield Result(problem.with_intercept(coefs), "svd")
+        return
+    theta = None
+    for strength in strengths:
+        result = _iterate(problem.at(strength), settings, theta)
+        theta, result.theta = result.theta, result.theta[None]
+        yield result
+
+
+def strength_range(problem: LeastSquares, settings: Settings) -> tuple[float, float]:
+    is_direct = _factorises(problem.design.source, settings)
+    spectrum = spectrum_of(problem) if is_direct else None
+    return ridge_range(problem.design, problem.unit_penalty.l2, spectrum)
