@@ -8,6 +8,7 @@ from ._path import regularization_path
 from ._ridge import ManualRidge
 from ._ridge_cv import ManualRidgeCV
 from ._softmax import SoftmaxClassifier
+from ._softmax_cv import SoftmaxClassifierCV
 
 __version__ = "1.0.0"
 
@@ -21,5 +22,6 @@ __all__ = [
     "ManualRidge",
     "ManualRidgeCV",
     "SoftmaxClassifier",
+    "SoftmaxClassifierCV",
     "regularization_path",
 ]

@@ -21,7 +21,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import sklearn_chapter4 as ours
 
-CLASSES = [getattr(ours, name) for name in ours.__all__ if name[0].isupper()]
+CLASSES = [getattr(ours, name) for name in ours.__all__]
+CLASSES = [cls for cls in CLASSES if hasattr(cls, "fit")]
 MANUAL = [cls for cls in CLASSES if cls.__name__.startswith("Manual")]
 OTHER_SETTINGS = [
     ours.ManualLinearRegression(positive=True),
@@ -121,8 +122,9 @@ def test_weights_are_routed_through_a_pipeline(cls):
 @pytest.mark.parametrize("method", ["fit", "partial_fit"])
 def test_pickles_hold_plain_values_and_no_training_data(cls, method):
     X, y = data_for(cls(), n=5000)
+    method = method if hasattr(cls, method) else "fit"
     extra = {"classes": y} if is_classifier(cls()) and method == "partial_fit" else {}
-    model = getattr(cls(), method if hasattr(cls, method) else "fit")(X, y, **extra)
+    model = getattr(cls(), method)(X, y, **extra)
     stored = pickle.dumps(model)
     words = [word for _, word, _ in pickletools.genops(stored) if isinstance(word, str)]
     assert [word for word in words if "chapter4" in word] == [cls.__module__]

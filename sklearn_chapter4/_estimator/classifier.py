@@ -88,11 +88,11 @@ class LinearClassifier(ClassifierMixin, LikeLogisticRegression, LinearModel):
         return {"coef_": coef.copy(), "intercept_": theta[..., 0, :].copy()}
 
 
-def require_two_classes(totals: Array, where: str = "the data") -> None:
+def require_two_classes(totals: Array, where: str = "the data", mend: str = "") -> None:
     if np.count_nonzero(totals) < 2:
         raise ValueError(
             "A classifier needs rows of at least two classes with positive weight, but "
-            f"{where} has only one class."
+            f"{where} has only one class. {mend}".strip()
         )
 
 

@@ -244,7 +244,9 @@ class Search:
             losses[again], scores[again] = self.rate(ratios[again], grids[again])
         return grids, losses[:, 0], scores[:, 0]
 
-    def choose(self, alphas: Any, eps: Any = "auto") -> tuple[dict[str, Any], Result]:
+    def choose(
+        self, alphas: Any, eps: Any = "auto", keep_ratio_axis: bool = False
+    ) -> tuple[dict[str, Any], Result]:
         """Choose a ratio and an alpha for one target, and refit.
 
         Returns the attributes that the estimators pick theirs from.
@@ -261,7 +263,7 @@ class Search:
             is_scored = np.isfinite(score.mean[k, i])
             mean, spread = score.of(k) if is_scored else loss.of(k)
             i = one_standard_error(grids[k], -mean if is_scored else mean, spread)
-        kept = 0 if self.ratios.size == 1 else slice(None)
+        kept = slice(None) if keep_ratio_axis or self.ratios.size > 1 else 0
         attributes = {
             "alpha_": grids[k, i],
             "l1_ratio_": self.ratios[k],

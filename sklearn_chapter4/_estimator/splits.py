@@ -16,6 +16,12 @@ def plan_folds(
 ) -> Plan:
     """`given` holds y and whatever else the splitter takes, such as `groups`."""
     default = StratifiedKFold if stratify else KFold
+    if stratify:
+        y = np.asarray(in_memory(given["y"])[0])
+        # Splitters refuse numbers that are held as objects.
+        given = {**given, "y": np.array(y.tolist()) if y.dtype == object else y}
+        if cv is None:  # a stratified split needs one class with a row for each fold
+            cv = np.clip(np.unique_counts(given["y"]).counts.max(), 2, 5)
     cv = default(cv or 5) if isinstance(cv, Integral | None) else check_cv(cv)
     if isinstance(cv, default) and cv.n_splits > n_rows:
         raise ValueError(
