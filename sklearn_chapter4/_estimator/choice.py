@@ -42,6 +42,14 @@ def best_index(scores: Array, losses: Array) -> Array:
     return np.where(is_tied, losses, np.inf).argmin(axis=-1)
 
 
+def tells_apart(scores: Array) -> bool:
+    """Whether a curve of scores prefers any alpha to any other."""
+    known = scores[np.isfinite(scores)]
+    if known.size < scores.size:
+        return known.size > 0
+    return not np.allclose(known, known[0], rtol=_TIE, atol=0)
+
+
 def one_standard_error(alphas: Array, mean: Array, std_error: Array) -> int:
     """Find the largest alpha whose loss is within a standard error of the lowest."""
     best = np.nanargmin(mean)

@@ -34,6 +34,7 @@ from .choice import (
     beyond_edge,
     is_still_falling,
     one_standard_error,
+    tells_apart,
     warn_if_cut_short,
 )
 from .dask import counted
@@ -191,7 +192,7 @@ class Search:
     def _candidates(self, ratio: float, alphas: Array, thetas: Array) -> Iterator[Any]:
         """Yield what a plain fit on the training fold would be, for a scorer."""
         model, given = self.model, {**vars(self.model), "l1_ratio": ratio}
-        own = vars(model._candidate()).keys() & given.keys()
+        own = model._candidate().get_params().keys() & given.keys()
         for alpha, theta in zip(alphas, thetas, strict=True):
             candidate = model._candidate(**{name: given[name] for name in own})
             candidate.alpha = alpha
@@ -260,9 +261,9 @@ class Search:
             pairs = (grids[k, i], further), (loss.mean[k, i], beyond)
             warn_if_cut_short(*pairs, self.negligible_loss)
         if self.model.alpha_rule == "1se":
-            is_scored = np.isfinite(score.mean[k, i])
-            mean, spread = score.of(k) if is_scored else loss.of(k)
-            i = one_standard_error(grids[k], -mean if is_scored else mean, spread)
+            is_telling = tells_apart(score.mean[k])
+            mean, spread = score.of(k) if is_telling else loss.of(k)
+            i = one_standard_error(grids[k], -mean if is_telling else mean, spread)
         kept = slice(None) if keep_ratio_axis or self.ratios.size > 1 else 0
         attributes = {
             "alpha_": grids[k, i],

@@ -1,0 +1,160 @@
+"""How a search scores its candidates and chooses among them."""
+
+import tracemalloc
+import warnings
+
+import joblib
+import numpy as np
+import pandas
+import polars
+import pytest
+import sklearn
+from hard_inputs import plain
+from numpy.testing import assert_allclose
+from oracles import labelled, problem, weights
+from scipy import sparse
+from sklearn.base import clone, is_classifier
+from sklearn.datasets import load_iris
+from sklearn.linear_model import RidgeCV
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import GridSearchCV, LeaveOneOut
+
+import sklearn_chapter4 as ours
+
+pytestmark = pytest.mark.filterwarnings("ignore:The best alpha")
+ALPHAS = [3.0, 0.3, 0.03]
+PAIRS = [
+    (ours.ManualRidgeCV(ALPHAS, cv=3), ours.ManualRidge()),
+    (ours.ManualLassoCV(alphas=ALPHAS, cv=3), ours.ManualLasso()),
+    (ours.ManualElasticNetCV(alphas=ALPHAS, cv=3), ours.ManualElasticNet()),
+    (ours.SoftmaxClassifierCV(alphas=ALPHAS, cv=3), ours.SoftmaxClassifier()),
+]
+pairs = pytest.mark.parametrize(
+    "search, single", PAIRS, ids=[type(single).__name__ for _, single in PAIRS]
+)
+
+
+def data_for(model):
+    return labelled(60, 4, 3) if is_classifier(model) else problem(60, 4)
+
+
+def scored(search, scoring):
+    return clone(search).set_params(scoring=scoring)
+
+
+def test_undefined_scores_leave_the_choice_to_the_squared_error():
+    X, y = load_iris(return_X_y=True)  # y is constant in each of three folds
+    assert ours.ManualRidgeCV(cv=3).fit(X, y).score(X, y) > 0.9
+    X, y = plain()
+    search = ours.ManualRidgeCV(cv=LeaveOneOut(), scoring="r2").fit(X, y)
+    assert search.score(X, y) > 0.998
+
+
+@pairs
+@pytest.mark.parametrize("score", [0.0, np.nan, -np.inf])
+@pytest.mark.parametrize("rule", ["best", "1se"])
+def test_equal_scores_go_to_the_lowest_loss(search, single, score, rule):
+    X, y = data_for(search)
+    loss = "neg_log_loss" if is_classifier(search) else "neg_mean_squared_error"
+    search = clone(search).set_params(alphas=[1e4, *ALPHAS], alpha_rule=rule)
+    by_loss = scored(search, loss).fit(X, y)
+    assert by_loss.alpha_ < 1e4
+    assert scored(search, lambda *_: score).fit(X, y).alpha_ == by_loss.alpha_
+
+
+@pairs
+@pytest.mark.parametrize("held", [pandas.DataFrame, polars.DataFrame, sparse.coo_array])
+def test_a_scorer_sees_the_real_candidate_and_container(search, single, held):
+    (X, y), seen = data_for(search), []
+
+    def scoring(model, X, y):
+        seen.append((type(model), sparse.issparse(X) or isinstance(X, held)))
+        return -abs(clone(model).alpha - 0.3) + 0 * model.score(X, y)
+
+    assert scored(search, scoring).fit(held(X), y).alpha_ == 0.3
+    assert set(seen) == {(type(single), True)}
+
+
+@pairs
+@pytest.mark.parametrize("weighted", [False, True])
+def test_any_scorer_agrees_with_grid_search(search, single, weighted):
+    X, y = data_for(search)
+    given = {"sample_weight": weights(60)} if weighted else {}
+    scoring = "neg_brier_score" if is_classifier(search) else "neg_mean_absolute_error"
+    brute = GridSearchCV(single, {"alpha": ALPHAS}, cv=3, scoring=scoring)
+    found = scored(search, scoring).fit(X, y, **given)
+    assert found.alpha_ == brute.fit(X, y, **given).best_params_["alpha"]
+    assert_allclose(found.best_score_, brute.best_score_, rtol=1e-5)
+
+
+@pairs
+@pytest.mark.parametrize("alias", [False, "for_score"])
+def test_a_scorer_gets_the_weights_that_are_routed_to_it(search, single, alias):
+    X, y = data_for(search)
+    given = {"sample_weight": weights(60)} | ({alias: weights(60, 2)} if alias else {})
+    name = "neg_log_loss" if is_classifier(search) else "neg_mean_squared_error"
+    with sklearn.config_context(enable_metadata_routing=True):
+        scorer = get_scorer(name).set_score_request(sample_weight=alias)
+        single = clone(single).set_fit_request(sample_weight=True)
+        brute = GridSearchCV(single, {"alpha": ALPHAS}, cv=3, scoring=scorer)
+        found = scored(search, scorer).fit(X, y, **given)
+        assert_allclose(found.best_score_, brute.fit(X, y, **given).best_score_, 1e-5)
+
+
+@pytest.mark.parametrize(
+    "scoring", ["neg_max_error", lambda model, X, y: model.score(X, y)]
+)
+def test_a_scorer_without_weights_warns_and_scores_unweighted(scoring):
+    (X, y), s = problem(60, 4), weights(60)
+    with pytest.warns(UserWarning, match="does not support sample_weight"):
+        found = ours.ManualRidgeCV(ALPHAS, cv=3, scoring=scoring).fit(X, y, s)
+    with warnings.catch_warnings(action="ignore"):
+        expected = RidgeCV(ALPHAS, cv=3, scoring=scoring).fit(X, y, s)
+    assert_allclose(found.best_score_, expected.best_score_)
+
+
+@pairs
+def test_alphas_for_which_a_scorer_fails_are_passed_over(search, single):
+    def scoring(model, X, y):
+        return -model.alpha if model.alpha > 0.1 else 1 / 0
+
+    with pytest.warns(UserWarning, match="Scoring failed.*ZeroDivisionError"):
+        assert scored(search, scoring).fit(*data_for(search)).alpha_ == 0.3
+
+
+@pairs
+@pytest.mark.parametrize("config", [{"prefer": "processes"}, {"backend": "loky"}])
+def test_folds_stay_in_threads_whatever_joblib_prefers(search, single, config):
+    X, y = data_for(search)
+    jobs = {"n_jobs": 2} if "n_jobs" in search.get_params() else {}
+    with joblib.parallel_config(**config):
+        found = clone(search).set_params(**jobs).fit(X, y)
+    assert_allclose(found.coef_, clone(search).fit(X, y).coef_)
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error"])
+def test_each_target_gets_the_alpha_of_its_own_k_fold_search(scoring):
+    X, Y = problem(60, 8, targets=3)
+    Y[:, 0] = np.random.default_rng(0).normal(size=60)
+    search = ours.ManualRidgeCV(np.logspace(-2, 4, 7), cv=4, scoring=scoring)
+    singles = [clone(search).fit(X, y) for y in Y.T]
+    search.set_params(alpha_per_target=True).fit(X, Y)
+    assert len(set(search.alpha_)) > 1
+    for name in "alpha_", "best_score_", "coef_", "intercept_", "mse_mean_":
+        assert_allclose(getattr(search, name), [getattr(m, name) for m in singles])
+
+
+@pairs
+def test_empty_columns_cost_a_search_nothing(search, single):
+    X, y = data_for(search)
+    columns, entries = np.array([5, 77, 2**19, 2**20 - 1]), sparse.coo_array(X)
+    wide = entries.data, (entries.row, columns[entries.col])
+    hashed = sparse.csr_array(wide, (60, 2**20))
+    expected = clone(search).fit(sparse.csr_array(X), y)
+    tracemalloc.start()
+    found = clone(search).fit(hashed, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5 * found.coef_.nbytes
+    assert_allclose(found.coef_[..., columns], expected.coef_, atol=1e-7)
+    assert_allclose(found.score(hashed, y), expected.score(X, y))
