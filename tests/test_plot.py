@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.linear_model import Lasso, Ridge
+from sklearn.linear_model import ElasticNet, Lasso, Ridge
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -35,6 +35,7 @@ from sklearn_chapter4 import (
     ManualRidge,
     ManualRidgeCV,
     SoftmaxClassifier,
+    SoftmaxClassifierCV,
 )
 from sklearn_chapter4.plot import (
     AlphaSearchDisplay,
@@ -460,6 +461,79 @@ def test_a_search_for_each_target():
         assert display.lines_[0].get_label() == f"target {column}"
     with pytest.raises(ValueError, match="alpha_per_target"):
         AlphaSearchDisplay.from_estimator(ManualRidgeCV().fit(X, Y), target=1)
+
+
+@pytest.mark.parametrize("rule", ["best", "1se"])
+@pytest.mark.parametrize(
+    "cls, target, scoring, quantity, sign",
+    [
+        (ManualLassoCV, y, "r2", "r2", 1),
+        (ManualElasticNetCV, y, "neg_mean_absolute_error", "mean absolute error", -1),
+        (ManualElasticNetCV, y, lambda model, X, y: model.score(X, y), "score", 1),
+        (SoftmaxClassifierCV, y > 5, None, "log loss", -1),
+        (SoftmaxClassifierCV, LABELS, None, "log loss", -1),
+        (SoftmaxClassifierCV, LABELS, "accuracy", "accuracy", 1),
+    ],
+)
+def test_a_search_is_drawn_by_its_score(cls, target, scoring, quantity, sign, rule):
+    alphas = np.geomspace(1e-3, 1e2, 8)
+    model = cls(alphas=alphas, scoring=scoring, alpha_rule=rule).fit(X, target)
+    display = AlphaSearchDisplay.from_estimator(model)
+    single = SoftmaxClassifier()
+    if cls is not SoftmaxClassifierCV:
+        single = ElasticNet(l1_ratio=model.l1_ratio, tol=1e-10)
+    refits = GridSearchCV(single, {"alpha": alphas}, scoring=scoring or "neg_log_loss")
+    scores = refits.fit(X, target).cv_results_["mean_test_score"]
+    assert_array_equal(display.lines_[0].get_xdata(), alphas)
+    assert_allclose(display.lines_[0].get_ydata(), sign * scores, rtol=1e-3)
+    assert display.ax_.get_ylabel() == f"Cross-validated {quantity}"
+    line = display.best_line_ if rule == "best" else display.one_se_line_
+    assert line.get_xdata()[0] == model.alpha_
+    assert display.best_line_.get_label().startswith("high" if sign > 0 else "low")
+
+
+def test_undefined_scores_are_left_out():
+    errors = {"alphas": [1, 2, 3, 4], "score_std_error": [0.1, 0.1, 0.1, np.nan]}
+    scores = [np.nan, 0.8, 0.75, -np.inf]
+    display = AlphaSearchDisplay(**errors, score_mean=scores).plot()
+    assert display.best_line_.get_xdata()[0] == 2
+    assert display.one_se_line_.get_xdata()[0] == 3
+    with pytest.raises(ValueError, match="No alpha has a finite score"):
+        AlphaSearchDisplay(**errors, score_mean=[np.nan] * 4).plot()
+    with pytest.raises(ValueError, match="Give mse_mean"):
+        AlphaSearchDisplay(**errors).plot()
+    with pytest.warns(UserWarning, match="Scoring failed"):
+        model = ManualElasticNetCV(alphas=5, scoring="accuracy").fit(X, y)
+    display = AlphaSearchDisplay.from_estimator(model)
+    assert_array_equal(display.lines_[0].get_ydata(), model.mse_mean_[::-1])
+
+
+@pytest.mark.parametrize(
+    "labels, label, row, ylabel",
+    [
+        (LABELS, None, 0, "Coefficient (class a)"),
+        (np.char.add(LABELS, "$x$"), "c$x$", 2, "Coefficient (class c$x$)"),
+        (y > 5, None, 0, "Coefficient"),
+    ],
+)
+def test_regularization_path_of_a_class(labels, label, row, ylabel):
+    draw, alphas = RegularizationPathDisplay.from_estimator, [0.5, 3, 20]
+    model = SoftmaxClassifier(l1_ratio=0.5)
+    display = draw(model, X, labels, alphas=alphas, class_of_interest=label)
+    coefs = [model.set_params(alpha=a).fit(X, labels).coef_[row] for a in alphas]
+    drawn = [line.get_ydata() for line in display.lines_]
+    assert_allclose(drawn, np.transpose(coefs), atol=1e-3)
+    assert ylabel in shown(display.figure_)
+    with pytest.raises(ValueError, match="not among the classes"):
+        draw(model, X, labels, class_of_interest="z")
+    with pytest.raises(ValueError, match="class_of_interest"):
+        draw(model, X, labels, target=1)
+
+
+def test_softmax_contours_take_alpha_in_place_of_c():
+    model = descent(SoftmaxClassifier, alpha=7).fit(X, LABELS)
+    display = DescentPathDisplay.from_estimator(model, X, LABELS, grid_resolution=5)
+    assert_allclose(display.cost(*display.path[-1]), model.loss_curve_[-1], rtol=1e-12)
 
 
 def test_an_intercept_that_was_not_fitted_is_not_drawn():

@@ -1,18 +1,20 @@
-"""The cross-validated error against alpha."""
+"""The cross-validated error or score against alpha."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from sklearn.base import is_classifier
 
-from .._estimator.choice import one_standard_error
+from .._estimator.choice import best_index, one_standard_error
 from ._shared import (
     axes_or_new,
     check_target,
     draw_legend,
     legend_label,
     line_style,
+    literal,
     require_fitted,
     scale_alpha_axis,
     split_pipeline,
@@ -24,24 +26,32 @@ if TYPE_CHECKING:
 
 
 class AlphaSearchDisplay:
-    """The cross-validated error against alpha, in a band of one standard error.
+    """The cross-validated error or score against alpha, within one standard error.
 
-    Usually made by :meth:`from_estimator`. Vertical lines mark the alpha with the
-    lowest mean squared error, and the largest alpha within one standard error of that.
-    With several l1_ratios, both belong to the curve that gets lowest.
+    Usually made by :meth:`from_estimator`. Vertical lines mark the best alpha, and the
+    largest alpha within one standard error of that. With several l1_ratios, both belong
+    to the curve that does best. A dot marks the alpha that the model kept.
 
-    A dot marks the alpha that the model kept. It can be on neither line if
-    :class:`~sklearn_chapter4.ManualRidgeCV` chose by another score, such as the R² that
-    is its default with folds.
+    A classifier's search, or a lasso's or elastic net's with ``scoring``, is drawn by
+    its score. Other searches are drawn by the mean squared error. So the dot can be on
+    neither line if :class:`~sklearn_chapter4.ManualRidgeCV` chose by another score,
+    such as the R² that is its default with folds.
 
     Parameters
     ----------
     alphas : array-like of shape (n_alphas,) or (n_l1_ratios, n_alphas)
         The alphas, in any order.
     mse_mean : array-like of shape (n_alphas,) or (n_l1_ratios, n_alphas)
-        The error of each.
+        The mean squared error of each. Give this or ``score_mean``.
     mse_std_error : array-like of shape (n_alphas,) or (n_l1_ratios, n_alphas)
         Its standard error.
+    score_mean : array-like of shape (n_alphas,) or (n_l1_ratios, n_alphas)
+        The score of each, where higher is better.
+    score_std_error : array-like of shape (n_alphas,) or (n_l1_ratios, n_alphas)
+        Its standard error.
+    score_name : str, default="score"
+        What the score is called. One whose name starts with "neg\\_", such as
+        "neg_log_loss", is drawn as the error that it negates.
     l1_ratios : array-like of shape (n_l1_ratios,), default=None
         Tells several curves apart in the legend.
     chosen_alpha : float, default=None
@@ -52,11 +62,11 @@ class AlphaSearchDisplay:
     Attributes
     ----------
     lines_ : list of matplotlib.lines.Line2D
-        The error curves, one for each l1_ratio.
+        The curves, one for each l1_ratio.
     fill_between_ : list of matplotlib.collections.PolyCollection
         Their bands.
     best_line_ : matplotlib.lines.Line2D
-        The vertical line at the lowest error.
+        The vertical line at the lowest error or the highest score.
     one_se_line_ : matplotlib.lines.Line2D
         The vertical line at the one-standard-error alpha.
     chosen_marker_ : matplotlib.lines.Line2D or None
@@ -84,8 +94,11 @@ class AlphaSearchDisplay:
         self,
         *,
         alphas: ArrayLike,
-        mse_mean: ArrayLike,
-        mse_std_error: ArrayLike,
+        mse_mean: ArrayLike | None = None,
+        mse_std_error: ArrayLike | None = None,
+        score_mean: ArrayLike | None = None,
+        score_std_error: ArrayLike | None = None,
+        score_name: str = "score",
         l1_ratios: ArrayLike | None = None,
         chosen_alpha: float | None = None,
         name: str | None = None,
@@ -93,6 +106,9 @@ class AlphaSearchDisplay:
         self.alphas = alphas
         self.mse_mean = mse_mean
         self.mse_std_error = mse_std_error
+        self.score_mean = score_mean
+        self.score_std_error = score_std_error
+        self.score_name = score_name
         self.l1_ratios = l1_ratios
         self.chosen_alpha = chosen_alpha
         self.name = name
@@ -107,12 +123,13 @@ class AlphaSearchDisplay:
         name: str | None = None,
         **kwargs: Any,
     ) -> Self:
-        """Draw the errors that a search recorded.
+        """Draw the errors or scores that a search recorded.
 
         Parameters
         ----------
-        estimator : ManualRidgeCV, ManualLassoCV, ManualElasticNetCV or Pipeline
-            A fitted search, or a pipeline that ends in one.
+        estimator : estimator or Pipeline
+            A fitted ManualRidgeCV, ManualLassoCV, ManualElasticNetCV or
+            SoftmaxClassifierCV, or a pipeline that ends in one.
         target : int, default=None
             After ``alpha_per_target=True``, the column of y whose search to draw. None
             is the first. Other searches have one curve for all targets.
@@ -129,12 +146,16 @@ class AlphaSearchDisplay:
             The display, drawn.
         """
         _, model = split_pipeline(estimator)
+        is_scored = np.isfinite(getattr(model, "score_mean_", np.nan)).any()
+        kind = "score" if is_scored or is_classifier(model) else "mse"
         require_fitted(
             model,
-            "mse_mean_",
-            "Fit a ManualRidgeCV, ManualLassoCV or ManualElasticNetCV instead.",
+            f"{kind}_mean_",
+            "Fit a ManualRidgeCV, ManualLassoCV, ManualElasticNetCV or "
+            "SoftmaxClassifierCV instead.",
         )
-        mean, std_error, alpha = model.mse_mean_, model.mse_std_error_, model.alpha_
+        mean, alpha = getattr(model, f"{kind}_mean_"), model.alpha_
+        std_error = getattr(model, f"{kind}_std_error_")
         if np.ndim(alpha):
             k = 0 if target is None else target
             check_target(k, len(alpha))
@@ -145,10 +166,11 @@ class AlphaSearchDisplay:
                 f"This search has no curve of its own for target={target!r}. Leave "
                 "target out, or fit ManualRidgeCV(alpha_per_target=True) to several."
             )
+        scoring = model.scoring or ("neg_log_loss" if is_classifier(model) else None)
         return cls(
             alphas=model.alphas_,
-            mse_mean=mean,
-            mse_std_error=std_error,
+            **{f"{kind}_mean": mean, f"{kind}_std_error": std_error},
+            score_name=scoring if isinstance(scoring, str) else "score",
             l1_ratios=model.l1_ratio if mean.ndim == 2 else None,
             chosen_alpha=alpha,
             name=name,
@@ -173,8 +195,9 @@ class AlphaSearchDisplay:
         AlphaSearchDisplay
             This display.
         """
+        quantity, is_error, *values = self._quantity()
         ax, name = axes_or_new(ax), self.name if name is None else name
-        given = np.broadcast_arrays(self.alphas, self.mse_mean, self.mse_std_error)
+        given = np.broadcast_arrays(self.alphas, *values)
         curves = np.stack(np.atleast_2d(*given), axis=1)
         curves = np.take_along_axis(curves, curves[:, :1].argsort(), axis=2)
         self.lines_, self.fill_between_ = [], []
@@ -189,27 +212,56 @@ class AlphaSearchDisplay:
                 ax.fill_between(alphas, *band, color=color, alpha=0.2, linewidth=0)
             )
         scale_alpha_axis(ax)
-        lowest = int(curves[:, 1].min(axis=1).argmin())
-        self._mark(ax, name, curves[lowest], self.lines_[lowest].get_color())
-        ax.set_ylabel("Cross-validated mean squared error")
+        self._mark(ax, name, curves, is_error)
+        ax.set_ylabel(f"Cross-validated {literal(quantity)}")
         draw_legend(ax)
         self.ax_, self.figure_ = ax, ax.figure
         return self
 
-    def _mark(self, ax: Axes, name: str | None, curve: np.ndarray, color: Any) -> None:
+    def _quantity(self) -> tuple[str, bool, Any, Any]:
+        """Return its name, whether lower is better, its mean and its standard error."""
+        if self.mse_mean is not None and self.mse_std_error is not None:
+            name, is_error = "mean squared error", True
+            mean, std_error = np.asarray(self.mse_mean), self.mse_std_error
+        elif self.score_mean is not None and self.score_std_error is not None:
+            name = self.score_name.removeprefix("neg_").replace("_", " ")
+            is_error = self.score_name.startswith("neg_")
+            mean = np.multiply(self.score_mean, -1 if is_error else 1)
+            std_error = self.score_std_error
+        else:
+            raise ValueError(
+                "Give mse_mean and mse_std_error, or score_mean and score_std_error."
+            )
+        if not (is_finite := np.isfinite(mean)).any():
+            raise ValueError(
+                f"No alpha has a finite {name} to draw. Search with another scoring."
+            )
+        return name, is_error, np.where(is_finite, mean, np.nan), std_error
+
+    def _mark(
+        self, ax: Axes, name: str | None, curves: np.ndarray, is_error: bool
+    ) -> None:
         def style(what: str, alpha: float) -> dict[str, Any]:
             return {
-                "color": color,
+                "color": self.lines_[k].get_color(),
                 "label": legend_label(name, f"{what} at {alpha:.3g}"),
             }
 
-        alphas, mean, _ = curve
-        best, one_se = alphas[mean.argmin()], alphas[one_standard_error(*curve)]
-        self.best_line_ = ax.axvline(best, ls="--", **style("lowest error", best))
+        sign = 1 if is_error else -1
+        # Scores such as accuracy often tie. The alpha that the model kept then wins.
+        is_other = curves[:, 0] != self.chosen_alpha
+        flat = best_index(-sign * curves[:, 1].ravel(), is_other.ravel())
+        k, i = divmod(int(flat), curves.shape[2])
+        alphas, mean, std_error = curves[k]
+        # In the order of the search, largest first, so that ties fall the same way.
+        j = one_standard_error(alphas[::-1], sign * mean[::-1], std_error[::-1])
+        best, one_se = alphas[i], alphas[::-1][j]
+        what = "lowest error" if is_error else "highest score"
+        self.best_line_ = ax.axvline(best, ls="--", **style(what, best))
         self.one_se_line_ = ax.axvline(one_se, ls=":", **style("1se rule", one_se))
         self.chosen_marker_ = None
         if (alpha := self.chosen_alpha) is not None:
-            error = np.interp(alpha, alphas, mean)
+            height = np.interp(alpha, alphas, mean)
             (self.chosen_marker_,) = ax.plot(
-                alpha, error, "o", markeredgecolor="black", **style("chosen", alpha)
+                alpha, height, "o", markeredgecolor="black", **style("chosen", alpha)
             )

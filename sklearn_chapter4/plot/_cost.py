@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import huber, logsumexp
 from sklearn.base import is_classifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import column_or_1d
@@ -52,10 +52,14 @@ def cost_slice(
     if is_classifier(model):
         labels, weights = _labels_and_weights(model, y, weights)
         loss = _cross_entropy(scores, columns, labels, weights / weights.sum(), row)
-        strength = 1 / (model.C * weights.sum())
+        alpha = 1 / model.C if model.alpha is None else model.alpha
+        strength = alpha / weights.sum()
     else:
-        residuals = y.astype(np.float64) - scores[:, 0]
-        loss = _squared_error(residuals, columns, weights / weights.sum())
+        terms = y.astype(np.float64) - scores[:, 0], columns, weights / weights.sum()
+        if getattr(model, "loss", None) == "huber":
+            loss = partial(_huber_losses, *terms, model.epsilon_)
+        else:
+            loss = _squared_error(*terms)
         strength = 2 * model.alpha
     l1, l2 = strength * _penalty_factors(model, X, weights)
     held_penalty = np.sum(l1 * np.abs(held) + l2 * held**2 / 2)
@@ -83,6 +87,14 @@ def _squared_error(
 
 def _squared_norms(R: Array, points: Array) -> Array:
     return np.sum((points @ R[:, :2].T - R[:, 2]) ** 2, axis=1)
+
+
+def _huber_losses(
+    residuals: Array, columns: Array, shares: Array, epsilon: float, points: Array
+) -> Array:
+    """r² up to epsilon, and 2 epsilon |r| - epsilon² beyond: twice scipy's."""
+    losses = [huber(epsilon, residuals - columns @ at) @ shares for at in points]
+    return 2 * np.array(losses)
 
 
 def _labels_and_weights(model: Any, y: Array, weights: Array) -> tuple[Array, Array]:

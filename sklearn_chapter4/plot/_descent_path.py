@@ -12,6 +12,7 @@ from ._animation import grow_paths
 from ._cost import cost_slice
 from ._shared import (
     axes_or_new,
+    class_row,
     draw_legend,
     legend_label,
     line_style,
@@ -145,8 +146,8 @@ class DescentPathDisplay:
         name : str, default=None
             The name in the legend.
         grid_resolution : int, default=100
-            The points along each axis at which to compute the cost. For a classifier,
-            each point of the grid takes a pass over the rows.
+            The points along each axis at which to compute the cost. For a classifier or
+            the Huber loss, each point of the grid takes a pass over the rows.
         **kwargs : dict
             Passed to :meth:`matplotlib.axes.Axes.plot` for the path.
 
@@ -171,7 +172,7 @@ class DescentPathDisplay:
                 "This model has no intercept to draw. Fit it with fit_intercept=True, "
                 "or choose two features as the parameters."
             )
-        row, suffix = _row(model, class_of_interest)
+        row, suffix = class_row(getattr(model, "classes_", []), class_of_interest)
         cost = cost_slice(model, X, y, sample_weight, row, free)
         coefs = model.coef_path_.reshape(n_points, -1, p)[:, row]
         intercepts = model.intercept_path_.reshape(n_points, -1)[:, row]
@@ -315,16 +316,3 @@ def _positions(parameters: Sequence[int | str] | None, names: list[str]) -> list
             f"below {p}, or its name, such as {names[0]!r}. Got {parameters!r}."
         )
     return free
-
-
-def _row(model: Any, class_of_interest: Any) -> tuple[int, str]:
-    """Return the row of `coef_` to draw, and what the axes should say about it."""
-    classes = np.asarray(getattr(model, "classes_", [])).tolist()
-    classes = classes[1:] if len(classes) == 2 else classes
-    if class_of_interest is not None and class_of_interest not in classes:
-        raise ValueError(
-            f"class_of_interest={class_of_interest!r} is not among the classes that "
-            f"have parameters of their own, {classes}. Pick one, or leave it out."
-        )
-    row = 0 if class_of_interest is None else classes.index(class_of_interest)
-    return row, f" (class {classes[row]})" if len(classes) > 1 else ""

@@ -6,15 +6,17 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from .._path import regularization_path
 from ._shared import (
     axes_or_new,
     check_target,
+    class_row,
     draw_legend,
     legend_label,
     line_style,
+    literal,
     names_or_default,
     scale_alpha_axis,
     split_pipeline,
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class RegularizationPathDisplay:
-    """The coefficients of a ridge, lasso or elastic net against alpha.
+    """The coefficients of a ridge, lasso, elastic net or classifier against alpha.
 
     Usually made by :meth:`from_estimator`.
 
@@ -41,6 +43,8 @@ class RegularizationPathDisplay:
         The names of the lines. None is x0, x1 and so on.
     name : str, default=None
         Goes before each feature's name in the legend.
+    ylabel : str, default="Coefficient"
+        The label of the vertical axis.
 
     Attributes
     ----------
@@ -73,11 +77,13 @@ class RegularizationPathDisplay:
         coefs: ArrayLike,
         feature_names: Sequence[str] | None = None,
         name: str | None = None,
+        ylabel: str = "Coefficient",
     ) -> None:
         self.alphas = alphas
         self.coefs = coefs
         self.feature_names = feature_names
         self.name = name
+        self.ylabel = ylabel
 
     @classmethod
     def from_estimator(
@@ -89,6 +95,7 @@ class RegularizationPathDisplay:
         alphas: Any = 100,
         sample_weight: Any = None,
         target: int = 0,
+        class_of_interest: Any = None,
         feature_names: Sequence[str] | None = None,
         ax: Axes | None = None,
         name: str | None = None,
@@ -99,7 +106,7 @@ class RegularizationPathDisplay:
 
         Parameters
         ----------
-        estimator : ManualRidge, ManualLasso, ManualElasticNet or Pipeline
+        estimator : ManualRidge, ManualLasso, ManualElasticNet or SoftmaxClassifier
             A model, or a pipeline that ends in one. It need not be fitted and is not
             changed: copies of a pipeline's earlier steps are fitted to X and y.
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
@@ -112,6 +119,9 @@ class RegularizationPathDisplay:
             Weights of the rows. In a pipeline, only the last step gets them.
         target : int, default=0
             The column of y whose coefficients to draw.
+        class_of_interest : label, default=None
+            With three classes or more, the one whose coefficients to draw. None is the
+            first. Two classes have one set of coefficients, that of the second.
         feature_names : sequence of str, default=None
             Names for the model's features. None takes them from X and the pipeline.
         ax : matplotlib.axes.Axes, default=None
@@ -131,6 +141,10 @@ class RegularizationPathDisplay:
         """
         steps, model = split_pipeline(estimator)
         X, names = transform(clone(steps), X, y, fit=True)
+        classes = np.unique(np.asarray(y)) if is_classifier(model) else []
+        row, suffix = class_row(classes, class_of_interest)
+        if len(classes) and target != 0:
+            raise ValueError("A classifier has one target. Use class_of_interest.")
         path = regularization_path(
             model, X, y, alphas=alphas, sample_weight=sample_weight
         )
@@ -141,7 +155,11 @@ class RegularizationPathDisplay:
             names if feature_names is None else feature_names, n_features
         )
         return cls(
-            alphas=path.alphas, coefs=coefs[:, target], feature_names=names, name=name
+            alphas=path.alphas,
+            coefs=coefs[:, row if len(classes) else target],
+            feature_names=names,
+            name=name,
+            ylabel="Coefficient" + suffix,
         ).plot(ax, max_labels=max_labels, **kwargs)
 
     def plot(
@@ -187,7 +205,7 @@ class RegularizationPathDisplay:
                 style = line_style(kwargs, color="0.8", linewidth=0.8, zorder=1)
             self.lines_ += ax.plot(alphas, coefs[:, j], **style)
         scale_alpha_axis(ax)
-        ax.set_ylabel("Coefficient")
+        ax.set_ylabel(literal(self.ylabel))
         # Looking for a free corner among very many lines is slow.
         place = {"loc": "upper right"} if len(features) > 200 else {}
         draw_legend(ax, ncols=1 + (len(largest) > 5), fontsize="small", **place)

@@ -71,6 +71,19 @@ def check_target(target: int, n_targets: int) -> None:
         )
 
 
+def class_row(classes: Any, class_of_interest: Any) -> tuple[int, str]:
+    """Return the row of `coef_` to draw, and what the axes should say about it."""
+    classes = np.asarray(classes).tolist()
+    classes = classes[1:] if len(classes) == 2 else classes
+    if class_of_interest is not None and class_of_interest not in classes:
+        raise ValueError(
+            f"class_of_interest={class_of_interest!r} is not among the classes that "
+            f"have parameters of their own, {classes}. Pick one, or leave it out."
+        )
+    row = 0 if class_of_interest is None else classes.index(class_of_interest)
+    return row, f" (class {classes[row]})" if len(classes) > 1 else ""
+
+
 def axes_or_new(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
