@@ -1,14 +1,21 @@
+import sys
+from pathlib import Path
+
 import sklearn_chapter4
+
+sys.path.append(str(Path(__file__).parent / "_extensions"))
 
 project = "sklearn_chapter4"
 release = sklearn_chapter4.__version__
 
 extensions = [
     "numpydoc",
+    "package_source",
     "sphinx.ext.autodoc",
     "sphinx.ext.autosummary",
     "sphinx.ext.viewcode",
     "sphinx_gallery.gen_gallery",
+    "sphinx-mathjax-offline",  # so that formulas are typeset without a network
 ]
 exclude_patterns = ["_build", "_templates"]
 templates_path = ["_templates"]
@@ -27,7 +34,7 @@ html_theme_options = {
     # The pages are short, and their code and tables need the width.
     "secondary_sidebar_items": [],
 }
-html_sidebars = {"quickstart": [], "architecture": []}
+html_sidebars = {"quickstart": [], "architecture": [], "source/**": []}
 
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",
@@ -36,5 +43,7 @@ sphinx_gallery_conf = {
     "within_subsection_order": "FileNameSortKey",
     "download_all_examples": False,
     "write_computation_times": False,
+    "capture_repr": (),  # show what a script prints, as a terminal would
+    "matplotlib_animations": True,
     "abort_on_example_error": True,
 }
