@@ -5,10 +5,11 @@ the whole matrix. BLAS limits are process-wide, and only the thread that set one
 undo it. So one fit at a time owns the threads, and fits beside it run serially.
 """
 
+import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache, partial, reduce
 from typing import Any, TypeVar
 
@@ -23,13 +24,66 @@ class _ThisThread(threading.local):
     map: Callable[..., Iterator[Any]] | None = None
 
 
-_this_thread = _ThisThread()
-_ownership = threading.Lock()
-
-
 @cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
+def _libraries() -> list[Any]:
+    return ThreadpoolController().lib_controllers
+
+
+class _Threads:
+    """BLAS's threads, borrowed by one fit: its limits, and a pool in their place."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.limits: list[tuple[Any, int]] = []  # to be restored
+        self.pool: ThreadPoolExecutor | None = None
+
+    def borrow(self) -> Callable[..., Iterator[Any]]:
+        limits = [(library, library.num_threads) for library in _libraries()]
+        allowed = min((limit for _, limit in limits if limit), default=1)
+        if allowed == 1:
+            return map
+        self.limits = [(lib, n) for lib, n in limits if n and lib.user_api == "blas"]
+        self._one_each()
+        return partial(self._map, allowed)
+
+    def give_back(self) -> None:
+        pool, self.pool = self.pool, None
+        try:
+            if pool is not None:
+                pool.shutdown(cancel_futures=True)
+        finally:
+            for library, limit in self.limits:
+                library.set_num_threads(limit)
+            self.limits = []
+
+    def after_fork(self) -> None:
+        """A child has none of the other threads, and must not wait for them."""
+        self.pool = None
+        if _this_thread.map is None:  # the fit that borrowed them is gone too
+            self.give_back()
+            self.lock = threading.Lock()
+
+    def _one_each(self) -> None:
+        for library, _ in self.limits:
+            library.set_num_threads(1)
+
+    def _map(self, size: int, function: Callable, items: Iterable) -> Iterator[Any]:
+        # Some BLAS builds keep a limit for each thread, so the workers set it too.
+        self.pool = self.pool or ThreadPoolExecutor(size, initializer=self._one_each)
+        pending: list[Callable[[], Any]] = []
+        for item in items:
+            try:
+                pending.append(self.pool.submit(function, item).result)
+            except RuntimeError:  # the main thread has ended, which closes all pools
+                pending.append(partial(function, item))
+        pending.reverse()
+        while pending:  # a result is let go as soon as it is used
+            yield pending.pop()()
+
+
+_this_thread, _threads = _ThisThread(), _Threads()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_threads.after_fork)
 
 
 @contextmanager
@@ -41,21 +95,18 @@ def own_threads(*, serial: bool = False) -> Iterator[Callable[..., Iterator[Any]
     if _this_thread.map is not None:
         yield _this_thread.map
         return
-    with ExitStack() as stack:
-        stack.callback(setattr, _this_thread, "map", None)
-        _this_thread.map = map
-        if not serial and _ownership.acquire(blocking=False):
-            stack.callback(_ownership.release)
-            limits = [lib.num_threads for lib in _libraries().lib_controllers]
-            allowed = min(filter(None, limits), default=1)
-            if allowed > 1:
-                one_each = partial(_libraries().limit, limits=1, user_api="blas")
-                stack.enter_context(one_each())
-                # Some BLAS builds keep a limit for each thread, so workers set it too.
-                pool = ThreadPoolExecutor(allowed, initializer=one_each)
-                stack.callback(pool.shutdown, cancel_futures=True)
-                _this_thread.map = pool.map
+    lock = _threads.lock
+    is_owner = not serial and lock.acquire(blocking=False)
+    try:
+        _this_thread.map = _threads.borrow() if is_owner else map
         yield _this_thread.map
+    finally:
+        _this_thread.map = None
+        if is_owner:
+            try:
+                _threads.give_back()
+            finally:
+                lock.release()
 
 
 def map_reduce(

@@ -8,8 +8,7 @@ from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -21,12 +20,14 @@ from .._data.rows import Rows
 from .._model.losses import Loss, SquaredLoss
 from .._model.penalty import Penalty
 from .._model.problem import Problem, make_problem
-from .callbacks import CallbackSupportMixin, with_callbacks
+from .callbacks import CallbackSupportMixin, has_callbacks, with_callbacks
 from .dask import in_memory, is_dask, map_rows
-from .inputs import as_matrix, check_columns
+from .inputs import as_matrix, read_matrix
+from .metrics import accuracy, r2
 from .parameters import Rule, check_parameters
 from .penalty_weights import in_column_order
 from .stored import brought_up_to_date, missing_attribute
+from .times import check_time_units
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -45,7 +46,8 @@ def fit_method(method: Method) -> Method:
         try:
             if issparse(before.get("coef_")):  # after sparsify
                 self.coef_ = self.coef_.toarray()
-            return reported(self, *args, **kwargs)
+            fit = reported if has_callbacks(self) else method
+            return fit(self, *args, **kwargs)
         except BaseException:
             self.__dict__ = before
             raise
@@ -115,9 +117,14 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         float
             The score; 1 is perfect.
         """
-        y, predicted, weights = in_memory(y, self.predict(X), sample_weight)
-        metric = accuracy_score if is_classifier(self) else r2_score
-        return metric(y, predicted, sample_weight=weights)
+        if hasattr(self, "classes_"):
+            scored = in_memory(y, self.predict(X), sample_weight)
+            return accuracy(*scored, self.classes_)
+        check_time_units(self, y, "y", reset=False)
+        # predict rounds to X's dtype. A subclass's own predict is scored as it is.
+        is_own = type(self).predict is LinearRegressor.predict
+        predicted = self._from_scores(X, exact=True) if is_own else self.predict(X)
+        return r2(*in_memory(y, predicted, sample_weight))
 
     def _set(self, attributes: Mapping[str, Any]) -> None:
         self.__dict__.update(attributes)
@@ -183,9 +190,9 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         self, X: Any, finish: Callable[[Array], Array] = np.asarray, exact: bool = False
     ) -> Any:
         """Return `finish(scores)`, lazily for Dask. `exact` results are not cast."""
-        check_is_fitted(self, "coef_")
-        matrix = X if is_dask(X) else as_matrix(X)
-        check_columns(self, X, reset=False)
+        if "coef_" not in vars(self):
+            check_is_fitted(self, "coef_")
+        matrix = read_matrix(self, X, reset=False)
         names = getattr(self, "feature_names_in_", None)
         # Sparse matrices have been widened by now, and Dask frames always will be.
         dtype = getattr(X if issparse(X) else matrix, "dtype", None)

@@ -80,6 +80,10 @@ class _Iterations(Watcher):
 SILENT = Progress(None, {}, {})
 
 
+def has_callbacks(estimator: Any) -> bool:
+    return hasattr(estimator, "_skl_callbacks")
+
+
 @contextmanager
 def reporting(
     estimator: Any,
@@ -91,7 +95,7 @@ def reporting(
 ) -> Iterator[Progress]:
     """Report the enclosed fit, which must leave the estimator ready to predict."""
     printer = _Printer(estimator) if getattr(estimator, "verbose", 0) else None
-    if not hasattr(estimator, "_skl_callbacks"):
+    if not has_callbacks(estimator):
         # Building contexts would double the time of a short epoch.
         yield SILENT if printer is None else Progress(None, {}, {}, printer)
         return

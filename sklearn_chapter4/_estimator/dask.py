@@ -13,7 +13,9 @@ from .._data.rows import Rows
 
 
 def is_dask(data: Any) -> bool:
-    return hasattr(data, "__dask_graph__")
+    """An xarray has Dask's methods even when it is in memory, but no chunks then."""
+    is_collection = hasattr(type(data), "__dask_graph__")
+    return is_collection and getattr(data, "chunks", ()) is not None
 
 
 def in_memory(*columns: Any) -> tuple[Any, ...]:

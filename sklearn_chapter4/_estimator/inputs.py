@@ -1,5 +1,6 @@
 """From whatever the user passes to `Rows`, or to an error that names the cause."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from numbers import Real
@@ -15,6 +16,7 @@ from .._data.finite import require_finite
 from .._data.prepare import AnyRows
 from .._data.rows import Rows
 from .dask import chunk_rows, in_memory, is_dask, stand_in
+from .times import check_time_units, nat_as_nan, time_units
 
 # Turns one chunk's y and weights into the target columns and the final weights.
 Encoder = Callable[[Any, Array | None], tuple[Array, Array | None]]
@@ -27,6 +29,13 @@ def as_matrix(X: Any) -> Matrix:
     """
     if isinstance(X, np.memmap):
         X = X.view(np.ndarray)
+    elif isinstance(X, np.ma.MaskedArray) and X.dtype.kind in "biufO":
+        X = np.where(X.mask, np.nan, X.data) if np.ma.is_masked(X) else X.data
+    elif _is_pandas(X, "DataFrame") and X.size:
+        types = set(X.dtypes.to_numpy())
+        if all(map(_is_plain_number, types)):
+            is_narrow = np.result_type(*types) == np.float32
+            return X.to_numpy(np.float32 if is_narrow else np.float64)
     is_ready = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf"
     if is_ready and X.size:
         return X
@@ -36,20 +45,22 @@ def as_matrix(X: Any) -> Matrix:
     if kind in ("U", "S", "M", "m"):
         raise ValueError(_NOT_NUMBERS.format(problem=f"its dtype is {X.dtype}"))
     try:
-        X = check_array(
+        matrix = check_array(
             X,
             accept_sparse="csr",
             dtype=[np.float64, np.float32],
             ensure_all_finite=False,
             input_name="X",
         )
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
+        if _is_pandas(X, "DataFrame") and isinstance(error, TypeError):
+            refuse_dates(X)
         if "could not convert" not in str(error):
             raise
         raise ValueError(_NOT_NUMBERS.format(problem=error)) from error
-    if not sparse.issparse(X):
-        return X
-    X = sparse.csr_array(X, dtype=np.float64)
+    if not sparse.issparse(matrix):
+        return nat_as_nan(matrix) if time_units(X) else matrix
+    X = sparse.csr_array(matrix, dtype=np.float64)
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
@@ -60,6 +71,62 @@ _NOT_NUMBERS = (
     "X must hold numbers, not text (strings) or dates: {problem}. Encode such columns "
     "first, for example with sklearn.preprocessing.OneHotEncoder."
 )
+
+
+def refuse_dates(frame: Any) -> None:
+    """Raise if a pandas or Dask frame has a column of dates or durations."""
+    columns = list(time_units(frame))
+    if _is_pandas(frame, "DataFrame"):  # dates may also be held as objects
+        columns += [j for j, v in enumerate(frame.iloc[0]) if hasattr(v, "strftime")]
+    if columns:
+        name = frame.columns[columns[0]]
+        raise ValueError(
+            f"X must hold numbers, but column {name!r} holds dates or durations. "
+            "Convert it first, for example to days since a fixed start: "
+            f"(X[{name!r}] - start) / pandas.Timedelta(days=1)."
+        )
+
+
+def unmasked(values: Any, name: str) -> Any:
+    """Refuse masked entries: a conversion would uncover the numbers behind them."""
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
+    if np.ma.is_masked(values):
+        raise ValueError(
+            f"Input {name} contains NaN, as a masked value in row "
+            f"{np.argwhere(np.atleast_1d(values.mask))[0, 0]}. Drop those rows."
+        )
+    return values.data
+
+
+# Speed: scikit-learn's checks of a pandas object take twice as long as a whole small
+# fit (ridge on the diabetes frame), so those that hold plain numbers go round them.
+def _is_pandas(data: Any, kind: str) -> bool:
+    return type(data) is getattr(sys.modules.get("pandas"), kind, None)
+
+
+def _is_plain_number(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
+def _plain_numbers(values: Any, name: str) -> Array | None:
+    """Return a non-empty array or Series of real numbers as an array, else None."""
+    values = unmasked(values, name)
+    if type(values) is np.ndarray or _is_pandas(values, "Series"):
+        if _is_plain_number(values.dtype) and values.ndim in (1, 2) and values.size:
+            return values if type(values) is np.ndarray else values.to_numpy()
+    return None
+
+
+def _finite_floats(values: Any, name: str) -> Array:
+    floats = _plain_numbers(values, name)
+    if floats is None:
+        floats = check_array(values, ensure_2d=False, dtype=np.float64, input_name=name)
+        floats = nat_as_nan(floats) if time_units(values) else floats
+    floats = floats.astype(np.float64, copy=False)
+    if not np.isfinite(floats).all():
+        assert_all_finite(floats, input_name=name)
+    return floats
 
 
 def _checked_structure(X: Any) -> Any:
@@ -75,9 +142,7 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
         return None
     if isinstance(sample_weight, Real):
         sample_weight = np.full(n_rows, sample_weight)
-    weights = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
-    )
+    weights = _finite_floats(sample_weight, "sample_weight")
     if weights.shape != (n_rows,):
         raise ValueError(
             f"sample_weight has shape {weights.shape}, but X has {n_rows} rows. "
@@ -91,24 +156,26 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
     return weights
 
 
+def as_targets(y: Any) -> Array:
+    return _finite_floats(y, "y")
+
+
 def numeric_targets(y: Any, weights: Array | None) -> tuple[Array, Array | None]:
     """The `Encoder` of the regressors."""
-    if type(y) is np.ndarray and y.dtype == np.float64 and y.ndim in (1, 2) and y.size:
-        if not np.isfinite(y).all():
-            assert_all_finite(y, input_name="y")
-    else:
-        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+    y = as_targets(y)
     return y.reshape(len(y), -1), weights
 
 
 def one_column(y: Any) -> Any:
     """Flatten a y that is a column, with scikit-learn's warning; refuse a wider one."""
     if not is_dask(y):
-        return column_or_1d(y, warn=True)
+        plain = _plain_numbers(y, "y")
+        is_flat = plain is not None and plain.ndim == 1
+        return plain if is_flat else column_or_1d(y, warn=True)
     if y.ndim == 1:
         return y
     column_or_1d(stand_in(y), warn=True)
-    return y[:, 0] if hasattr(y, "chunks") else y.iloc[:, 0]
+    return y.iloc[:, 0] if hasattr(y, "iloc") else y[:, 0]
 
 
 def n_dimensions(y: Any) -> int:
@@ -117,15 +184,35 @@ def n_dimensions(y: Any) -> int:
 
 def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
     """Record the number and the names of the columns, or compare with the record."""
+    state = vars(estimator)
+    check_time_units(estimator, X, "X", reset=reset)
     if reset:
         _note_other_labels(estimator, X)
-    if reset and type(X) is np.ndarray:  # spares a tenth of a small fit's time
-        estimator.__dict__.pop("feature_names_in_", None)
-        estimator.n_features_in_ = X.shape[1]
-        return
+    names = X.columns.tolist() if _is_pandas(X, "DataFrame") else []
+    has_names = names and set(map(type, names)) == {str} and X.columns.is_unique
+    if has_names or type(X) is np.ndarray:
+        if reset:
+            state.pop("feature_names_in_", None)
+            state["n_features_in_"] = X.shape[1]
+            if has_names:
+                state["feature_names_in_"] = np.array(names, dtype=object)
+            return
+        is_as_wide = X.shape[1] == state.get("n_features_in_")
+        if is_as_wide and names == list(state.get("feature_names_in_", ())):
+            return
     validate_data(
         estimator, stand_in(X) if is_dask(X) else X, reset=reset, skip_check_array=True
     )
+
+
+def read_matrix(estimator: Any, X: Any, *, reset: bool) -> Any:
+    """Validate X, and return it as a matrix unless it is lazy."""
+    if not is_dask(X):
+        matrix = as_matrix(X)
+    elif hasattr(matrix := X, "columns"):
+        refuse_dates(X)
+    check_columns(estimator, X, reset=reset)
+    return matrix
 
 
 def _note_other_labels(estimator: Any, X: Any) -> None:
@@ -157,8 +244,9 @@ def read_all_rows(
 ) -> AnyRows:
     """Validate the data. Rows of zero weight stay, so that indices stay right."""
     require_y(estimator, y)
-    matrix = X if is_dask(X) else as_matrix(X)
-    check_columns(estimator, X, reset=reset)
+    matrix = read_matrix(estimator, X, reset=reset)
+    if encode is numeric_targets:
+        check_time_units(estimator, y, "y", reset=reset)
     names = getattr(estimator, "feature_names_in_", None)
     load = partial(_load, encode=encode, names=names)
     if is_dask(X):

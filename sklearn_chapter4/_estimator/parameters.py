@@ -1,11 +1,14 @@
 """What each constructor parameter may be, checked at `fit` without private API."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.metrics import get_scorer_names
+
+from .stored import default_parameters
 
 
 class InvalidParameterError(ValueError, TypeError):
@@ -42,6 +45,8 @@ def numbers(condition: Callable[[Any], Any], words: str) -> Rule:
         try:
             values = np.asarray(value)
         except ValueError:  # ragged
+            return False
+        if np.ma.is_masked(value):
             return False
         is_list = values.ndim == 1 and values.size > 0 and values.dtype.kind in "biuf"
         return is_list and bool(np.all(condition(values)))
@@ -157,7 +162,16 @@ def require(rule: Rule, name: str, value: Any, owner: str) -> None:
         )
 
 
+@cache
+def _rules_of(cls: Any) -> dict[str, tuple[Rule, Any]]:
+    """Return each rule, with a value that it is known to accept: the default."""
+    defaults, rules = default_parameters(cls), {**RULES, **cls._rules}
+    valid = {n: v for n, v in defaults.items() if n in rules and rules[n].accepts(v)}
+    return {name: (rule, valid.get(name, object())) for name, rule in rules.items()}
+
+
 def check_parameters(estimator: Any) -> None:
+    rules = _rules_of(type(estimator))
     for name, value in vars(estimator).items():
-        if rule := estimator._rules.get(name) or RULES.get(name):
-            require(rule, name, value, type(estimator).__name__)
+        if name in rules and value is not rules[name][1]:
+            require(rules[name][0], name, value, type(estimator).__name__)

@@ -15,7 +15,7 @@ def brought_up_to_date(cls: type, state: dict[str, Any]) -> dict[str, Any]:
     Every change to the fitted state gets a step here, oldest first. A step must leave
     a state that is already up to date as it is.
     """
-    state = {**_default_parameters(cls), **state}
+    state = {**default_parameters(cls), **state}
     moments = state.get("_stream") or state.get("_seen")
     if moments and "_column_spread" not in state:
         state["_column_spread"] = Moments(**moments).spread[: moments["n_features"]]
@@ -26,7 +26,7 @@ def brought_up_to_date(cls: type, state: dict[str, Any]) -> dict[str, Any]:
 
 
 @cache
-def _default_parameters(cls: type) -> dict[str, Any]:
+def default_parameters(cls: type) -> dict[str, Any]:
     parameters = inspect.signature(cls).parameters.values()
     return {p.name: p.default for p in parameters if p.default is not p.empty}
 
