@@ -1,3 +1,4 @@
+import re
 import sys
 from pathlib import Path
 
@@ -47,3 +48,12 @@ sphinx_gallery_conf = {
     "matplotlib_animations": True,
     "abort_on_example_error": True,
 }
+
+
+def drop_remote_icons(app, docname, source):
+    """matplotlib's animation player fetches icons that the theme already has."""
+    source[0] = re.sub(r"<link\s[^>]*font-awesome[^>]*>", "", source[0])
+
+
+def setup(app):
+    app.connect("source-read", drop_remote_icons)

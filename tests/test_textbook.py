@@ -25,13 +25,6 @@ def theta_of(model):
     return np.vstack([model.intercept_, np.atleast_2d(model.coef_).T])
 
 
-def fit_from(start, model, X, y):
-    if start is None:
-        return model.fit(X, y)
-    start = start.ravel()
-    return model.fit(X, y, coef_init=start[1:], intercept_init=start[0])
-
-
 @pytest.mark.parametrize("targets", [y, y[:, None], y.tolist()])
 @pytest.mark.parametrize(
     "function, settings, model",
@@ -54,7 +47,7 @@ def test_optima(function, settings, model, targets):
 def test_batch_descent(start):
     model = GDRegressor(learning_rate=0.05, max_iter=7, tol=None)
     theta = textbook.batch_descent(X, y, 0.05, 7, start)
-    assert_allclose(theta, theta_of(fit_from(start, model, X, y)), atol=1e-13)
+    assert_allclose(theta, theta_of(model.fit(X, y, coef_init=start)), atol=1e-13)
 
 
 @starts
@@ -66,8 +59,8 @@ def test_stochastic_descent_on_the_same_draws(start, random):
     rng = random(0)
     rows = [rng.choice(30) for _ in range(90)]
     model = GDRegressor(batch_size=1, sampling="cyclic", max_iter=1, tol=None)
-    model.set_params(learning_rate=1 / 50, schedule="inverse", decay_steps=50)
-    fit_from(start, model, X[rows], y[rows])
+    model.set_params(learning_rate=1.0, schedule=lambda t: 1 / (t + 50))
+    model.fit(X[rows], y[rows], coef_init=start)
     assert_allclose(theta, theta_of(model), atol=1e-13)
 
 
@@ -78,7 +71,7 @@ def test_minibatch_descent_on_the_same_shuffles(start):
     model = GDRegressor(batch_size=7, sampling="cyclic", max_iter=1, tol=None)
     model.set_params(learning_rate=1 / 20, schedule="inverse", decay_steps=20)
     first, second = again.permutation(30), again.permutation(30)
-    fit_from(start, model, X[first], y[first]).partial_fit(X[second], y[second])
+    model.fit(X[first], y[first], coef_init=start).partial_fit(X[second], y[second])
     assert_allclose(theta, theta_of(model), atol=1e-13)
 
 
@@ -93,9 +86,8 @@ def test_minibatch_descent_on_the_same_shuffles(start):
 def test_classifiers(function, n_classes, start, is_started):
     (X, y), start = labelled(30, 4, n_classes), start if is_started else None
     model = SoftmaxClassifier(C=np.inf, learning_rate=0.3, max_iter=7, tol=None)
-    given = {"coef_init": start[1:].T, "intercept_init": start[0]} if is_started else {}
     theta = function(X, y, 0.3, 7, start)
-    assert_allclose(theta, theta_of(model.fit(X, y, **given)), atol=1e-13)
+    assert_allclose(theta, theta_of(model.fit(X, y, coef_init=start)), atol=1e-13)
     h = textbook.softmax if n_classes > 2 else textbook.sigmoid
     P = model.predict_proba(X)[:, -theta.shape[1] :]
     assert_allclose(h(textbook.add_bias(X) @ theta), P)

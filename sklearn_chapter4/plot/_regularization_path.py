@@ -141,7 +141,7 @@ class RegularizationPathDisplay:
         """
         steps, model = split_pipeline(estimator)
         X, names = transform(clone(steps), X, y, fit=True)
-        classes = np.unique(np.asarray(y)) if is_classifier(model) else []
+        classes: Any = np.unique(np.asarray(y)) if is_classifier(model) else []
         row, suffix = class_row(classes, class_of_interest)
         if len(classes) and target != 0:
             raise ValueError("A classifier has one target. Use class_of_interest.")
