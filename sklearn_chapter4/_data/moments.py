@@ -11,6 +11,10 @@ from .arrays import EPS, Array, column_squares, require_room
 from .finite import require_finite_squares
 from .rows import Rows, Sums, add_sums
 
+# Speed: up to this many entries, a centred copy costs less than the bookkeeping of a
+# pass in blocks (ridge on diabetes and diabetes^2).
+_FEW_ENTRIES = 2**15
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -46,7 +50,7 @@ class Moments:
     def spread(self) -> Array:
         """The standard deviations; 0 for a column that is constant up to rounding."""
         deviation = np.sqrt(self.variance)
-        return np.where(deviation > 2 * EPS * np.abs(self.mean), deviation, 0.0)
+        return deviation * (deviation > 2 * EPS * np.abs(self.mean))
 
     def without_gram(self) -> Moments:
         if self.gram is None:
@@ -59,7 +63,7 @@ class Moments:
 
     def safe_origin(self) -> Array:
         """Return the mean where sums about zero would lose digits, and 0 elsewhere."""
-        return np.where(np.abs(self.mean) > 8 * self.spread, self.mean, 0.0)
+        return self.mean * (np.abs(self.mean) > 8 * self.spread)
 
 
 def require_room_for_gram(n_features: int) -> None:
@@ -71,31 +75,59 @@ def require_room_for_gram(n_features: int) -> None:
     )
 
 
+@np.errstate(all="ignore")
 def measure(rows: Rows, *, gram: bool) -> Moments:
     """Return the moments of the rows, with the Gram matrix if asked."""
     if gram:
         require_room_for_gram(rows.n_features)
-    with np.errstate(all="ignore"):
+    if not rows.is_sparse and is_small(rows):
+        moments = _measure_centred_copy(rows, gram)
+    else:
         moments = _measure_from(_guess_origin(rows), rows, gram)
-        require_finite_squares(moments.variance + moments.mean**2, rows)
         if (moments.offset**2 > 256 * moments.variance).any():
             # The sample misled us, and the variance has lost digits.
             moments = _measure_from(moments.safe_origin(), rows, gram)
+    require_finite_squares(moments.variance + moments.mean**2, rows)
     return moments
+
+
+def is_small(rows: Rows) -> bool:
+    return rows.n_rows * (rows.n_features + rows.Y.shape[1]) <= _FEW_ENTRIES
+
+
+def _measure_centred_copy(rows: Rows, gram: bool) -> Moments:
+    """covariance = Σ s (z - mean)(z - mean)' / Σ s, over the rows z of [X Y]."""
+    (n, t), p, s = rows.Y.shape, rows.n_features, rows.weights
+    Z = np.empty((p + t, n))  # transposed, since numpy is fastest along long rows
+    Z[:p], Z[p:] = rows.dense().T, rows.Y.T
+    # Measured from one of its own values, a constant column is exactly zero.
+    origin = Z[:, 0 if s is None else s.argmax()].copy()
+    Z -= origin[:, None]
+    weight = float(n if s is None else s.sum())
+    offset = Z @ rows.row_weights / weight
+    Z -= offset[:, None]
+    if s is not None:
+        Z *= np.sqrt(s)
+    covariance = None
+    if gram:
+        covariance = (Z @ Z.T)[:p] / weight if t <= p else Z[:p] @ Z.T / weight
+    return Moments(n, p, weight, origin, offset, np.vecdot(Z, Z) / weight, covariance)
 
 
 def _guess_origin(rows: Rows) -> Array:
     """Return a value from each column that seems far from zero, and 0 for the rest."""
-    sample = rows.take(np.arange(0, rows.n_rows, max(rows.n_rows // 16, 1)))
-    p = rows.n_features
+    p, step = rows.n_features, max(rows.n_rows // 16, 1)
     origin = np.zeros(p + rows.Y.shape[1])
     if rows.is_sparse:
-        filled = np.bincount(sample.X.indices, minlength=p) == sample.n_rows
-        columns = np.flatnonzero(filled)
-        values = np.hstack([sample.dense(columns), sample.Y])
+        sample = rows.take(np.arange(0, rows.n_rows, step))
+        used, counts = np.unique(sample.X.indices, return_counts=True)
+        columns = used[counts == sample.n_rows]
+        X = sample.dense(columns) if columns.size else np.empty((sample.n_rows, 0))
         places: slice | Array = np.concatenate([columns, np.arange(p, origin.size)])
     else:
-        values, places = np.hstack([sample.dense(), sample.Y]), slice(None)
+        sample = rows.take(slice(0, rows.n_rows, step))
+        X, places = sample.dense(), slice(None)
+    values = np.concatenate([X, sample.Y], axis=1)
     low, high = values.min(axis=0), values.max(axis=0)
     origin[places] = np.where(np.abs(low + high) > 3 * (high - low), values[0], 0.0)
     return origin

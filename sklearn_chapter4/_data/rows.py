@@ -165,7 +165,7 @@ class Rows:
 
     def shifted(self, origin: Array) -> Rows:
         """Return the rows of X - origin."""
-        if not origin.any():
+        if not np.count_nonzero(origin):
             return self
         if not self.is_sparse:
             total = origin if self.origin is None else self.origin + origin
