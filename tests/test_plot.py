@@ -468,7 +468,7 @@ def test_a_search_for_each_target():
     "cls, target, scoring, quantity, sign",
     [
         (ManualLassoCV, y, "r2", "r2", 1),
-        (ManualElasticNetCV, y, "neg_mean_absolute_error", "mean absolute error", -1),
+        (ManualLassoCV, y, "neg_mean_absolute_error", "mean absolute error", -1),
         (ManualElasticNetCV, y, lambda model, X, y: model.score(X, y), "score", 1),
         (SoftmaxClassifierCV, y > 5, None, "log loss", -1),
         (SoftmaxClassifierCV, LABELS, None, "log loss", -1),
