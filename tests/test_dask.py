@@ -3,17 +3,19 @@
 import os
 from functools import partial
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
+import xarray
 from distributed import Client, LocalCluster
 from estimators import CLASSIFIERS, REGRESSORS, data_for, each, fitted, output
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import problem, weights
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit
 
 import sklearn_chapter4 as ours
@@ -24,6 +26,7 @@ MODELS += [
     ours.SoftmaxClassifier(class_weight="balanced", standardize=True),
     ours.ManualRidgeCV(cv=KFold(3, shuffle=True, random_state=0), scoring="r2"),
     ours.ManualLassoCV(alphas=10, cv=TimeSeriesSplit(3)),
+    ours.SoftmaxClassifierCV(alphas=[300.0], cv=2, class_weight="balanced"),
 ]
 
 
@@ -59,9 +62,7 @@ def test_a_cluster_gives_the_in_memory_fit(model, client):
 @each(MODELS)
 def test_frames_with_unknown_and_empty_chunks(model):
     X, y = data_for(model, 120)
-    labels = (
-        np.array(list("xyz"))[y] if isinstance(model, ours.SoftmaxClassifier) else y
-    )
+    labels = np.array(list("xyz"))[y] if is_classifier(model) else y
     table = pd.DataFrame(X, columns=list("abcd")).assign(
         y=labels, keep=np.arange(120) >= 35
     )
@@ -160,3 +161,89 @@ def test_frames_cut_at_different_rows():
     frame = dd.from_pandas(pd.DataFrame(X, columns=["a", "b"]), npartitions=6)
     model = ours.ManualRidge().fit(frame, dd.from_pandas(pd.Series(y), chunksize=55))
     assert_allclose(model.coef_, ours.ManualRidge().fit(X, y).coef_)
+
+
+def shuffled(how, model):
+    """Return a table, and the same rows as a Dask frame that has been shuffled."""
+    X, y = data_for(model, 240, 2)
+    table = pd.DataFrame(X, columns=["a", "chunks"]).assign(y=y, s=weights(240) + 1)
+    table = table.assign(id=np.arange(240), tied=np.arange(240) % 7)
+    frame = dd.from_pandas(table, npartitions=4)
+    other = dd.from_pandas(table[["id"]].sample(frac=1, ignore_index=True), 4)
+    return table, {
+        "merge": lambda: frame.merge(other, on="id"),
+        "on disk": lambda: frame.merge(other, on="id", shuffle_method="disk"),
+        "sort": lambda: frame.sort_values("tied"),
+        "index": lambda: frame.set_index("tied"),
+    }[how]()
+
+
+def assert_stays_paired(model, how):
+    table, frame = shuffled(how, model)
+    local, lazy = ((t[["a", "chunks"]], t.y, t.s) for t in (table, frame))
+    expected = fitted(model, *local)
+    assert_allclose(fitted(model, *lazy).coef_, expected.coef_, atol=1e-5)
+    assert_allclose(expected.score(*lazy), expected.score(*local))
+
+
+@each([ours.ManualRidge(), ours.SoftmaxClassifier(class_weight="balanced")])
+@pytest.mark.parametrize("how", ["merge", "on disk", "sort", "index"])
+@pytest.mark.filterwarnings("error:The rows of X")
+def test_columns_of_a_shuffled_frame_stay_paired(model, how):
+    assert_stays_paired(model, how)
+
+
+def test_columns_of_a_merged_frame_stay_paired_on_a_cluster(client):
+    assert_stays_paired(ours.ManualRidge(), "merge")
+
+
+@each([ours.ManualLassoCV(alphas=5), ours.SoftmaxClassifierCV(alphas=[30.0], cv=2)])
+def test_folds_of_a_merged_frame_hold_the_same_rows_in_every_pass(model):
+    _, frame = shuffled("merge", model)
+    with dask.config.set({"dataframe.shuffle.method": "tasks"}):
+        table = frame.compute()
+    spread, local = (fitted(model, t[["a", "chunks"]], t.y) for t in (frame, table))
+    curve = "score_mean_" if is_classifier(model) else "mse_mean_"
+    assert_allclose(getattr(spread, curve), getattr(local, curve), rtol=1e-5)
+
+
+def assert_warns_of_arrays_made_apart():
+    model = ours.ManualRidge()
+    _, frame = shuffled("merge", model)
+    for y in frame.y.to_dask_array(), frame.y, frame.y.compute():
+        for method in model.fit, model.score:
+            with pytest.warns(UserWarning, match="may not be paired"):
+                method(frame[["a"]].to_dask_array(), y)
+
+
+def test_arrays_made_apart_from_a_merged_frame_warn():
+    assert_warns_of_arrays_made_apart()
+
+
+def test_arrays_made_apart_warn_on_a_cluster(client):
+    assert_warns_of_arrays_made_apart()
+
+
+@each([ours.ManualRidgeCV(), ours.GDRegressor(), ours.SoftmaxClassifier()])
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_xarrays(model, is_lazy):
+    X, y = data_for(model)
+    held = [xarray.DataArray(X), xarray.DataArray(y)]
+    held = [array.chunk(20) for array in held] if is_lazy else held
+    model, expected = fitted(model, *held), fitted(model, X, y)
+    assert isinstance(model.predict(held[0]), da.Array if is_lazy else np.ndarray)
+    assert_allclose(model.coef_, expected.coef_, atol=1e-6)
+    assert_allclose(model.score(*held), expected.score(X, y))
+
+
+@each([ours.ManualRidge(), ours.SoftmaxClassifier()])
+def test_masks_and_dates_in_chunks(model):
+    X, y = data_for(model)
+    lazy = da.from_array(X, chunks=(20, -1))
+    hidden = np.ma.masked_array(y, np.arange(len(y)) == 30)
+    for data in (da.ma.masked_greater(lazy, 1), y), (lazy, hidden):
+        with pytest.raises(ValueError, match="contains NaN"):
+            fitted(model, *data)
+    table = pd.DataFrame({"a": X[:, 0], "day": pd.date_range("2020", periods=len(y))})
+    with pytest.raises(ValueError, match="column 'day' holds dates"):
+        fitted(model, dd.from_pandas(table, 2), y)

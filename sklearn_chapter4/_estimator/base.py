@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping
-from functools import wraps
+from functools import partial, wraps
 from numbers import Real
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -21,7 +21,7 @@ from .._model.losses import Loss, SquaredLoss
 from .._model.penalty import Penalty
 from .._model.problem import Problem, make_problem
 from .callbacks import CallbackSupportMixin, has_callbacks, with_callbacks
-from .dask import in_memory, is_dask, map_rows
+from .dask import is_dask, map_rows, with_predictions
 from .inputs import as_matrix, read_matrix
 from .metrics import accuracy, r2
 from .parameters import Rule, check_parameters
@@ -117,14 +117,13 @@ class LinearModel(CallbackSupportMixin, BaseEstimator):
         float
             The score; 1 is perfect.
         """
+        predict, data = self.predict, (X, y, sample_weight)
         if hasattr(self, "classes_"):
-            scored = in_memory(y, self.predict(X), sample_weight)
-            return accuracy(*scored, self.classes_)
+            return accuracy(*with_predictions(predict, *data), self.classes_)
         check_time_units(self, y, "y", reset=False)
-        # predict rounds to X's dtype. A subclass's own predict is scored as it is.
-        is_own = type(self).predict is LinearRegressor.predict
-        predicted = self._from_scores(X, exact=True) if is_own else self.predict(X)
-        return r2(*in_memory(y, predicted, sample_weight))
+        if type(self).predict is LinearRegressor.predict:  # and not a subclass's own
+            predict = partial(self._from_scores, exact=True)
+        return r2(*with_predictions(predict, *data))
 
     def _set(self, attributes: Mapping[str, Any]) -> None:
         self.__dict__.update(attributes)

@@ -1,15 +1,21 @@
 """Line up Dask arrays and data frames by rows. Dask is imported once one arrives."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from numbers import Real
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from .._data.chunked import ChunkedRows
 from .._data.rows import Rows
+from .warnings import warn
+
+# The names of the tasks that end the shuffle of a data frame, by each of its methods.
+_SHUFFLE = re.compile(r"(disk|task|simple|p2p)shuffle-|hashjoinp2p-")
 
 
 def is_dask(data: Any) -> bool:
@@ -24,8 +30,25 @@ def in_memory(*columns: Any) -> tuple[Any, ...]:
         return columns
     import dask
 
-    arrays = (_by_rows(column) if is_dask(column) else column for column in columns)
-    return dask.compute(*arrays, traverse=False)
+    return dask.compute(*_in_one_graph(*columns), traverse=False)
+
+
+def with_predictions(predict: Callable[[Any], Any], X: Any, *columns: Any) -> Any:
+    """Return `predict(X)` and the columns that go with it, all in memory."""
+    predicted = predict(X)
+    if _is_frame(X):  # so far, predict has only checked the columns
+        matrix, *rest = _in_one_graph(X, *columns)
+        predicted = map_rows(partial(_on_frame, predict, X.columns), matrix)
+        columns = tuple(rest)
+    if is_dask(X):
+        _warn_if_shuffled_apart(predicted, columns[0])
+    return in_memory(predicted, *columns)
+
+
+def _on_frame(function: Callable[[Any], Any], columns: Any, block: Any) -> Any:
+    import pandas
+
+    return function(pandas.DataFrame(block, columns=columns, copy=False))
 
 
 def stand_in(data: Any) -> Any:
@@ -37,19 +60,78 @@ def stand_in(data: Any) -> Any:
     return np.empty((0, _by_rows(data).shape[1]))
 
 
+def _is_frame(data: Any) -> bool:
+    return hasattr(type(data), "map_partitions")
+
+
+def _in_one_graph(*given: Any) -> list[Any]:
+    """Turn the lazy ones into arrays by rows, with the columns of a frame kept paired.
+
+    A merge, sort or shuffle leaves the rows of a partition in no fixed order. Converted
+    one by one, X and y would each get a shuffle, and so an order, of their own.
+    """
+    frames = [data for data in given if _is_frame(data)]
+    if len(frames) < 2 or len({frame.npartitions for frame in frames}) > 1:
+        return [_by_rows(data) if is_dask(data) else data for data in given]
+    empty = [_partition_values(frame._meta) for frame in frames]
+    joint = _as_array(_values_of_each, np.empty(0, object), *frames)
+    arrays = (
+        joint.map_blocks(
+            itemgetter(k),
+            meta=meta,
+            new_axis=range(1, meta.ndim) or None,
+            chunks=(joint.chunks[0], *meta.shape[1:]),
+        )
+        for k, meta in enumerate(empty)
+    )
+    return [
+        next(arrays) if _is_frame(data) else _by_rows(data) if is_dask(data) else data
+        for data in given
+    ]
+
+
+def _as_array(function: Callable[..., Any], meta: Any, *frames: Any) -> Any:
+    """Return an array whose chunks are a function of the partitions of the frames."""
+    import dask
+
+    # Only this method leaves the rows in one order in every pass, as folds need.
+    with dask.config.set({"dataframe.shuffle.method": "tasks"}):
+        return frames[0].map_partitions(
+            function, *frames[1:], meta=meta, align_dataframes=False
+        )
+
+
+def _warn_if_shuffled_apart(*arrays: Any) -> None:
+    """Arrays that the user made from a frame one by one can no longer be paired."""
+    graphs = [array.__dask_graph__() if is_dask(array) else () for array in arrays]
+    names = [{key[0] for key in keys if isinstance(key, tuple)} for keys in graphs]
+    if len({frozenset(filter(_SHUFFLE.match, map(str, each))) for each in names}) > 1:
+        warn(
+            "The rows of X, y and the weights may not be paired: they do not come from "
+            "the same merge, sort or shuffle of a Dask frame, and each of those leaves "
+            "rows in an order of its own. Pass columns of one frame as they are, "
+            "without converting them to arrays, or call persist() on the frame first.",
+            UserWarning,
+        )
+
+
 def _by_rows(data: Any) -> Any:
     """Return a Dask array whose chunks hold whole rows."""
     import dask.array
 
     if not is_dask(data):
-        return dask.array.from_array(np.asarray(data), chunks=-1)
-    if not hasattr(data, "chunks"):
-        return data.map_partitions(
-            _partition_values, meta=_partition_values(data._meta)
-        )
+        held = data if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
+        return dask.array.from_array(held, chunks=-1, asarray=False)
+    if _is_frame(data):
+        return _as_array(_partition_values, _partition_values(data._meta), data)
+    data = getattr(data, "data", data)  # of an xarray
     if data.ndim == 2 and np.isnan(data.shape[1]):
         data = data.copy().compute_chunk_sizes()
     return data.rechunk({1: -1}) if data.ndim == 2 else data
+
+
+def _values_of_each(*partitions: Any) -> tuple[Any, ...]:
+    return tuple(map(_partition_values, partitions))
 
 
 def _partition_values(partition: Any) -> Any:
@@ -71,14 +153,15 @@ def chunk_rows(
     """Pair each chunk of X with its targets and weights, which move to suit X."""
     has_weights = sample_weight is not None and not isinstance(sample_weight, Real)
     given = (X, y, sample_weight)[: 2 + has_weights]
-    arrays = [_by_rows(data) for data in given]
+    arrays = [_by_rows(data) for data in _in_one_graph(*given)]
+    _warn_if_shuffled_apart(*arrays)
     if arrays[0].ndim != 2:
         raise ValueError(
             f"Expected 2D array, got {arrays[0].ndim}D array instead. For a single "
             "feature, pass X[:, None]."
         )
     # Columns of one frame have the same partitions, so counting rows can be spared.
-    divisions = {d.divisions for d in given if is_dask(d) and hasattr(d, "divisions")}
+    divisions = {d.divisions for d in given if _is_frame(d)}
     in_step = len({a.numblocks[0] for a in arrays}) == 1 and len(divisions) <= 1
     if not (in_step and all(np.isnan(array.shape[0]) for array in arrays)):
         arrays = [_with_known_lengths(array) for array in arrays]
@@ -111,7 +194,8 @@ def map_chunks(function: Callable[[Any, Any], Any], y: Any, weights: Any) -> lis
     """Return `function(y, weights)` for every chunk of a Dask y."""
     import dask
 
-    rows = chunk_rows(_by_rows(y)[:, None], y, weights, Rows)
+    y, weights = _in_one_graph(y, weights)
+    rows = chunk_rows(y[:, None], y, weights, Rows)
     tasks = [dask.delayed(function)(y, weights) for _, y, weights in rows.chunks]
     return list(dask.compute(*tasks))
 

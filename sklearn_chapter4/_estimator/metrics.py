@@ -10,7 +10,7 @@ from .._data.arrays import Array
 from .inputs import as_targets, unmasked
 
 
-def r2(y: Any, predicted: Array, weights: Any) -> float:
+def r2(predicted: Array, y: Any, weights: Any) -> float:
     """Return 1 - Σ(y - ŷ)² / Σ(y - mean(y))², averaged over the targets."""
     y, predicted = as_targets(y), np.asarray(predicted)
     if weights is None and y.shape == predicted.shape:
@@ -21,7 +21,7 @@ def r2(y: Any, predicted: Array, weights: Any) -> float:
     return r2_score(y, predicted, sample_weight=unmasked(weights, "sample_weight"))
 
 
-def accuracy(y: Any, predicted: Array, weights: Any, classes: Array) -> float:
+def accuracy(predicted: Array, y: Any, weights: Any, classes: Array) -> float:
     """Return the share of the labels that are predicted right."""
     labels, predicted = np.asarray(unmasked(y, "y")), np.asarray(predicted)
     if weights is None and labels.shape == predicted.shape:
