@@ -1,5 +1,6 @@
 """Ordinary least squares."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from ._estimator.docs import shared_docs
 from ._estimator.least_squares import LeastSquaresModel
 from ._solvers.result import Result
 from ._solvers.settings import Settings
+
+_MAX_KEPT_ENTRIES = 2**20  # of the factor that waits for `singular_` to be asked for
 
 
 @shared_docs
@@ -39,7 +42,7 @@ class ManualLinearRegression(LeastSquaresModel):
         The rank of the centred X, whatever the units of its columns. None where the
         solver is iterative.
     singular_ : ndarray of shape (min(n_samples, n_features),) or None
-        Its singular values.
+        Its singular values, computed when they are first read.
     {features_in}
 
     Examples
@@ -77,16 +80,34 @@ class ManualLinearRegression(LeastSquaresModel):
         return attributes
 
     def _details(self, result: Result, design: Design) -> dict[str, Any]:
+        for name in "singular_", "_factor":
+            self.__dict__.pop(name, None)
         if result.factor is None:
             return {"rank_": None, "singular_": None}
         moments, rank = design.moments, len(result.factor)
-        singular = np.zeros(max(min(moments.n_rows, moments.n_features), rank))
-        singular[:rank] = _singular_values(result.factor) * np.sqrt(moments.weight)
-        return {"rank_": rank, "singular_": singular}
+        count = max(min(moments.n_rows, moments.n_features), rank)
+        factor = result.factor, np.sqrt(moments.weight), count
+        if result.factor.size > _MAX_KEPT_ENTRIES:
+            return {"rank_": rank, "singular_": _singular_values(*factor)}
+        return {"rank_": rank, "_factor": factor}
+
+    @cached_property
+    def singular_(self) -> Array | None:
+        """The singular values of the centred X, which may take longer than the fit."""
+        if (factor := vars(self).get("_factor")) is None:
+            raise AttributeError("singular_ is not there before the model is fitted.")
+        values = self.singular_ = _singular_values(*factor)
+        self.__dict__.pop("_factor", None)
+        return values
+
+    def __getstate__(self) -> dict[str, Any]:
+        getattr(self, "singular_", None)  # a pickle holds the values, not the factor
+        return super().__getstate__()
 
 
-def _singular_values(factor: Array) -> Array:
+def _singular_values(factor: Array, scale: float, count: int) -> Array:
     """Eigenvalues are several times cheaper, and as good if they are all alike."""
-    squares = np.linalg.eigvalsh(factor.T @ factor)[::-1]
+    squares = np.linalg.eigvalsh(factor @ factor.T)[::-1]
     is_accurate = squares.size and squares[-1] > 1e-4 * squares[0]
-    return np.sqrt(squares) if is_accurate else np.linalg.svdvals(factor)
+    values = np.sqrt(squares) if is_accurate else np.linalg.svdvals(factor)
+    return np.append(scale * values, np.zeros(count - values.size))

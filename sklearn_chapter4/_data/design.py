@@ -8,6 +8,7 @@ A without forming it; `Compressed` holds the few rows that moments reduce it to.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -15,7 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from .arrays import EPS, Array, Matrix, column_squares, reciprocal, require_room
-from .factor import with_root
+from .factor import PivotedRoot, pivoted_root, with_root
 from .moments import Moments
 from .rows import Rows, RowSource, Sums
 from .threads import map_reduce
@@ -112,7 +113,7 @@ class Compressed(Design):
         p, products = self.n_features, moments.gram
         if not fit_intercept:
             products = products + moments.mean[:p, None] * moments.mean
-        self.gram = np.ascontiguousarray(products[:, :p])
+        self.gram = np.ascontiguousarray(products[:, :p].T)  # it is symmetric
         self.cross = products[:, p:]
 
     @classmethod
@@ -138,6 +139,19 @@ class Compressed(Design):
             root = np.vstack([moments.mean, root])
         return np.ascontiguousarray(root[:, :p]), root[:, p:], moments.leftover
 
+    def pivoted_root(self) -> PivotedRoot:
+        """Return A and B in a form that is already triangular as far as is cheap."""
+        if self.rows is None:
+            live = np.flatnonzero(self.norms)
+            return PivotedRoot(self.columns(live), *self._root[1:], live, 0)
+        squares = np.concatenate([self.norms**2, self.null_errors])
+        moments = replace(self.moments, variance=squares)
+        if not self.fit_intercept:
+            products = np.hstack([self.gram, self.cross])
+            moments = replace(moments, origin=self.centre, offset=self.centre)
+            moments = replace(moments, gram=products)
+        return pivoted_root(moments, self.rows)
+
     @property
     def targets(self) -> Array:
         return self._root[1]
@@ -148,9 +162,9 @@ class Compressed(Design):
 
     def errors(self, coef: Array) -> Array:
         A, B, leftover = self._root
-        return ((B - np.tensordot(coef, A, (1, 1)).swapaxes(1, 2)) ** 2).sum(
-            1
-        ) + leftover
+        residuals = np.tensordot(coef, A, (1, 1))  # (models, targets, rows)
+        residuals -= B.T
+        return np.vecdot(residuals, residuals) + leftover
 
     def correlations(self, w: Array, target: int) -> tuple[Array, float]:
         A, B, leftover = self._root
@@ -237,6 +251,21 @@ class Centred(Design):
         back -= total * self.offset
         back /= self.moments.weight
         return back, square / self.moments.weight
+
+    def all_correlations(self, W: Array, targets: Array) -> Array:
+        """Return A'(B - A W) for some targets, which have a column each in W."""
+        origin, offset = (part[targets] for part in self.y_mean)
+        bias = self.offset @ W - offset
+
+        def block_sums(block: Rows) -> Sums:
+            residuals = block.Y[:, targets] - origin
+            residuals -= block.X @ W
+            residuals += bias
+            back = block.left_times(block.weigh(residuals).T)
+            return back, block.row_weights @ residuals
+
+        back, total = self.shifted.reduce(block_sums, targets.size)
+        return (back.T - self.offset[:, None] * total) / self.moments.weight
 
     def transposed_times(self, R: Array) -> Array:
         """Return A'R."""

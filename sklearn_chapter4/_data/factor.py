@@ -7,17 +7,18 @@ accuracy of an orthogonal factorisation.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
 from .arrays import EPS, Array, column_squares, reciprocal
-from .moments import Moments, measure
+from .moments import Moments, is_small, measure
 from .rows import Rows, Sums
 
-# A Gram matrix is trusted while it loses at most six of its sixteen digits.
-_WEAK = 1e-6
+# A column is weak if the others leave less than this share of its variance. A Gram
+# matrix keeps about ten digits of the rest, which are strong.
+_WEAK = 1e-5
 
 
 def scaled_cholesky(matrix: Array) -> tuple[Array, float]:
@@ -43,86 +44,160 @@ def triangular_solve(R: Array, B: Array, transposed: bool = False) -> Array:
     return lapack.dtrtrs(R, B, trans=int(transposed))[0] if R.size else B
 
 
+def inflation(R: Array, lengths: Array) -> float:
+    """Estimate the norm of (R'R)^-1 when the columns of R are divided by `lengths`.
+
+    Like a variance inflation factor, it is how much collinearity magnifies an error.
+    """
+    inverse = lapack.dpocon(R / lengths, 1.0)[0] if R.size else 1.0
+    return 1 / inverse if inverse > 0 else np.inf
+
+
+class PivotedRoot(NamedTuple):
+    """The root [R Z] of the columns `order` of X, which leaves out constant ones.
+
+    The first `n_strong` columns of R are upper triangular and well conditioned.
+    """
+
+    R: Array
+    Z: Array
+    leftover: Array
+    order: Array
+    n_strong: int
+
+    def added_to(self, moments: Moments) -> Moments:
+        root = np.zeros((len(self.R), moments.variance.size))
+        root[:, self.order], root[:, moments.n_features :] = self.R, self.Z
+        return replace(moments, root=root, leftover=self.leftover)
+
+
 def compress(rows: Rows) -> Moments:
     """Return the moments of the rows with their Gram matrix and root."""
     return with_root(measure(rows, gram=True), rows)
 
 
 def with_root(moments: Moments, rows: Rows) -> Moments:
-    """Add the root, going back to the rows only if the Gram matrix cannot give it."""
     if rows.n_rows <= rows.n_features:
-        root = np.hstack([rows.dense(), rows.Y]) - moments.origin - moments.offset
-        root *= np.sqrt(rows.row_weights / moments.weight)[:, None]
-        return replace(moments, root=root, leftover=np.zeros(rows.Y.shape[1]))
-    return _root_from_gram(moments) or _root_from_second_pass(moments, rows)
+        leftover = np.zeros(rows.Y.shape[1])
+        return replace(moments, root=_centred_rows(moments, rows), leftover=leftover)
+    return pivoted_root(moments, rows).added_to(moments)
 
 
-def _root_from_gram(moments: Moments) -> Moments | None:
-    assert moments.gram is not None
-    p = moments.n_features
-    live = np.flatnonzero(moments.variance[:p])
-    gram = moments.gram[live]
-    R, condition = scaled_cholesky(gram[:, live] if live.size < p else gram[:, :p])
-    if condition > 1 / _WEAK:
-        return None
-    Z = triangular_solve(R, gram[:, p:], transposed=True)
-    leftover = moments.variance[p:] - column_squares(Z)
-    if (leftover < _WEAK * moments.variance[p:]).any():
-        return None  # a nearly perfect fit: the subtraction has cancelled
-    root = np.zeros(gram.shape)
-    root[:, live], root[:, p:] = R, Z
-    return replace(moments, root=root, leftover=leftover)
+def pivoted_root(moments: Moments, rows: Rows) -> PivotedRoot:
+    """Return the root, going back to the rows only if the Gram matrix cannot give it."""
+    root = _root_of_strong_columns(moments)
+    if _is_complete(root, moments):
+        return root
+    if is_small(rows):
+        return _root_by_householder(moments, rows)
+    return _root_from_second_pass(root, moments, rows)
 
 
-def _root_from_second_pass(moments: Moments, rows: Rows) -> Moments:
-    """Measure again the few directions in which the Gram matrix is mostly rounding.
+def _centred_rows(moments: Moments, rows: Rows) -> Array:
+    both = np.concatenate([rows.dense(), rows.Y], axis=1)
+    both -= moments.origin
+    both -= moments.offset
+    both *= np.sqrt(rows.row_weights / moments.weight)[:, None]
+    return both
 
-    Rotated to the eigenvectors of the Gram matrix, the columns are nearly orthogonal,
-    so their own Gram matrix is accurate entry by entry. Only the weak directions and
-    the residual need the data: a one-hot block costs one product, not a QR of X.
-    """
+
+def _root_of_strong_columns(moments: Moments) -> PivotedRoot:
+    """Cholesky's factorisation, taking the strongest column next while there is one."""
     assert moments.gram is not None
     p = moments.n_features
     scale = np.sqrt(moments.variance[:p])
     inverse = reciprocal(scale)
-    live = np.flatnonzero(scale)
-    correlation = moments.gram[:, :p] * inverse * inverse[:, None]
-    values, live_vectors = np.linalg.eigh(correlation[np.ix_(live, live)])
-    vectors = np.zeros((p, live.size))
-    vectors[live] = live_vectors
-    m = int((values < _WEAK * values.max(initial=0.0)).sum())
-    weak, strong = np.hsplit(inverse[:, None] * vectors, [m])
-    rough_coef = strong @ (strong.T @ moments.gram[:, p:] / values[m:, None])
+    correlation = np.multiply(moments.gram[:, :p], inverse, order="F")
+    correlation *= inverse[:, None]
+    R, order, k, _ = lapack.dpstrf(correlation, _WEAK, overwrite_a=True)
+    order = order - 1
+    R = np.tril(R[:k].T).T
+    R *= scale[order]
+    if np.count_nonzero(scale) < p:
+        varies = scale[order] > 0
+        R, order = R[:, varies], order[varies]
+    Z = triangular_solve(R[:, :k], moments.gram[order[:k], p:], transposed=True)
+    return PivotedRoot(R, Z, moments.variance[p:] - column_squares(Z), order, k)
 
-    origin = moments.safe_origin()
+
+def _is_complete(root: PivotedRoot, moments: Moments) -> bool:
+    """No column is weak, nor is the fit so good that `leftover` has cancelled."""
+    least = _WEAK / 10 * moments.variance[moments.n_features :]
+    return root.n_strong == root.order.size and bool((root.leftover >= least).all())
+
+
+def _root_by_householder(moments: Moments, rows: Rows) -> PivotedRoot:
+    live = np.flatnonzero(moments.variance[: rows.n_features])
+    both, q = _centred_rows(moments, rows), live.size
+    if q < rows.n_features:
+        both = np.concatenate([both[:, live], both[:, rows.n_features :]], axis=1)
+    reflected = lapack.dgeqrt(min(32, *both.shape), both)[0]
+    root = np.triu(reflected[: both.shape[1]])
+    leftover = column_squares(root[q:, q:])
+    return PivotedRoot(root[:q, :q], root[:q, q:], leftover, live, 0)
+
+
+def _root_from_second_pass(
+    root: PivotedRoot, moments: Moments, rows: Rows
+) -> PivotedRoot:
+    """Measure again what the strong columns leave of the weak ones and of Y.
+
+    These remainders T are small, so their products are accurate where the Gram matrix
+    is mostly rounding. A one-hot block costs one product with X, and not a QR of X.
+    """
+    assert moments.gram is not None
+    p, k, t = moments.n_features, root.n_strong, root.Z.shape[1]
+    strong, weak, m = root.order[:k], root.order[k:], root.order.size - k
+    R11, R12 = np.asfortranarray(root.R[:, :k]), root.R[:, k:]
+    # Turned to these axes, the remainders of the weak columns are nearly orthogonal.
+    scale = np.sqrt(moments.variance[weak])
+    rough = moments.gram[np.ix_(weak, weak)] - R12.T @ R12
+    axes = np.linalg.eigh(rough / scale / scale[:, None])[1]
+    turn, turn_back = axes / scale[:, None], axes.T * scale
+    directions = np.zeros((p, m + t))
+    directions[strong] = -triangular_solve(R11, np.hstack([R12 @ turn, root.Z]))
+    directions[weak, :m] = turn
+
+    XtT, products, squares = _remainder_sums(moments, rows, directions, m)
+    missed = triangular_solve(R11, XtT[strong], transposed=True)
+    products -= missed[:, :m].T @ missed
+    R22, Z2 = _root_of_products(products[:, :m], products[:, m:])
+    R = np.zeros((k + len(R22), k + m), order="F")
+    R[:k, :k], R[:k, k:], R[k:, k:] = R11, missed[:, :m] @ turn_back, R22 @ turn_back
+    R[:k, k:] += R12
+    leftover = squares - column_squares(missed[:, m:]) - column_squares(Z2)
+    Z = np.vstack([root.Z + missed[:, m:], Z2])
+    return PivotedRoot(R, Z, np.maximum(leftover, 0.0), root.order, k)
+
+
+def _remainder_sums(moments: Moments, rows: Rows, directions: Array, m: int) -> Sums:
+    """Return X'T, T1'T and the squares of T2, for T = [T1 T2] = X directions + [0 Y]."""
+    p, origin = moments.n_features, moments.safe_origin()
     offset = moments.mean_from(origin)
-    directions = np.hstack([weak, -rough_coef])
+    shift = offset[:p] @ directions
+    shift[m:] += offset[p:]
 
     def block_sums(block: Rows) -> Sums:
-        T = block.X @ directions - offset[:p] @ directions
-        T[:, m:] += block.Y - origin[p:] - offset[p:]
+        T = block.X @ directions
+        T[:, m:] += block.Y - origin[p:]
+        T -= shift
         sT = block.weigh(T)
-        XtT = block.X.T @ sT - np.outer(offset[:p], sT.sum(axis=0))
-        return XtT, T[:, :m].T @ sT, (T[:, m:] * sT[:, m:]).sum(axis=0)
+        squares = np.einsum("ij,ij->j", T[:, m:], sT[:, m:])
+        return block.transposed @ sT, block.row_weights @ T, T[:, :m].T @ sT, squares
 
     sums = rows.shifted(origin[:p]).reduce(block_sums, width=directions.shape[1])
-    XtT, weak_rows, residual_squares = (part / moments.weight for part in sums)
-    strong_rows = strong.T @ XtT
-    rotated = np.block(
-        [
-            [weak_rows[:, :m], strong_rows[:, :m].T],
-            [strong_rows[:, :m], np.diag(values[m:])],
-        ]
-    )
-    size = np.sqrt(rotated.diagonal())
+    XtT, mean, products, squares = (part / moments.weight for part in sums)
+    return XtT - np.outer(offset[:p], mean), products, squares
+
+
+def _root_of_products(gram: Array, cross: Array) -> tuple[Array, Array]:
+    """Return R and Z with R'R = gram and R'Z = cross, whatever the rank."""
+    size = np.sqrt(np.maximum(gram.diagonal(), 0.0))
     per_size = reciprocal(size)[:, None]
-    squares, axes = np.linalg.eigh(rotated * per_size * per_size.T)
+    squares, axes = np.linalg.eigh(gram * per_size * per_size.T)
     kept = squares > 4 * EPS * squares.max(initial=0.0)
     lengths, axes = np.sqrt(squares[kept])[:, None], axes[:, kept].T
-    R = (lengths * axes * size) @ (vectors.T * scale)
-    Z = axes @ (np.vstack([weak_rows[:, m:], strong_rows[:, m:]]) * per_size) / lengths
-    leftover = np.maximum(residual_squares - column_squares(Z), 0.0)
-    return replace(moments, root=np.hstack([R, Z + R @ rough_coef]), leftover=leftover)
+    return lengths * axes * size, axes @ (cross * per_size) / lengths
 
 
 def merge(parts: Sequence[Moments]) -> Moments:
@@ -151,8 +226,8 @@ def merge(parts: Sequence[Moments]) -> Moments:
     if not roots:
         return merged
     merged = replace(merged, gram=mean_of("gram") + between[:, :p].T @ between)
-    if n_rows > p and (quick := _root_from_gram(merged)):
-        return quick
+    if n_rows > p and _is_complete(quick := _root_of_strong_columns(merged), merged):
+        return quick.added_to(merged)
     scaled = [np.sqrt(s) * root for s, root in zip(shares, roots, strict=True)]
     root, leftover = np.vstack([*scaled, between]), mean_of("leftover")
     if len(root) > p:

@@ -6,14 +6,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 
 import numpy as np
+from scipy.linalg import blas
 
-from .arrays import EPS, Array, column_squares, require_room
+from .arrays import EPS, Array, Matrix, column_squares, require_room
 from .finite import require_finite_squares
 from .rows import Rows, Sums, add_sums
 
 # Speed: up to this many entries, a centred copy costs less than the bookkeeping of a
 # pass in blocks (ridge on diabetes and diabetes^2).
 _FEW_ENTRIES = 2**15
+# Speed: sparse rows of one length are multiplied out together, which beats scipy if a
+# call to numpy gets this many pairs of entries (least squares on California bins).
+_PAIRS_PER_CALL = 2000
 
 
 @dataclass(frozen=True)
@@ -143,7 +147,10 @@ def _measure_from(origin: Array, rows: Rows, gram: bool) -> Moments:
     variance = np.maximum(squares / weight - offset**2, 0.0)
     covariance = None
     if gram:
-        covariance = np.hstack(products) / weight - offset[:p, None] * offset
+        # Stored by columns, the part for X alone is contiguous without a copy.
+        covariance = np.concatenate(products).T
+        covariance = blas.dger(-weight, offset[:p], offset, a=covariance, overwrite_a=1)
+        covariance /= weight
     return Moments(rows.n_rows, p, float(weight), origin, offset, variance, covariance)
 
 
@@ -169,8 +176,40 @@ def _gram_sums(block: Rows, y_origin: Array) -> Sums:
     X, Y, s = block.X, block.Y - y_origin, block.row_weights
     # The thin product goes first, and brings the block into the cache.
     thin = block.left_times(np.vstack([s, block.weigh(Y).T]))
-    scaled = X if block.weights is None else X * np.sqrt(s)[:, None]
-    XtX = (scaled.T @ scaled).toarray() if block.is_sparse else scaled.T @ scaled
+    if block.is_sparse:
+        XtX = _sparse_gram(X, block.weights)
+    else:
+        scaled = X if block.weights is None else X * np.sqrt(s)[:, None]
+        XtX = scaled.T @ scaled
     sums = np.concatenate([thin[0], s @ Y])
     squares = np.concatenate([XtX.diagonal(), s @ Y**2])
-    return s.sum(), sums, squares, XtX, thin[1:].T
+    return s.sum(), sums, squares, XtX, thin[1:]
+
+
+def _sparse_gram(X: Matrix, weights: Array | None) -> Array:
+    """Return X'SX as a dense matrix, by adding up the pairs of entries in each row.
+
+    scipy's product takes each pair twice and builds a sparse result first, but it
+    copes better with a few rows of many different lengths.
+    """
+    p, counts = X.shape[1], np.diff(X.indptr)
+    lengths = np.flatnonzero(np.bincount(counts))
+    if np.square(counts, dtype=np.float64).sum() < _PAIRS_PER_CALL * lengths.sum():
+        scaled = X if weights is None else X * np.sqrt(weights)[:, None]
+        return (scaled.T @ scaled).toarray()
+    upper = np.zeros((p, p))
+    for length in lengths[lengths > 0].tolist():
+        alike, step = np.flatnonzero(counts == length), _FEW_ENTRIES // length + 1
+        for chosen in np.split(alike, range(step, alike.size, step)):
+            entries = X.indptr[chosen] + np.arange(length)[:, None]  # a column per row
+            columns = X.indices[entries].astype(np.intp)
+            # The view undoes an unpickled dtype, on which add.at is ten times slower.
+            values = X.data[entries].view(np.float64)
+            if weights is not None:
+                values *= np.sqrt(weights[chosen])
+            for j in range(length):
+                places, products = columns[j] * p + columns[j:], values[j] * values[j:]
+                np.add.at(upper.ravel(), places.ravel(), products.ravel())
+    gram = upper + upper.T
+    np.fill_diagonal(gram, upper.diagonal())
+    return gram

@@ -1,24 +1,29 @@
-"""The normal equation, (A'A + diag(l2)) w = A'B, by a Cholesky factorisation."""
+"""The normal equation, by a Cholesky factorisation.
+
+A and B are the centred and weighted X and y, so no column of ones is needed.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ..._data.arrays import Array, reciprocal
 from ..._data.design import Centred, Design
-from ..._data.factor import scaled_cholesky, triangular_solve
+from ..._data.factor import inflation, scaled_cholesky, triangular_solve
 
 
-class NormalEquation(NamedTuple):
-    """A factorised A'A + diag(l2), on the columns that vary."""
+class Factorised(NamedTuple):
+    """A solution, and the factor R'R = A'A + diag(l2) of the `columns` that it uses."""
 
-    factor: Array
-    live: Array
-    condition: float
+    coef: Array
+    R: Array
+    columns: Array
+    inflation: float  # how much R magnifies rounding errors
 
     def solve(self, right_side: Array) -> Array:
         solution = np.zeros(right_side.shape)
-        solution[self.live] = cholesky_solve(self.factor, right_side[self.live])
+        solution[self.columns] = cholesky_solve(self.R, right_side[self.columns])
         return solution
 
 
@@ -27,20 +32,32 @@ def cholesky_solve(R: Array, B: Array) -> Array:
     return triangular_solve(R, triangular_solve(R, B, transposed=True))
 
 
-def factorise(design: Design, l2: Array) -> NormalEquation:
-    live = np.flatnonzero(design.norms)
-    matrix = design.gram + np.diag(l2)
-    if live.size < design.n_features:
-        matrix = matrix[np.ix_(live, live)]
-    factor, condition = scaled_cholesky(matrix)
-    return NormalEquation(factor, live, condition)
+def normal_equation(design: Design, l2: Array) -> Factorised | None:
+    """w = (A'A + diag(l2))^-1 A'B: least squares if l2 is zero, and otherwise ridge.
+
+    Constant columns get a coefficient of zero. Returns None if there is no inverse.
+    """
+    varying = design.norms.nonzero()[0]
+    matrix = _copy_of(design.gram, varying)
+    diagonal = matrix.diagonal() + l2[varying]
+    np.fill_diagonal(matrix, diagonal)
+    R, failed = lapack.dpotrf(matrix.T, overwrite_a=True)
+    if failed:
+        return None
+    coef = np.zeros(design.cross.shape)
+    coef[varying] = cholesky_solve(R, design.cross[varying])
+    return Factorised(coef, R, varying, inflation(R, np.sqrt(diagonal)))
 
 
-def solve_dual(design: Centred, l2: Array, max_condition: float) -> Array | None:
-    """Solve with a matrix of the rows, which is the smaller one for wide data.
+def _copy_of(gram: Array, columns: Array) -> Array:
+    return gram.copy() if columns.size == len(gram) else gram[np.ix_(columns, columns)]
 
-    With L = diag(l2) > 0, w = L^-1 A' (A L^-1 A' + I)^-1 B. Returns None if that
-    matrix is worse conditioned than `max_condition`.
+
+def dual_ridge(design: Centred, l2: Array, max_condition: float) -> Array | None:
+    """w = L^-1 A' (A L^-1 A' + I)^-1 B, with L = diag(l2) > 0.
+
+    This is ridge by a matrix of the rows, which is the smaller one for wide data.
+    Returns None if that matrix is worse conditioned than `max_condition`.
     """
     inverse = reciprocal(l2) * (design.norms > 0)
     matrix = design.kernel(np.sqrt(inverse))

@@ -8,9 +8,11 @@ the penalty takes away,
     1 - h = (1 - leverage in least squares) + U^2 f.
 
 Written so, nothing cancels as alpha goes to zero, even when the fit interpolates.
+Both are matrix products over all alphas, taken on a few rows and targets at a time.
 """
 
-from functools import partial
+from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,12 @@ from ..._data.arrays import EPS, Array, column_squares
 from ..._data.design import Design
 from ..._data.rows import Rows, Sums, add_sums
 from .spectrum import Spectrum
+
+# Speed: the errors of this many pairs of an alpha and a target, on as many rows as make
+# this many entries, stay in the cache until they are summed (ridge CV, California).
+_TILE_HEIGHT, _TILE_ENTRIES = 128, 2**15
+_BLOCK_ENTRIES = 2**19  # of U, which is dense even if X is sparse
+_LEVERAGE_ROUNDING = 1e-10  # at most
 
 
 class LeaveOneOut(NamedTuple):
@@ -30,109 +38,121 @@ class LeaveOneOut(NamedTuple):
 
 
 class _Terms(NamedTuple):
-    projections: Array
-    shrinkage: Array  # f, (directions, alphas)
-    weight: float
+    projections: Array  # U'B, in units that keep fourth powers from overflowing
+    shrinkage: Array  # f, (alphas, directions)
     fit_intercept: bool
-    unit: float  # of the squared errors, so that their own squares do not overflow
     keep_rows: bool
-    rounding: float = 1e-10  # of a leverage
+    rounding: float  # of a leverage
 
 
 def leave_one_out(
     design: Design, spectrum: Spectrum, alphas: Array, keep_rows: bool
 ) -> LeaveOneOut:
-    moments = design.moments
-    shrinkage = (alphas[:, None] * spectrum.penalised / spectrum.curvature(alphas)).T
-    unit = design.null_errors.max() or 1.0
-    terms = _Terms(
-        spectrum.projections,
-        shrinkage,
-        moments.weight,
-        design.fit_intercept,
-        unit,
-        keep_rows,
-    )
-    view = design.by_rows
+    n_rows, view = design.moments.n_rows, design.by_rows
+    unit = np.sqrt(design.null_errors.max()) or 1.0
+    f = alphas[:, None] * spectrum.penalised / spectrum.curvature(alphas)
+    z = spectrum.projections / unit
+    terms = _Terms(z, f, design.fit_intercept, keep_rows, _LEVERAGE_ROUNDING)
     if design.gram is None:
         assert spectrum.left is not None
-        sums = _error_sums(spectrum.left, design.targets, view.row_scale**2, terms)
+        U, B = spectrum.left.T, design.targets.T / unit
+        sums = _error_sums(U, B, view.row_scale**2, terms)
     else:
-        to_left = spectrum.directions() / spectrum.singular
-        inflation = design.norms**2 @ column_squares(to_left.T)
-        if spectrum.core is None:  # it comes from the Gram matrix as it stands
-            inflation += (spectrum.singular[-1] / spectrum.singular[0]) ** 2
-        terms = terms._replace(
-            rounding=min(100 * EPS * (1 + inflation), terms.rounding)
-        )
-        block_sums = partial(
-            _block_sums,
-            to_left=to_left,
-            shift=view.offset @ to_left,
-            y_mean=view.y_mean,
-            terms=terms,
-        )
-        width = design.n_features + alphas.size * design.n_targets
-        sums = view.shifted.reduce(block_sums, width)
-    mean, share_squares, first, second, residuals = sums
+        sums = _sums_over_blocks(design, spectrum, terms, unit)
+    share_squares, (mean, first, second), residuals = sums
     scatter = np.maximum(second - 2 * mean * first + mean**2 * share_squares, 0.0)
-    std_error = np.sqrt(scatter * moments.n_rows / (moments.n_rows - 1))
-    stacked = np.concatenate(residuals) if keep_rows else None
-    return LeaveOneOut(unit * mean, unit * std_error, stacked)
+    std_error = np.sqrt(scatter * (n_rows / (n_rows - 1)))
+    stacked = unit * np.concatenate(residuals) if keep_rows else None
+    return LeaveOneOut(unit**2 * mean.T, unit**2 * std_error.T, stacked)
 
 
-def _block_sums(
-    block: Rows,
-    to_left: Array,
-    shift: Array,
-    y_mean: tuple[Array, Array],
-    terms: _Terms,
+def _sums_over_blocks(
+    design: Design, spectrum: Spectrum, terms: _Terms, unit: float
 ) -> Sums:
-    size = max(2**20 // (len(shift) + terms.shrinkage.shape[1] * block.Y.shape[1]), 1)
-    if block.n_rows > size:  # a sparse block may be long, and U is dense
-        halves = slice(block.n_rows // 2), slice(block.n_rows // 2, None)
-        parts = [
-            _block_sums(block.take(h), to_left, shift, y_mean, terms) for h in halves
-        ]
-        return add_sums(*parts)
-    shares = block.row_weights / terms.weight
-    scale = np.sqrt(shares)[:, None]
-    U = block.X @ to_left
-    U -= shift
-    U *= scale
-    return _error_sums(U, scale * (block.Y - y_mean[0] - y_mean[1]), shares, terms)
+    """For tall data, U = A W / sigma is formed for one block of rows at a time."""
+    view, singular, weight = design.by_rows, spectrum.singular, design.moments.weight
+    to_left = spectrum.directions / (singular * np.sqrt(weight))
+    growth = weight * design.norms**2 @ column_squares(to_left.T)
+    if spectrum.core is None:  # it comes from the Gram matrix as it stands
+        growth += (singular.max() / singular.min()) ** 2
+    terms = terms._replace(rounding=min(100 * EPS * (1 + growth), terms.rounding))
+    shift, (y_origin, y_offset) = (view.offset @ to_left)[:, None], view.y_mean
+    size = max(_BLOCK_ENTRIES // (singular.size + design.n_targets), 256)
+
+    def part_sums(block: Rows) -> Sums:
+        U = (block.X @ to_left).T if block.is_sparse else to_left.T @ block.X.T
+        U -= shift
+        B = (block.Y - y_origin - y_offset).T / (unit * np.sqrt(weight))
+        if block.weights is not None:
+            U *= np.sqrt(block.weights)
+            B *= np.sqrt(block.weights)
+        return _error_sums(U, B, block.row_weights / weight, terms)
+
+    def block_sums(block: Rows) -> Sums:
+        parts = (block.take(rows) for rows in _slices(block.n_rows, size))
+        return reduce(add_sums, map(part_sums, parts))
+
+    return view.shifted.reduce(block_sums, design.n_features + len(terms.shrinkage))
+
+
+def _slices(length: int, size: int) -> Iterator[slice]:
+    """Cut a range into equal pieces of at most `size`."""
+    size = -(length // (length // -size))
+    return (slice(start, start + size) for start in range(0, length, size))
 
 
 def _error_sums(U: Array, B: Array, shares: Array, terms: _Terms) -> Sums:
-    """Return the sums behind the mean and the standard error, for some rows."""
-    f, z = terms.shrinkage, terms.projections
-    (rank, n_alphas), (n_rows, n_targets) = f.shape, B.shape
-    plain_residuals = B - U @ z
-    plain_freedom = 1 - terms.fit_intercept * shares - column_squares(U.T)
-    # Where least squares interpolates a row, both are zero but for rounding.
-    interpolated = plain_freedom < terms.rounding
-    plain_residuals[interpolated] = plain_freedom[interpolated] = 0.0
+    """Return the sums behind the mean and the standard error, for some rows.
 
-    shrunk = (f[:, :, None] * z[:, None, :]).reshape(rank, n_alphas * n_targets)
-    residuals = (U @ shrunk).reshape(n_rows, n_alphas, n_targets)
-    residuals += plain_residuals[:, None]
+    U and B are transposed, with a column for each row. With s the row's share of the
+    weight and e its squared error, the sums are those of s², then s e, s² e and s² e².
+    """
+    f, z = terms.shrinkage, terms.projections
+    n_alphas, (n_targets, n_rows) = len(f), B.shape
     squares = U * U
-    if (squares[interpolated] @ f.any(axis=1) < 1e-20).any():
+    plain_residuals = B - z.T @ U
+    plain_freedom = 1 - terms.fit_intercept * shares - np.ones(len(U)) @ squares
+    # Where least squares interpolates a row, both are zero but for rounding.
+    if (interpolated := plain_freedom < terms.rounding).any():
+        plain_residuals[:, interpolated] = plain_freedom[interpolated] = 0.0
+        _require_penalised(f.any(axis=0) @ squares[:, interpolated])
+
+    sums = np.zeros((3, n_targets + (n_targets > 1), n_alphas))
+    kept = np.empty((n_rows * terms.keep_rows, n_alphas, n_targets))
+    factors = np.stack([np.ones(n_rows), shares])
+    groups = list(_slices(n_targets, max(_TILE_HEIGHT // n_alphas, 1)))
+    height = n_alphas * groups[0].stop
+    for rows in _slices(n_rows, max(_TILE_ENTRIES // height, 256)):
+        freedom = f @ squares[:, rows]
+        freedom += plain_freedom[rows]
+        total = np.zeros(freedom.shape) if n_targets > 1 else None
+        for targets in groups:
+            shrunk = z.T[targets, None] * f  # (targets, alphas, directions)
+            residuals = shrunk.reshape(len(shrunk) * n_alphas, -1) @ U[:, rows]
+            residuals = residuals.reshape(len(shrunk), n_alphas, -1)
+            residuals += plain_residuals[targets, None, rows]
+            residuals /= freedom
+            if terms.keep_rows:
+                kept[rows, :, targets] = (residuals / np.sqrt(shares[rows])).T
+            errors = np.square(residuals, out=residuals)
+            _add_up(errors, factors[:, rows], sums[:, :n_targets][:, targets])
+            if total is not None:
+                total += errors[0] if len(errors) == 1 else errors.sum(axis=0)
+        if total is not None:
+            _add_up(total[None] / n_targets, factors[:, rows], sums[:, n_targets:])
+    return shares @ shares, sums, [kept]
+
+
+def _add_up(errors: Array, factors: Array, sums: Array) -> None:
+    """`errors` holds s e, in the shape (targets, alphas, rows)."""
+    flat = errors.reshape(-1, errors.shape[2])
+    sums[:2] += (factors @ flat.T).reshape(sums[:2].shape)
+    sums[2] += np.vecdot(errors, errors)
+
+
+def _require_penalised(penalised_leverage: Array) -> None:
+    if (penalised_leverage < 1e-20).any():
         raise ValueError(
             "Leave-one-out is undefined here: a row is fitted exactly by the intercept "
             "and the unpenalised features alone. Penalise them, or use cv=5."
         )
-    freedom = squares @ f
-    freedom += plain_freedom[:, None]
-    freedom *= np.sqrt(shares)[:, None]
-    residuals /= freedom[:, :, None]
-
-    errors = np.square(residuals / np.sqrt(terms.unit))
-    if n_targets > 1:
-        errors = np.concatenate([errors, errors.mean(axis=2, keepdims=True)], axis=2)
-    flat, squared_shares = errors.reshape(n_rows, -1), shares**2
-    mean, first, second = (
-        total.reshape(n_alphas, -1)
-        for total in (shares @ flat, squared_shares @ flat, squared_shares @ flat**2)
-    )
-    return mean, squared_shares.sum(), first, second, [residuals] * terms.keep_rows

@@ -8,9 +8,12 @@ own rounding error, and the SVD is Jacobi's, which is blind to column scales.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack, qr, solve_triangular
+from scipy.linalg import lapack, qr
 
-from ..._data.arrays import Array
+from ..._data.arrays import Array, column_squares
+from ..._data.factor import triangular_solve
+
+_LIKE_SCALES = 1e3  # the ratio of two columns' lengths, which is lost in digits
 
 
 class Factors(NamedTuple):
@@ -59,14 +62,24 @@ def orthogonal_factors(
     return Factors(Q[:, :rank] @ U, singular, right, core)
 
 
+def has_like_scales(lengths: Array) -> bool:
+    """Whether methods that are not blind to units are accurate on these columns."""
+    return not lengths.size or bool(lengths.max() <= _LIKE_SCALES * lengths.min())
+
+
+def dependence(R1: Array, R2: Array, noise: Array | float) -> Array:
+    """Return C with R1 C = R2, which makes dependent columns from independent ones."""
+    C = triangular_solve(R1, R2)
+    # A term below the noise is rounding; if it were kept, other units would magnify it.
+    return C * (np.abs(C) * np.sqrt(column_squares(R1))[:, None] >= noise)
+
+
 def _remove_null_space(R: Array, scale: Array) -> tuple[Array, Array]:
     """Return a square core and an orthonormal basis with R * scale = core @ basis'."""
     rank = len(R)
     independent = R[:, :rank]
-    recipe = solve_triangular(independent, R[:, rank:], check_finite=False)
-    # An ingredient below the noise is rounding; kept, other units would magnify it.
-    recipe[np.abs(recipe) * np.linalg.norm(independent, axis=0)[:, None] < 1] = 0.0
-    span = np.vstack([np.eye(rank), recipe.T]) * scale[:, None]
+    C = dependence(independent, R[:, rank:], noise=1.0)
+    span = np.vstack([np.eye(rank), C.T]) * scale[:, None]
     # Householder QR is accurate row by row if the largest rows come first.
     by_size = np.argsort(-np.abs(span).max(axis=1), kind="stable")
     Q, triangle, order = qr(

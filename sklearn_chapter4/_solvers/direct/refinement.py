@@ -1,123 +1,104 @@
 """Iterative refinement: solve again for the error that a direct solver left.
 
-The correction is (A'A + diag(l2))^-1 times the gradient. The gradient is a sum that
-cancels almost entirely, so it is accumulated in pairs (high, low) of floats, which
-carry twice the working precision (Ogita, Rump and Oishi's compensated dot product).
+    w <- w + (A'A + diag(l2))^-1 (A'(B - A w) - l2 w)
+
+The bracket comes from the rows, which hold the digits that A'A has lost. In working
+precision, for all targets at once, that makes w as accurate as a QR factorisation
+would. In twice the precision, one target at a time, it gives the last digits too.
 """
 
 from collections.abc import Callable
 
 import numpy as np
 
-from ..._data.arrays import EPS, Array
+from ..._data.arrays import EPS, Array, reciprocal
 from ..._data.design import Design
-from ..._data.rows import Rows, Sums
-from ..compiled import flatten, fused_multiply_add, kernel
+
+# From right sides, and the targets that they belong to, to the solutions.
+Solve = Callable[[Array, Array], Array]
 
 _MAX_STEPS = 6
+_HARMLESS_GROWTH = 2e3  # of rounding errors: twelve digits are left
+# Speed: twice the precision costs no more than numpy's calls on this many entries of X
+# times targets (least squares on diabetes^2). Beyond, it takes as long as several
+# products with X, and is kept for a few targets that need it (ridge, 500 targets).
+_FEW_ENTRIES, _FEW_TARGETS = 2**16, 4
 
 
-def refine(
-    design: Design,
-    target: int,
-    w: Array,
-    intercept: float,
-    l2: Array,
-    solve: Callable[[Array], Array],
-) -> tuple[Array, float]:
-    """Correct one target's model for as long as the corrections keep shrinking."""
-    mean = design.centre[: design.n_features]
-    earlier, earlier_size = (w, intercept), np.inf
-    for _ in range(_MAX_STEPS):
-        correlations, mean_residual = _accurate_sums(design, target, w, intercept)
-        step = solve(correlations - l2 * w)
-        size = np.abs(step * design.norms).max()
-        if not size <= earlier_size:
-            return earlier
-        earlier = w, intercept
-        w = w + step
-        if design.fit_intercept:
-            intercept += mean_residual - float(mean @ step)
-        # The error shrinks by about the same factor at each step, the first included.
-        shrinkage = size / min(
-            earlier_size, max(np.abs(w * design.norms).max(), 1e-300)
-        )
-        if shrinkage > 0.5 or (np.abs(step) * shrinkage <= EPS * np.abs(w) / 100).all():
-            break
-        earlier_size = size
-    return w, intercept
+def refined(
+    design: Design, coef: Array, l2: Array, alphas: Array, growth: float, solve: Solve
+) -> Array:
+    """Return theta, having refined the targets that have lost digits.
+
+    `growth` is how much the solver may have magnified its rounding errors.
+    """
+    intercept = design.intercepts(coef)
+    theta = np.concatenate([intercept[None], coef])
+    if design.rows is None:
+        return theta
+    # The intercept is a difference of terms that may dwarf both it and the residuals.
+    terms = np.abs(design.centre[: design.n_features]) @ np.abs(coef)
+    residual = np.sqrt(np.abs(design.null_errors - np.vecdot(design.cross.T, coef.T)))
+    cancels = terms > 100 * (np.abs(intercept) + residual)
+    targets = (cancels | (growth > _HARMLESS_GROWTH)).nonzero()[0]
+    if not targets.size:
+        return theta
+    n_rows = design.moments.n_rows
+    doubled = n_rows * design.n_features * targets.size <= _FEW_ENTRIES
+    if not doubled and targets.size <= _FEW_TARGETS:
+        # The growth that working precision leaves, as in any stable method.
+        share = residual * reciprocal(_sizes(coef, design)) / np.sqrt(n_rows)
+        left = np.sqrt(growth) + min(growth, 1 / EPS) * share.max()
+        doubled = cancels.any() or left > _HARMLESS_GROWTH
+    _refine(design, theta, targets, l2[:, None] * alphas, solve, doubled)
+    return theta
 
 
-def _accurate_sums(
-    design: Design, target: int, w: Array, intercept: float
-) -> tuple[Array, float]:
-    """Return the mean of (x - centre) * residual, and the mean residual."""
-    assert design.rows is not None
-    centre, w = design.centre[: w.size], np.ascontiguousarray(w)
-
-    def block_sums(block: Rows) -> Sums:
-        high, low = np.zeros((2, w.size + 1))
-        y, s = np.array(block.Y[:, target]), np.array(block.row_weights)
-        _accumulate(*flatten(block.X), y, s, w, intercept, centre, high, low)
-        return high, low
-
-    def combine(first: Sums, second: Sums) -> Sums:
-        high, error = _two_sum.py_func(first[0], second[0])
-        return high, first[1] + second[1] + error
-
-    high, low = design.rows.reduce(block_sums, combine=combine)
-    means = (high + low) / design.moments.weight
-    if design.fit_intercept:
-        means[:-1] -= design.moments.mean_from(design.centre)[: w.size] * means[-1]
-    return means[:-1], means[-1]
-
-
-@kernel(reorder=False)
-def _two_sum(a: float, b: float) -> tuple[float, float]:
-    """Return a + b as rounded, and exactly what the rounding lost."""
-    total = a + b
-    b_part = total - a
-    return total, (a - (total - b_part)) + (b - b_part)
-
-
-@kernel(reorder=False)
-def _add_product(
-    high: float, low: float, x: float, r_high: float, r_low: float
-) -> tuple[float, float]:
-    """Return (high, low) + x * (r_high, r_low)."""
-    product = x * r_high
-    high, error = _two_sum(high, product)
-    return high, low + (error + fused_multiply_add(x, r_high, -product) + x * r_low)
-
-
-@kernel(reorder=False)
-def _accumulate(
-    values: Array,
-    indices: Array,
-    starts: Array | None,
-    y: Array,
-    s: Array,
-    w: Array,
-    intercept: float,
-    centre: Array,
-    high: Array,
-    low: Array,
+def _refine(
+    design: Design, theta: Array, targets: Array, l2: Array, solve: Solve, doubled: bool
 ) -> None:
-    """Sum s r (x - centre) into the first entries, and s r into the last."""
-    p = w.size
-    for i in range(y.size):
-        start = i * p if starts is None else starts[i]
-        stop = start + p if starts is None else starts[i + 1]
-        row = values[start:stop]
-        r, r_low = _two_sum(y[i], -intercept)
-        for e in range(row.size):
-            j = e if starts is None else np.intp(indices[start + e])
-            r, r_low = _add_product(r, r_low, row[e], -w[j], 0.0)
-        r, r_low = _two_sum(r, r_low)
-        r, r_low = _add_product(0.0, 0.0, s[i], r, r_low)
-        for e in range(row.size):
-            j = e if starts is None else np.intp(indices[start + e])
-            high[j], low[j] = _add_product(high[j], low[j], row[e], r, r_low)
-        high[p], low[p] = _add_product(high[p], low[p], 1.0, r, r_low)
-    for j in range(p):
-        high[j], low[j] = _add_product(high[j], low[j], -centre[j], high[p], low[p])
+    """Correct theta in place, each target for as long as its corrections shrink."""
+    mean, earlier = design.centre[: design.n_features], theta.copy()
+    earlier_size = np.full(targets.size, np.inf)
+    for _ in range(_MAX_STEPS):
+        now = theta[:, targets]
+        correlations, mean_residual = _sums(design, now, targets, doubled)
+        step = solve(correlations - l2[:, targets] * now[1:], targets)
+        size = _sizes(step, design)
+        grows = ~(size <= earlier_size)  # then the step before was no gain either
+        after = now + np.concatenate([(mean_residual - mean @ step)[None], step])
+        after[0] *= design.fit_intercept
+        theta[:, targets] = np.where(grows, earlier[:, targets], after)
+        earlier[:, targets] = now
+        # The error shrinks by about the same factor at each step, the first included.
+        whole = _sizes(after[1:], design)
+        shrinkage = size * reciprocal(np.minimum(earlier_size, whole))
+        if doubled:
+            is_done = (np.abs(step) * shrinkage <= EPS / 100 * np.abs(after[1:])).all(0)
+        else:
+            is_done = size * shrinkage <= 100 * EPS * whole
+        goes_on = ~is_done & (shrinkage <= 0.5)
+        targets, earlier_size = targets[goes_on], size[goes_on]
+        if not targets.size:
+            return
+
+
+def _sizes(coef: Array, design: Design) -> Array:
+    return np.abs(coef * design.norms[:, None]).max(axis=0)
+
+
+def _sums(
+    design: Design, theta: Array, targets: Array, doubled: bool
+) -> tuple[Array, Array]:
+    """Return A'(B - A w), and the mean residual of the whole model."""
+    if not doubled:
+        x_mean, y_mean = np.split(design.centre, [design.n_features])
+        mean_residual = y_mean[targets] - x_mean @ theta[1:] - theta[0]
+        return design.by_rows.all_correlations(theta[1:], targets), mean_residual
+    from .compensated import accurate_sums  # imports numba
+
+    correlations, mean_residual = np.empty(theta[1:].shape), np.empty(targets.size)
+    for j, target in enumerate(targets.tolist()):
+        sums = accurate_sums(design, target, theta[1:, j], theta[0, j])
+        correlations[:, j], mean_residual[j] = sums
+    return correlations, mean_residual

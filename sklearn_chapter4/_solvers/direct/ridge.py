@@ -4,21 +4,20 @@ The objective is |B - A w|^2 + alpha * sum(l2 w^2). At alpha = 0 and without ful
 the solution is the one with the least penalty.
 """
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 
 from ..._data.arrays import Array
 from ..._data.design import Design
 from ..result import Result
-from .cholesky import factorise, solve_dual
+from .cholesky import dual_ridge, normal_equation
+from .least_norm import least_norm
+from .refinement import refined
 from .spectrum import Spectrum, decompose
 
-# The normal equation loses a digit for each power of ten in its condition number.
-_PLAIN_CONDITION = 1e4  # accepted as it is
-_UNREFINED_CONDITION = 1e6  # accepted where the rows are not at hand to refine it
-_REFINED_CONDITION = 1e10  # refinement wins the digits back
+# The normal equation loses a digit for each power of ten by which errors grow in it.
+_UNREFINED_GROWTH = 1e5  # accepted where the rows are not at hand to refine it
+_REFINED_GROWTH = 1e10  # refinement wins the digits back
+_DUAL_CONDITION = 1e6  # of the rows' matrix, whose solution is not refined
 
 
 def solve_ridge(
@@ -28,62 +27,68 @@ def solve_ridge(
 
     There is an alpha for each target. Different ones share the spectrum.
     """
-    strength = alphas[0] * l2
-    cholesky = cholesky and bool((alphas == alphas[0]).all())
-    if cholesky and design.gram is not None:
-        normal = factorise(design, strength)
-        limit = _UNREFINED_CONDITION if design.rows is None else _REFINED_CONDITION
-        if normal.condition <= limit:
-            coef = normal.solve(design.cross)
-            model = _finish(
-                design, coef, l2, alphas, normal.condition, lambda _, g: normal.solve(g)
-            )
-            return Result(np.vstack(model[::-1]), "cholesky", factor=normal.factor)
-    elif cholesky and strength.all():
-        dual = solve_dual(design.by_rows, strength, _UNREFINED_CONDITION)
-        if dual is not None:
-            return Result(np.vstack([design.intercepts(dual), dual]), "cholesky")
-    spectrum = decompose(design, l2, penalised=bool(alphas.any()))
-    return solve_from_spectrum(design, spectrum, l2, alphas)
+    result = None
+    if cholesky and (alphas.size == 1 or (alphas == alphas[0]).all()):
+        if design.gram is None:
+            result = _by_dual(design, alphas[0] * l2)
+        else:
+            result = _by_normal_equation(design, l2, alphas)
+            if result is None and alphas[0] == 0:
+                result = _by_least_norm(design, l2, alphas)
+    if result is None:
+        spectrum = decompose(design, l2, penalised=bool(alphas.any()))
+        result = solve_from_spectrum(design, spectrum, l2, alphas)
+    return result
+
+
+def _by_normal_equation(design: Design, l2: Array, alphas: Array) -> Result | None:
+    found = normal_equation(design, alphas[0] * l2)
+    limit = _UNREFINED_GROWTH if design.rows is None else _REFINED_GROWTH
+    if found is None or found.inflation > limit:
+        return None
+    theta = refined(
+        design, found.coef, l2, alphas, found.inflation, lambda g, _: found.solve(g)
+    )
+    return Result(theta, "cholesky", factor=found.R)
+
+
+def _by_least_norm(design: Design, l2: Array, alphas: Array) -> Result | None:
+    if (parts := least_norm(design, np.sqrt(l2))) is None:
+        return None
+    found, project, factor = parts
+    coef, growth = project(found.coef), found.inflation
+    theta = refined(
+        design, coef, l2, alphas, growth, lambda g, _: project(found.solve(g))
+    )
+    return Result(theta, "svd", factor=factor)
+
+
+def _by_dual(design: Design, l2: Array) -> Result | None:
+    coef = dual_ridge(design.by_rows, l2, _DUAL_CONDITION) if l2.all() else None
+    return None if coef is None else Result(_with_intercept(design, coef), "cholesky")
 
 
 def solve_from_spectrum(
     design: Design, spectrum: Spectrum, l2: Array, alphas: Array
 ) -> Result:
-    curvature = spectrum.curvature(alphas)
-    coef = spectrum.to_coef((spectrum.singular / curvature).T * spectrum.projections)
-    core = np.diag(spectrum.singular) if spectrum.core is None else spectrum.core
-    if design.gram is None or not curvature.size:
-        return Result(np.vstack([design.intercepts(coef), coef]), "svd", factor=core)
-    W = spectrum.directions()
-    from_gram = spectrum.core is None
-    condition = curvature.max() / curvature.min() if from_gram else np.inf
-    model = _finish(
-        design, coef, l2, alphas, condition, lambda k, g: W @ (g @ W / curvature[k])
+    curvature = spectrum.curvature(alphas).T
+    coef = spectrum.to_coef(
+        spectrum.singular[:, None] / curvature * spectrum.projections
     )
-    return Result(np.vstack(model[::-1]), "svd", factor=core)
+    from_gram = spectrum.core is None
+    factor = np.diag(spectrum.singular) if from_gram else spectrum.core
+    if design.gram is None or not curvature.size:
+        return Result(_with_intercept(design, coef), "svd", factor=factor)
+
+    def solve(gradient: Array, targets: Array) -> Array:
+        W = spectrum.directions
+        return W @ (W.T @ gradient / curvature[:, targets])
+
+    growth = curvature.max() / curvature.min() if from_gram else np.inf
+    return Result(
+        refined(design, coef, l2, alphas, growth, solve), "svd", factor=factor
+    )
 
 
-def _finish(
-    design: Design,
-    coef: Array,
-    l2: Array,
-    alphas: Array,
-    condition: float,
-    solve: Callable[[int, Array], Array],
-) -> tuple[Array, Array]:
-    """Add the intercepts, and refine the targets that have lost digits."""
-    intercept = design.intercepts(coef)
-    if design.rows is None:
-        return coef, intercept
-    # The intercept is a difference of terms that may dwarf both it and the residuals.
-    terms = np.abs(design.centre[: design.n_features]) @ np.abs(coef)
-    unexplained = np.abs(design.null_errors - (design.cross * coef).sum(axis=0))
-    cancels = terms > 100 * (np.abs(intercept) + np.sqrt(unexplained))
-    for k in np.flatnonzero(cancels | (condition > _PLAIN_CONDITION)).tolist():
-        from .refinement import refine  # imports numba
-
-        coef[:, k], intercept[k] = refine(
-            design, k, coef[:, k], intercept[k], alphas[k] * l2, partial(solve, k)
-        )
-    return coef, intercept
+def _with_intercept(design: Design, coef: Array) -> Array:
+    return np.concatenate([design.intercepts(coef)[None], coef])

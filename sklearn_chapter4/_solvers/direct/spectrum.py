@@ -8,15 +8,16 @@ A W = U diag(sigma) with orthonormal U, and W' diag(l2) W = I. Then
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from ..._data.arrays import Array, reciprocal, require_room
+from ..._data.arrays import Array, column_squares, reciprocal, require_room
 from ..._data.design import Centred, Design
-from .orthogonal import Factors, orthogonal_factors
+from .orthogonal import Factors, has_like_scales, orthogonal_factors
 
 # Eigenvalues of a Gram matrix below this share of the largest have too few digits.
-_WEAK = 1e-6
+_WEAK = 1e-5
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Spectrum:
     to_coef: Callable[[Array], Array]  # C -> W C; for wide data W is never formed
     left: Array | None = None  # U, for wide data
     core: Array | None = None  # if given, it has the singular values and sigma has not
+    W: Array | None = None  # if it has been formed
 
     def curvature(self, alphas: Array) -> Array:
         """Return sigma^2 + alpha, of shape (alphas, directions)."""
@@ -40,27 +42,55 @@ class Spectrum:
         flat = self.to_coef(C.reshape(rank, n_alphas * n_targets))
         return flat.reshape(-1, n_alphas, n_targets).swapaxes(0, 1)
 
+    @cached_property
     def directions(self) -> Array:
-        """Return W."""
-        return self.to_coef(np.eye(self.singular.size))
+        """W."""
+        return self.to_coef(np.eye(self.singular.size)) if self.W is None else self.W
 
 
 def decompose(design: Design, l2: Array, *, penalised: bool = True) -> Spectrum:
     """Return the spectrum. With `penalised=False` it serves alpha = 0 only."""
     if design.gram is None:
         return _decompose_wide(design.by_rows, l2, penalised)
-    live = np.flatnonzero(design.norms)
+    live = design.norms.nonzero()[0]
     if live.size and l2[live].all():
         scale = 1 / np.sqrt(l2[live])
-        gram = design.gram[np.ix_(live, live)] * scale * scale[:, None]
-        values, vectors = np.linalg.eigh(gram)
-        if values[0] > _WEAK * values[-1]:
-            W = np.zeros((design.n_features, live.size))
-            W[live] = scale[:, None] * vectors
-            singular = np.sqrt(values)
-            projections = W.T @ design.cross / singular[:, None]
-            return Spectrum(singular, values > 0, projections, W.__matmul__)
+        if has_like_scales(design.norms[live] * scale):
+            return _decompose_gram(design, live, scale)
     return _decompose_columns(design, l2, live, penalised)
+
+
+def _decompose_gram(design: Design, live: Array, scale: Array) -> Spectrum:
+    """The directions are the eigenvectors of A'A, and sigma^2 are its eigenvalues."""
+    p = design.n_features
+    gram = design.gram if live.size == p else design.gram[np.ix_(live, live)]
+    values, vectors = np.linalg.eigh(gram * scale * scale[:, None])
+    W = np.zeros((p, live.size))
+    W[live] = scale[:, None] * vectors
+    m = np.count_nonzero(values < _WEAK * values[-1])
+    weak, W, singular = W[:, :m], W[:, m:], np.sqrt(values[m:])
+    projections = W.T @ design.cross / singular[:, None]
+    if m:
+        more_W, more_singular, U = _measure_weak(design, weak, W / singular)
+        W, singular = np.hstack([more_W, W]), np.concatenate([more_singular, singular])
+        projections = np.concatenate([U.T @ design.targets, projections])
+    return Spectrum(singular, singular > 0, projections, W.__matmul__, W=W)
+
+
+def _measure_weak(
+    design: Design, weak: Array, strong: Array
+) -> tuple[Array, Array, Array]:
+    """Return W, sigma and U within the weak directions, from A itself and not A'A.
+
+    A @ strong is orthonormal. Directions that hold only rounding error are left out.
+    """
+    A = design.columns(slice(None))
+    image = A @ weak
+    leak = strong @ (strong.T @ (A.T @ image))
+    U, singular, Vt = np.linalg.svd(image - A @ leak, full_matrices=False)
+    W = (weak - leak) @ Vt.T
+    kept = singular > np.sqrt(column_squares(design.noise()[:, None] * W))
+    return W[:, kept], singular[kept], U[:, kept]
 
 
 def _decompose_wide(design: Centred, l2: Array, penalised: bool) -> Spectrum:

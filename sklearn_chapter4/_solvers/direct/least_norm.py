@@ -1,0 +1,77 @@
+"""Least squares on dependent or nearly dependent columns, without a decomposition.
+
+The root of the data is brought to the form [R1 R2], with R1 triangular on independent
+columns. Then w = (R1^-1 Z, 0) is a solution, and so is w + N c for any c, where
+N = (-R1^-1 R2, I) spans the null space. Taking out the part of w along N leaves the
+solution of least norm.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ..._data.arrays import Array
+from ..._data.factor import PivotedRoot, inflation, triangular_solve
+from .cholesky import Factorised
+from .orthogonal import dependence, has_like_scales
+
+Projection = Callable[[Array], Array]
+
+
+def least_norm(
+    design: Any, metric: Array
+) -> tuple[Factorised, Projection, Array] | None:
+    """Return a solution, what takes it to the least |metric * w|, and [R1 R2].
+
+    Returns None if the dependent columns differ too much in units for that last step.
+    """
+    noise = design.noise()
+    R, Z, order = _reveal_rank(design.pivoted_root(), noise, design.norms)
+    rank = len(R)
+    R1, independent = np.asfortranarray(R[:, :rank]), order[:rank]
+    null = np.zeros((design.n_features, order.size - rank))
+    if null.size:
+        null[independent] = -dependence(R1, R[:, rank:], noise[order[rank:]])
+        null[order[rank:]] = np.eye(null.shape[1])
+    involved = null.any(axis=1).nonzero()[0]
+    scale = metric[involved, None]
+    if not (scale.all() and has_like_scales(design.norms[involved] / scale[:, 0])):
+        return None
+    N = np.linalg.qr(scale * null[involved])[0] if null.size else null[involved]
+
+    def project(w: Array) -> Array:
+        w[involved] -= N @ (N.T @ (scale * w[involved])) / scale
+        return w
+
+    coef = np.zeros((design.n_features, design.n_targets))
+    coef[independent] = triangular_solve(R1, Z)
+    growth = inflation(R1, design.norms[independent])
+    return Factorised(coef, R1, independent, growth), project, R
+
+
+def _reveal_rank(
+    root: PivotedRoot, noise: Array, norms: Array
+) -> tuple[Array, Array, Array]:
+    """Return [R1 R2], Z and the order of the columns, without rows of mere rounding.
+
+    Only what follows the strong columns needs a pivoted QR. Columns far from zero
+    carry more rounding than their spread suggests, and then all must be ranked anew.
+    """
+    R, Z, _, order, k = root
+    noise = noise[order]
+    shares = noise / norms[order]
+    k = k if k and shares.max() < 2 * shares.min() else 0
+    if not R[k:, k:].size:
+        return R[:k], Z[:k], order
+    work = 64 * (len(noise) + Z.shape[1] + 65)  # enough for LAPACK to work in blocks
+    tail, pivots, tau, *_ = lapack.dgeqp3(R[k:, k:] / noise[k:], work)
+    turned = lapack.dormqr("L", "T", tail[:, : tau.size], tau, Z[k:], work)[0]
+    more = np.count_nonzero(np.abs(tail.diagonal()) > 1)
+    pivots = k + pivots - 1
+    trapezoid = np.array(R[: k + more], order="F")
+    trapezoid[:k, k:] = R[:k, pivots]
+    trapezoid[k:, k:] = np.triu(tail[:more]) * noise[pivots]
+    order = np.concatenate([order[:k], order[pivots]])
+    return trapezoid, np.concatenate([Z[:k], turned[:more]]), order
