@@ -12,7 +12,10 @@ from ._estimator.least_squares import LeastSquaresModel
 from ._solvers.result import Result
 from ._solvers.settings import Settings
 
-_MAX_KEPT_ENTRIES = 2**20  # of the factor that waits for `singular_` to be asked for
+# Speed: the singular values of a factor with more entries than the first number take a
+# good part of the fit's time (least squares, California bins), so the factor is kept
+# until they are asked for. Past the second number it would take too much memory.
+_FEW_ENTRIES, _MAX_KEPT_ENTRIES = 2**10, 2**20
 
 
 @shared_docs
@@ -42,7 +45,7 @@ class ManualLinearRegression(LeastSquaresModel):
         The rank of the centred X, whatever the units of its columns. None where the
         solver is iterative.
     singular_ : ndarray of shape (min(n_samples, n_features),) or None
-        Its singular values, computed when they are first read.
+        Its singular values.
     {features_in}
 
     Examples
@@ -87,9 +90,9 @@ class ManualLinearRegression(LeastSquaresModel):
         moments, rank = design.moments, len(result.factor)
         count = max(min(moments.n_rows, moments.n_features), rank)
         factor = result.factor, np.sqrt(moments.weight), count
-        if result.factor.size > _MAX_KEPT_ENTRIES:
-            return {"rank_": rank, "singular_": _singular_values(*factor)}
-        return {"rank_": rank, "_factor": factor}
+        if _FEW_ENTRIES < result.factor.size <= _MAX_KEPT_ENTRIES:
+            return {"rank_": rank, "_factor": factor}
+        return {"rank_": rank, "singular_": _singular_values(*factor)}
 
     @cached_property
     def singular_(self) -> Array | None:
@@ -107,7 +110,11 @@ class ManualLinearRegression(LeastSquaresModel):
 
 def _singular_values(factor: Array, scale: float, count: int) -> Array:
     """Eigenvalues are several times cheaper, and as good if they are all alike."""
-    squares = np.linalg.eigvalsh(factor @ factor.T)[::-1]
-    is_accurate = squares.size and squares[-1] > 1e-4 * squares[0]
-    values = np.sqrt(squares) if is_accurate else np.linalg.svdvals(factor)
-    return np.append(scale * values, np.zeros(count - values.size))
+    values, rank = np.zeros(count), len(factor)
+    if factor.size > _FEW_ENTRIES:
+        squares = np.linalg.eigvalsh(factor @ factor.T)[::-1]
+        if squares[-1] > 1e-4 * squares[0]:
+            values[:rank] = scale * np.sqrt(squares)
+            return values
+    values[:rank] = scale * np.linalg.svdvals(factor)
+    return values

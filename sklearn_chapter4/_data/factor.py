@@ -84,7 +84,7 @@ def with_root(moments: Moments, rows: Rows) -> Moments:
 
 
 def pivoted_root(moments: Moments, rows: Rows) -> PivotedRoot:
-    """Return the root, going back to the rows only if the Gram matrix cannot give it."""
+    """Return the root, visiting the rows only if the Gram matrix cannot give it."""
     root = _root_of_strong_columns(moments)
     if _is_complete(root, moments):
         return root
@@ -171,7 +171,7 @@ def _root_from_second_pass(
 
 
 def _remainder_sums(moments: Moments, rows: Rows, directions: Array, m: int) -> Sums:
-    """Return X'T, T1'T and the squares of T2, for T = [T1 T2] = X directions + [0 Y]."""
+    """Return X'T, T1'T and the squares of T2, for [T1 T2] = X directions + [0 Y]."""
     p, origin = moments.n_features, moments.safe_origin()
     offset = moments.mean_from(origin)
     shift = offset[:p] @ directions

@@ -71,7 +71,7 @@ def _sums_over_blocks(
 ) -> Sums:
     """For tall data, U = A W / sigma is formed for one block of rows at a time."""
     view, singular, weight = design.by_rows, spectrum.singular, design.moments.weight
-    to_left = spectrum.directions / (singular * np.sqrt(weight))
+    to_left = spectrum.directions() / (singular * np.sqrt(weight))
     growth = weight * design.norms**2 @ column_squares(to_left.T)
     if spectrum.core is None:  # it comes from the Gram matrix as it stands
         growth += (singular.max() / singular.min()) ** 2

@@ -79,9 +79,9 @@ def solve_from_spectrum(
     factor = np.diag(spectrum.singular) if from_gram else spectrum.core
     if design.gram is None or not curvature.size:
         return Result(_with_intercept(design, coef), "svd", factor=factor)
+    W = spectrum.directions()
 
     def solve(gradient: Array, targets: Array) -> Array:
-        W = spectrum.directions
         return W @ (W.T @ gradient / curvature[:, targets])
 
     growth = curvature.max() / curvature.min() if from_gram else np.inf

@@ -8,7 +8,6 @@ A W = U diag(sigma) with orthonormal U, and W' diag(l2) W = I. Then
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -42,9 +41,8 @@ class Spectrum:
         flat = self.to_coef(C.reshape(rank, n_alphas * n_targets))
         return flat.reshape(-1, n_alphas, n_targets).swapaxes(0, 1)
 
-    @cached_property
     def directions(self) -> Array:
-        """W."""
+        """Return W."""
         return self.to_coef(np.eye(self.singular.size)) if self.W is None else self.W
 
 
