@@ -23,6 +23,7 @@ CLASSIFIERS = [
     ours.SoftmaxClassifier(),
     ours.SoftmaxClassifier(solver="gd"),
     ours.SoftmaxClassifier(l1_ratio=0.5),
+    ours.SoftmaxClassifierCV(alphas=5, cv=3),
 ]
 SAMPLERS = [
     ours.GDRegressor(batch_size=1, alpha=0.5, random_state=0),

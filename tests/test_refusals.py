@@ -4,11 +4,13 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from estimators import CLASSIFIERS, REGRESSORS, SAMPLERS, data_for, each, fitted, output
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
+from sklearn.metrics import accuracy_score, r2_score
 
 import sklearn_chapter4 as ours
 
@@ -21,6 +23,12 @@ def changed(values, place, value):
     return values
 
 
+def masked(values, place):
+    values = np.ma.masked_array(values)
+    values[place] = np.ma.masked
+    return values
+
+
 def bad_calls(X, y):
     ones, frame = np.ones(len(y)), pd.DataFrame(X, columns=list("abcd"))
     yield (changed(X, (7, 2), np.nan), y), "NaN in column 2"
@@ -30,6 +38,21 @@ def bad_calls(X, y):
     yield (changed(X, (7, 3), 1e200), y), "column 3 of X are too large"
     yield (frame.assign(c="red"), y), "not text"
     yield (X.astype(str), y), "not text"
+    yield (masked(X, (7, 2)), y), "NaN in column 2"
+    yield (masked(X.astype(int), (7, 2)), y), "NaN in column 2"
+    yield (X, masked(y, 3)), "y contains NaN, as a masked value in row 3"
+    yield (X, y, masked(ones, 3)), "sample_weight contains NaN"
+    days = pd.Series(pd.date_range("2020", periods=len(y)))
+    spans = pd.Series(pd.to_timedelta(y.round(), "D"))
+    for times in days, days.dt.tz_localize("UTC"), spans:
+        holed = times.mask(times.index == 3).to_frame("t")
+        yield (holed, y), r"NaN in column 0 \('t'\)"
+        yield (pl.from_pandas(holed), y), "NaN in column 0"
+        yield (frame.assign(c=times), y), "column 'c' holds dates.*Timedelta"
+    yield (frame.assign(c=days.dt.date), y), "column 'c' holds dates"
+    holed = spans.mask(spans.index == 3)
+    for times in holed, holed.to_numpy(), list(holed.to_numpy()):
+        yield (X, times), "y contains NaN"
     yield (X + 1j, y), "Complex data"
     yield (X[:, 0], y), "Expected 2D array"
     yield (X, y[1:]), "inconsistent numbers of samples"
@@ -83,8 +106,82 @@ def test_bad_rows_at_predict(model):
     model = fitted(model, np.column_stack([X, 0 * y]), y)
     with pytest.raises(ValueError, match="NaN in column 4"):
         model.predict([[1, 2, 3, 4, np.nan]])
+    with pytest.raises(ValueError, match="NaN in column 1"):
+        model.predict(masked(np.ones((2, 5)), (0, 1)))
+    with pytest.raises(ValueError, match="y contains NaN"):
+        model.score(np.ones((2, 5)), masked(y[:2], 0))
     with pytest.raises(ValueError, match="expecting 5 features"):
         model.predict(X)
+
+
+@each(MODELS)
+def test_a_mask_that_hides_nothing_changes_nothing(model):
+    data = *data_for(model), np.linspace(1, 2, 48)
+    masks = (np.ma.masked_array(part, False) for part in data)
+    assert_array_equal(fitted(model, *masks).coef_, fitted(model, *data).coef_)
+
+
+@each([ours.ManualLinearRegression(), ours.ManualLassoCV(), ours.GDRegressor()])
+@pytest.mark.parametrize("held", [pd.DataFrame, pl.from_pandas])
+def test_times_keep_their_unit(model, held):
+    days = pd.DataFrame({"day": pd.date_range("2020", periods=30, unit="ns")})
+    y = np.arange(30.0)
+    model = fitted(model, held(days), y)
+    assert_allclose(model.predict(held(days)), y, atol=0.1)
+    other = held(days.astype("datetime64[us]"))
+    with pytest.raises(ValueError, match="in 'us', but the model was fitted on 'ns'"):
+        model.predict(other)
+    assert_allclose(model.fit(other, y).predict(other), y, atol=0.1)
+
+
+@each([ours.ManualRidge(), ours.GDRegressor()])
+def test_durations_in_y_keep_their_unit(model):
+    X, y = data_for(model)
+    y = (1000 * y).astype("m8[s]")
+    model = clone(model).partial_fit(X, y).partial_fit(X, y)
+    assert model.score(X, y) == model.score(X, y.astype(float)) > 0
+    for method in model.partial_fit, model.score:
+        with pytest.raises(ValueError, match="y counts time in 'ms'"):
+            method(X, y.astype("m8[ms]"))
+
+
+@each(REGRESSORS)
+def test_score_does_not_round_with_X(model):
+    X, y = data_for(model)
+    model, narrow = fitted(model, X, y + 1e9), X.astype(np.float32)
+    assert_allclose(model.score(narrow, y + 1e9), model.score(X, y + 1e9), rtol=1e-6)
+    assert model.predict(narrow).dtype == np.float32
+
+
+def outcome(function, *arguments, **named):
+    try:
+        return function(*arguments, **named)
+    except (TypeError, ValueError) as error:
+        return type(error).__name__
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
+@pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
+def test_score_has_the_answers_and_errors_of_scikit_learns_metrics():
+    class Clipped(ours.ManualRidge):
+        def predict(self, X):
+            return super().predict(X).clip(0)
+
+    X, y = data_for(REGRESSORS[0])
+    labels = (y > 0) + (y > 1) * 1
+    text = np.array(list("abc"))[labels]
+    targets = [y, np.column_stack([y, 0 * y]), np.column_stack([y, -y]), labels]
+    targets += [0 * y, y[:, None], y[1:], list(y), changed(y, 3, np.nan), labels > 0]
+    targets += [1.0 * labels, labels + 1, text, text.astype(object), pd.Series(text)]
+    models = [Clipped().fit(X, y), *(ours.ManualRidge().fit(X, t) for t in targets[:3])]
+    models += [ours.SoftmaxClassifier().fit(X, t) for t in targets[-6:]]
+    for model in models:
+        metric = accuracy_score if is_classifier(model) else r2_score
+        cases = [(X, t, s) for t in targets for s in (None, np.arange(48))]
+        for rows, truth, s in *cases, (X[:1], labels[:1], None):
+            expected = outcome(metric, truth, model.predict(rows), sample_weight=s)
+            score = outcome(model.score, rows, truth, s)
+            assert score == pytest.approx(expected, nan_ok=True)
 
 
 @each(REGRESSORS)
@@ -106,6 +203,32 @@ def test_a_target_whose_square_overflows(model):
 def test_bad_labels(y, weights, message):
     with pytest.raises(ValueError, match=message):
         ours.SoftmaxClassifier().fit(np.eye(4), y, weights)
+
+
+@each([ours.SoftmaxClassifier(), CLASSIFIERS[-1]])
+def test_class_weight_finds_labels_of_any_type(model):
+    X, y = data_for(model)
+
+    def coef(labels, class_weight):
+        return clone(model).set_params(class_weight=class_weight).fit(X, labels).coef_
+
+    expected = coef(y, {0: 1, 1: 10, 2: 1})
+    assert not np.allclose(expected, coef(y, None))
+    for labels in y.astype(str), pd.Series(y).astype(str), y.astype(str).astype(object):
+        for class_weight in {"0": 1, "1": 10, "2": 1}, {"1": 10}, {1: 10}:
+            assert_allclose(coef(labels, class_weight), expected)
+    assert_allclose(coef(1.0 * y, {1: 10}), expected)
+    with pytest.raises(ValueError, match=r"\[0, 1, 2\], are not in class_weight"):
+        coef(y, {"one": 10})
+
+
+@pytest.mark.parametrize("dtype", [int, float, str, object])
+def test_a_class_for_each_row_looks_like_regression(dtype, recwarn):
+    X, y = data_for(REGRESSORS[0], 60)[0], np.arange(60)
+    ours.SoftmaxClassifier().fit(X, (y // 2).astype(dtype))
+    assert not recwarn
+    with pytest.warns(UserWarning, match="60 in 60 rows.*use a regressor"):
+        ours.SoftmaxClassifier().fit(X, y.astype(dtype))
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,11 @@
 """Models pickled by a release load whole in every later one.
 
-Run this file to store the models of a new format. Never rewrite an older file.
+Before a release that changes the fitted state, store its models as the next
+`stored/N.pickle` with `python tests/test_stored.py`. Never rewrite an older file.
 """
 
+import copy
 import pickle
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -29,12 +30,16 @@ pytestmark = pytest.mark.filterwarnings(
 def histories():
     """Yield each kind of fitted state, with data that a stream can go on with."""
     stopped = ours.GDRegressor(early_stopping=True, store_path=True, random_state=0)
-    for model in *REGRESSORS, *CLASSIFIERS, *SAMPLERS, stopped:
+    huber = ours.GDRegressor(loss="huber")
+    exact = ours.GDRegressor(learning_rate=0.02, batch_size=4, tol=None, max_iter=3)
+    exact.set_params(random_state=0)
+    robust = clone(exact).set_params(loss="huber", epsilon=1.0)
+    for model in *REGRESSORS, *CLASSIFIERS, *SAMPLERS, stopped, huber, exact, robust:
         X, y = data_for(model)
         yield fitted(model, X, y), X, None
-        if hasattr(model, "partial_fit"):
+        if hasattr(model, "partial_fit") and model is not huber:  # needs its epsilon
             model = clone(model).set_params(**seeded(model))
-            labels = [np.unique(y)] if isinstance(model, ours.SoftmaxClassifier) else []
+            labels = [np.unique(y)] if is_classifier(model) else []
             yield model.partial_fit(X[:20], y[:20], *labels), X, y
 
 
@@ -94,25 +99,30 @@ def test_exact_streams_go_on_as_they_did(file):
 def test_automatic_streams_go_on_from_where_they_were(file):
     for model, X, y, _ in streams(file, automatic=True):
         coef, curve, t = model.coef_, model.loss_curve_, model.t_
+        unchanged = copy.deepcopy(model).set_params(learning_rate=1e-12)
+        assert_allclose(unchanged.partial_fit(X, y).coef_, coef, atol=1e-8)
         before = error(model, X, y)
-        model.set_params(store_path=True).__dict__.pop("coef_path_", None)
-        model.__dict__.pop("intercept_path_", None)
         model.partial_fit(X, y)
-        assert_allclose(model.coef_path_[0], coef)
         assert_allclose(model.loss_curve_[:-1], curve)
         assert model.t_ > t
-        for _ in range(5):
+        for _ in range(20):
             model.partial_fit(X, y)
         assert error(model, X, y) < before
 
 
 @each_file
 def test_stored_models_lack_only_what_they_never_held(file):
-    today = {(repr(m), y is None): set(vars(m)) for m, _, y in histories()}
-    for model, _, y, _ in stored(file):
-        for name in today[repr(model), y is None] - set(vars(model)):
-            with pytest.raises(AttributeError, match="Refit the model"):
-                getattr(model, name.replace("_column_spread", "standardized_coef_"))
+    for model, X, y, _ in stored(file):
+        today = clone(model)
+        if y is None:
+            today.fit(*data_for(model))
+        else:
+            today.partial_fit(X, y, *[np.unique(y)] * is_classifier(model))
+        for name in vars(today).keys() - vars(model).keys():
+            name = name.replace("_column_spread", "standardized_coef_")
+            if not name.startswith("_"):  # the tests above use the private state
+                with pytest.raises(AttributeError, match="Refit the model"):
+                    getattr(model, name)
 
 
 def test_the_first_release_gets_standardized_coefficients_where_it_kept_the_spread():
@@ -127,5 +137,6 @@ def test_the_first_release_gets_standardized_coefficients_where_it_kept_the_spre
 
 if __name__ == "__main__":
     records = [(pickle.dumps(m), X, y, behaviour(m, X, y)) for m, X, y in histories()]
-    with open(FOLDER / f"{sys.argv[1]}.pickle", "xb") as file:
+    latest = max(int(file.stem) for file in FOLDER.glob("*.pickle"))
+    with open(FOLDER / f"{latest + 1}.pickle", "xb") as file:
         pickle.dump(records, file)

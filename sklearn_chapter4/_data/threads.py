@@ -5,7 +5,6 @@ the whole matrix. BLAS limits are process-wide, and only the thread that set one
 undo it. So one fit at a time owns the threads, and fits beside it run serially.
 """
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +14,8 @@ from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads scipy's own BLAS before we look for it)
 from threadpoolctl import ThreadpoolController
+
+from .forks import guard_forks
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -82,8 +83,7 @@ class _Threads:
 
 
 _this_thread, _threads = _ThisThread(), _Threads()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_threads.after_fork)
+guard_forks(in_child=_threads.after_fork)
 
 
 @contextmanager

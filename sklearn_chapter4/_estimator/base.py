@@ -20,7 +20,12 @@ from .._data.rows import Rows
 from .._model.losses import Loss, SquaredLoss
 from .._model.penalty import Penalty
 from .._model.problem import Problem, make_problem
-from .callbacks import CallbackSupportMixin, has_callbacks, with_callbacks
+from .callbacks import (
+    AutoRequestMixin,
+    CallbackSupportMixin,
+    has_callbacks,
+    serving_callbacks,
+)
 from .dask import is_dask, map_rows, with_predictions
 from .inputs import as_matrix, read_matrix
 from .metrics import accuracy, r2
@@ -37,7 +42,7 @@ def fit_method(method: Method) -> Method:
 
     A shallow copy is enough, because no fit writes into an earlier fit's arrays.
     """
-    reported = with_callbacks(method)
+    reported = serving_callbacks(method)
 
     @wraps(method)
     def all_or_nothing(self: Any, *args: Any, **kwargs: Any) -> Any:
@@ -55,7 +60,7 @@ def fit_method(method: Method) -> Method:
     return cast(Method, all_or_nothing)
 
 
-class LinearModel(CallbackSupportMixin, BaseEstimator):
+class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
     """Scores are X @ coef_.T + intercept_."""
 
     _rules: ClassVar[Mapping[str, Rule]] = {}  # where they differ from the common ones

@@ -1,24 +1,35 @@
 """Report a fit's steps to `sklearn.callback`. That API is experimental, so only this
 file imports it."""
 
+import inspect
 import itertools
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, NamedTuple
 
 from sklearn import get_config
 from sklearn.callback import CallbackSupportMixin, with_callbacks
+from sklearn.utils import metadata_routing
 
 from .._solvers.driver import Watcher
 
-__all__ = ["SILENT", "CallbackSupportMixin", "Progress", "reporting", "with_callbacks"]
+__all__ = ["SILENT", "CallbackSupportMixin", "Progress", "reporting"]
 
 Attributes = Callable[[], dict[str, Any]]
 
 # scikit-learn 1.10 routes metadata to callbacks; 1.9 gives all of it to the scorer.
 _CALLBACKS_ARE_ROUTED = hasattr(CallbackSupportMixin, "get_metadata_routing")
+
+# From 1.10, its estimators request sample_weight by themselves. This opts ours in.
+AutoRequestMixin: Any = getattr(
+    metadata_routing, "AutoRequestMixin", type("AutoRequestMixin", (), {})
+)
+
+# The arguments of the running fit that only its callbacks take.
+_for_callbacks: ContextVar[dict[str, Any]] = ContextVar("for_callbacks")
 
 
 class _Printer:
@@ -84,6 +95,29 @@ def has_callbacks(estimator: Any) -> bool:
     return hasattr(estimator, "_skl_callbacks")
 
 
+def _is_routing() -> bool:
+    return _CALLBACKS_ARE_ROUTED and get_config()["enable_metadata_routing"]
+
+
+def serving_callbacks(fit: Callable[..., Any]) -> Callable[..., Any]:
+    """Let a fit take what its callbacks request, such as X_val, and tear them down."""
+    managed, own = with_callbacks(fit), inspect.signature(fit).parameters
+
+    def serve(estimator: Any, *args: Any, **kwargs: Any) -> Any:
+        requested = {}
+        if _is_routing() and "params" not in own:  # a search routes for itself
+            requested = {name: kwargs.pop(name) for name in kwargs.keys() - own.keys()}
+            router = metadata_routing.get_routing_for_object(estimator)
+            router.validate_metadata(method=fit.__name__, params=requested)
+        token = _for_callbacks.set(requested)
+        try:
+            return managed(estimator, *args, **kwargs)
+        finally:
+            _for_callbacks.reset(token)
+
+    return serve
+
+
 @contextmanager
 def reporting(
     estimator: Any,
@@ -114,8 +148,9 @@ def _hook_metadata(
 ) -> tuple[Any, Any]:
     """Return what the callbacks take when a step begins, and when it ends."""
     given = {} if sample_weight is None else {"sample_weight": sample_weight}
-    if not (_CALLBACKS_ARE_ROUTED and get_config()["enable_metadata_routing"]):
+    if not _is_routing():
         return given, given
+    given.update(_for_callbacks.get())
     named = zip(("X_val", "y_val", "sample_weight_val"), validation, strict=True)
     given.update((name, part) for name, part in named if part is not None)
     router = CallbackSupportMixin.get_metadata_routing(estimator)

@@ -5,11 +5,12 @@ changing this one, delete the `__pycache__` folder beside it.
 """
 
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import config, njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -95,6 +96,16 @@ def _prefetch(context: Any, array: Any, position: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
-# Numba supplies the first argument of each.
-fused_multiply_add: Any = intrinsic(_fused_multiply_add)
-prefetch: Any = intrinsic(_prefetch)
+def _exact_multiply_add(a: float, b: float, c: float) -> float:
+    rounded = np.float64(a) * b + c
+    if not np.isfinite(rounded):
+        return rounded
+    return np.float64(Fraction(float(a)) * Fraction(float(b)) + Fraction(float(c)))
+
+
+fused_multiply_add: Any
+prefetch: Any
+if config.DISABLE_JIT:  # NUMBA_DISABLE_JIT=1 runs the loops as Python, for a debugger
+    fused_multiply_add, prefetch = _exact_multiply_add, lambda array, position: None
+else:  # numba supplies the first argument of each
+    fused_multiply_add, prefetch = intrinsic(_fused_multiply_add), intrinsic(_prefetch)
