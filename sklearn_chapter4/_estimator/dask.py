@@ -207,6 +207,7 @@ def map_rows(function: Callable[[Any], Any], X: Any) -> Any:
     return X.map_blocks(
         partial(_unless_empty, function, example[:0]),
         drop_axis=1 if example.ndim == 1 else None,
+        new_axis=2 if example.ndim == 3 else None,
         chunks=(X.chunks[0], *example.shape[1:]),
         meta=example[:0],
     )
