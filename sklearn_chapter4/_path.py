@@ -1,6 +1,5 @@
 """The coefficients of a penalised model, for a range of alphas."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from ._data.arrays import require_room
 from ._data.prepare import make_design, threads_for
 from ._elastic_net import ManualElasticNet
 from ._estimator.docs import shared_docs
+from ._estimator.grid import alpha_grid
 from ._estimator.parameters import (
     RULES,
     InvalidParameterError,
@@ -21,7 +21,7 @@ from ._estimator.search import grid_size
 from ._estimator.warnings import warn_if_short
 from ._ridge import ManualRidge
 from ._softmax import SoftmaxClassifier
-from ._solvers.dispatch import path, strength_range, takes_gram
+from ._solvers.dispatch import path, takes_gram
 
 
 @shared_docs
@@ -81,13 +81,7 @@ def regularization_path(
         )
         size, (n_terms, n_outputs) = settings.n_strengths, problem.shape
         require_room((size, n_terms, n_outputs), "The path", "Ask for fewer alphas.")
-        if isinstance(alphas, Integral):
-            grid = (
-                np.geomspace(*strength_range(problem, settings), size)
-                / problem.strength
-            )
-        else:
-            grid = np.sort(np.asarray(alphas, dtype=np.float64))[::-1]
+        grid = alpha_grid(problem, settings, alphas)
         coefs = np.empty((size, n_outputs, n_terms - 1))
         intercepts, results, done = np.empty((size, n_outputs)), [], 0
         for result in path(problem, grid * problem.strength, settings):

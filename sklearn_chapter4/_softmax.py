@@ -225,7 +225,8 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
     def _can_continue(self, y: Any) -> bool:
         """A warm start on other classes has nothing to continue."""
         require_y(self, y)
-        return np.array_equal(count_labels(one_column(y), None)[0], self.classes_)
+        labels = count_labels(one_column(y), None, is_chunk=True)[0]
+        return np.array_equal(labels, self.classes_)
 
     def _read(
         self, X: Any, y: Any, sample_weight: Any, classes: Any = None, **how: Any
@@ -233,7 +234,7 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
         """A stream names its `classes`, since one chunk may lack some."""
         require_y(self, y)
         y, is_stream = one_column(y), classes is not None
-        labels, totals = count_labels(y, sample_weight)
+        labels, totals = count_labels(y, sample_weight, is_chunk=is_stream)
         if is_stream:
             totals = np.bincount(number_labels(labels, classes), totals, classes.size)
             totals = totals + getattr(self, "_class_totals", 0.0)

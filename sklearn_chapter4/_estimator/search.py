@@ -23,7 +23,7 @@ from .._data.design import Design
 from .._data.folds import Folds
 from .._data.prepare import AnyRows, make_design, threads_for
 from .._model.problem import Problem
-from .._solvers.dispatch import path, solve, strength_range, takes_gram
+from .._solvers.dispatch import path, solve, takes_gram
 from .._solvers.result import Result, Status
 from .._solvers.settings import Settings
 from .base import LinearModel
@@ -38,6 +38,7 @@ from .choice import (
     warn_if_cut_short,
 )
 from .dask import counted
+from .grid import alpha_grid
 from .scoring import Scoring, scorer_for
 from .splits import plan_folds
 from .warnings import warn_if_short
@@ -145,12 +146,7 @@ class Search:
 
     def grid(self, k: int, alphas: Any, eps: Any = "auto") -> Array:
         """Return the descending alphas for the k-th ratio: given, or from the data."""
-        if not isinstance(alphas, Integral):
-            return np.sort(np.asarray(alphas, dtype=np.float64))[::-1]
-        problem = self.problems[k]
-        high, low = strength_range(problem, self.settings)
-        low = low if eps == "auto" else high * eps
-        return np.geomspace(high, low, int(alphas)) / problem.strength
+        return alpha_grid(self.problems[k], self.settings, alphas, eps)
 
     def rate(
         self, ratios: Array, grids: Array, progress: Progress = SILENT
