@@ -74,7 +74,7 @@ def test_scoring_monitor_scores_the_validation_rows(model):
 @pytest.mark.parametrize("method", ["fit", "partial_fit"])
 def test_a_fit_takes_what_its_callbacks_request_and_no_more(model, method):
     X, y = data_for(model)
-    monitor = ScoringMonitor(scoring_val="r2")
+    monitor = ScoringMonitor(scoring_val=get_scorer("r2"))
     with sklearn.config_context(enable_metadata_routing=True):
         fit = getattr(clone(model).set_callbacks(monitor), method)
         expected = fit(X[9:], y[9:], X_val=X[:9], y_val=y[:9]).score(X[:9], y[:9])
