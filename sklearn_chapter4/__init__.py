@@ -9,6 +9,7 @@ from ._ridge import ManualRidge
 from ._ridge_cv import ManualRidgeCV
 from ._softmax import SoftmaxClassifier
 from ._softmax_cv import SoftmaxClassifierCV
+from ._summary import Summary, summarize
 
 __version__ = "1.0.0"
 
@@ -23,5 +24,7 @@ __all__ = [
     "ManualRidgeCV",
     "SoftmaxClassifier",
     "SoftmaxClassifierCV",
+    "Summary",
     "regularization_path",
+    "summarize",
 ]

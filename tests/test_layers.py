@@ -9,7 +9,7 @@ import pytest
 import sklearn_chapter4
 
 ROOT = Path(sklearn_chapter4.__file__).parent
-LAYERS = ["_tuning", "_data", "_model", "_solvers", "_estimator"]  # then all the rest
+LAYERS = ["_tuning", "_data", "_model", "_solvers", "_inference", "_estimator"]
 FILES = sorted(ROOT.rglob("*.py"))
 each_file = pytest.mark.parametrize(
     "file", FILES, ids=lambda file: str(file.relative_to(ROOT))
@@ -28,6 +28,7 @@ def imported(file):
 
 
 def height(name):
+    """Everything that is not listed is on top."""
     return LAYERS.index(name) if name in LAYERS else len(LAYERS)
 
 

@@ -1,0 +1,101 @@
+"""Recover from a fitted model the objective that it minimised, without changing it."""
+
+import copy
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils import column_or_1d
+
+from .._data.arrays import EPS, Array
+from .._data.design import Design
+from .._data.prepare import AnyRows
+from .base import LinearModel
+from .dask import is_dask
+from .inputs import Encoder, numeric_targets, one_column, read_rows, require_y
+from .labels import class_factors, count_labels, encode_labels, number_labels
+
+_PREDICTS_WITH = "coef_", "intercept_", "classes_", "feature_names_in_"
+
+
+def theta_of(model: LinearModel) -> Array:
+    coef = np.atleast_2d(model._dense_coef())
+    return np.vstack([np.broadcast_to(model.intercept_, len(coef)), coef.T])
+
+
+def penalty_of(model: Any) -> tuple[float, float]:
+    """Return the l1_ratio and the alpha for `_problem`; a search's are its choice."""
+    state = vars(model)
+    if "alpha_" in state:
+        alpha = state["alpha_"]
+    elif hasattr(model, "_effective_alpha"):
+        alpha = model._effective_alpha()
+    else:
+        alpha = model._alpha
+    return state.get("l1_ratio_", state.get("l1_ratio", 0.0)), np.asarray(alpha).item()
+
+
+def class_factors_of(model: Any, y: Any, sample_weight: Any) -> Array | None:
+    """Return the factor that `class_weight` gives each class on this data."""
+    if vars(model).get("class_weight") is None:
+        return None
+    require_y(model, y)
+    labels, totals = count_labels(_flat(y), sample_weight)
+    classes = model.classes_
+    totals = np.bincount(number_labels(labels, classes), totals, classes.size)
+    return class_factors(model.class_weight, classes, totals)
+
+
+def read_again(
+    model: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    factors: Array | None,
+    weights_in_Y: bool = False,
+) -> AnyRows:
+    """Read one target's rows as `fit` did. `weights_in_Y` keeps those of weight 0."""
+    require_y(model, y)
+    encode: Encoder = numeric_targets
+    if is_classifier(model):
+        encode = partial(encode_labels, model.classes_, factors)
+    if weights_in_Y:
+        encode = partial(_beside_targets, encode)
+    return read_rows(model, X, _flat(y), sample_weight, reset=False, encode=encode)
+
+
+def _flat(y: Any) -> Any:
+    """Flatten a column quietly: `fit` has warned about it already, if it minds."""
+    if not is_dask(y):
+        return column_or_1d(y)
+    if y.ndim == 2 and y.shape[1] == 1:
+        return y[:, 0] if hasattr(y, "chunks") else y.iloc[:, 0]
+    return one_column(y)
+
+
+def _beside_targets(encode: Encoder, y: Any, s: Array | None) -> tuple[Array, None]:
+    Y, s = encode(y, s)
+    return np.column_stack([Y, np.ones(len(Y)) if s is None else s]), None
+
+
+def first_other_column(model: LinearModel, design: Design) -> int | None:
+    """Return a column whose spread is not the one that `fit` saw, if there is one."""
+    state, p = vars(model), design.n_features
+    if "_column_spread" not in state or state.get("early_stopping"):
+        return None  # stored before the spread was kept, or fitted to only some rows
+    spread, mean = design.moments.spread[:p], design.moments.mean[:p]
+    allowed = 1e-6 * spread + 10 * EPS * np.abs(mean)
+    differs = np.abs(state["_column_spread"] - spread) > allowed
+    return int(differs.argmax()) if differs.any() else None
+
+
+def bare_copy(model: Any) -> Any:
+    """Return a copy that can read rows, without any folds or per-row results."""
+    bare = copy.copy(model)
+    bare.__dict__ = {
+        name: copy.copy(value)
+        for name, value in vars(model).items()
+        if value is None or np.isscalar(value) or name in _PREDICTS_WITH
+    }
+    return bare

@@ -1,0 +1,1 @@
+"""How far a fitted model can be trusted: the statistics behind `summarize`."""

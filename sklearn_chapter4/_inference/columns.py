@@ -1,0 +1,90 @@
+"""What the columns of X allow, whatever y is: uncorrelated axes, and collinearity.
+
+The textbook's errors come from (X'X)⁻¹, which squares the condition number. Here a
+model is written on axes z = (1, x - mean) T instead, with T chosen so that the mean of
+z z' is the identity. The matrices left to invert are then well conditioned in any
+units, and a direction in which the rows do not vary is simply not an axis.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import qr
+
+from .._data.arrays import Array, Matrix, column_squares
+from .._data.design import Design
+from .._data.factor import triangular_solve
+from .._solvers.direct.spectrum import decompose
+
+
+class Axes(NamedTuple):
+    basis: Array  # T: a row for the intercept and for each feature, a column an axis
+    penalty: Array  # the diagonal of T' diag(l2) T, which is zero elsewhere
+
+
+class Columns(NamedTuple):
+    axes: Axes
+    vif: Array
+    condition_number: float
+    is_constant: Array
+    is_dependent: Array  # whether the other columns reproduce a column exactly
+    null_space: Matrix  # a column for each change of w that neither X nor l2 notices
+    slack: Array  # how far from zero rounding can take (x - mean)'n, for each such n
+
+
+def examine_columns(design: Design, l2: Array) -> Columns:
+    """`l2` is each feature's penalty. The collinearity of X does not depend on it."""
+    is_live = design.norms > 0
+    standard = decompose(design, np.where(is_live, design.norms**2, 1), penalised=False)
+    T = standard.directions() / standard.singular
+    null_space = sparse.csc_array((design.n_features, 0))
+    if T.shape[1] < design.n_features:
+        null_space = _null_space(design, np.arange(design.n_features))
+    is_dependent = abs(null_space).sum(axis=1) > 0
+
+    # VIF_j = 1 / (1 - R²_j) = var(x_j) (T T')_jj, for R²_j of x_j on the other columns.
+    vif = np.where(is_dependent, np.inf, column_squares(T.T * design.norms))
+    condition = np.inf if is_dependent[is_live].any() else 1.0
+    if condition == 1 and T.size:
+        core = standard.core
+        singular = standard.singular if core is None else np.linalg.svdvals(core)
+        condition = singular.max() / singular.min()
+
+    penalty = np.zeros(T.shape[1])
+    if l2[is_live].any():
+        ridge = decompose(design, l2)
+        T = ridge.directions() / ridge.singular
+        penalty = ridge.penalised / ridge.singular**2
+    if l2.any() and is_dependent.any():
+        null_space = _null_space(design, np.flatnonzero(l2 == 0))
+    ones = int(design.fit_intercept)
+    basis = np.zeros((design.n_features + 1, ones + T.shape[1]))
+    basis[0, :ones], basis[1:, ones:] = 1.0, T
+    axes = Axes(basis, np.append(np.zeros(ones), penalty))
+    sizes = 1e-8 * design.norms + 1e-10 * np.abs(design.centre[: design.n_features])
+    slack, condition = sizes @ abs(null_space), float(condition)
+    return Columns(axes, vif, condition, ~is_live, is_dependent, null_space, slack)
+
+
+def _null_space(design: Design, chosen: Array) -> Matrix:
+    """Return N with A N = 0, made of the chosen columns, and zero for the uninvolved.
+
+    A pivoted QR puts independent columns first: A = Q [R1 R2]. The others are the
+    combinations R1⁻¹ R2 of those. As in the fit, the columns are measured in units of
+    their own rounding error, so anything shorter than 1 is nothing.
+    """
+    live, constant = (chosen[(design.norms[chosen] > 0) == kind] for kind in (1, 0))
+    each_feature = sparse.eye_array(design.n_features, format="csc")
+    if not live.size:
+        return each_feature[:, constant]
+    noise = design.noise()[live]
+    R, order = qr(design.columns(live) / noise, mode="r", pivoting=True)
+    rank = int((np.abs(R.diagonal()) > 1).sum())
+    inverse = triangular_solve(R[:rank, :rank], np.eye(rank))
+    shares = inverse @ R[:rank, rank:]
+    # Leaving column j out of a combination costs |share| / |row j of R1⁻¹|.
+    shares[shares**2 < column_squares(inverse.T)[:, None]] = 0.0
+    N = sparse.vstack([sparse.csc_array(-shares), sparse.eye_array(live.size - rank)])
+    placed = each_feature[:, live[order]] @ sparse.diags_array(1 / noise[order]) @ N
+    return sparse.hstack([placed, each_feature[:, constant]], format="csc")

@@ -1,0 +1,190 @@
+"""The cost near a model, to second order, on the uncorrelated axes of `columns`.
+
+`gamma` is the model on those axes: beta = T gamma. It has a column for each score. With
+three or more classes, adding one vector to every class's coefficients changes no
+probability, so the first class is held at zero and the others are contrasts with it.
+Vectors and matrices over the parameters are in the order of `gamma.flat`.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.arrays import Array, column_squares
+from .._data.rows import Rows
+from .._model.losses import Loss
+from .._model.penalty import Penalty
+from .._model.problem import Problem
+from .columns import Axes
+from .projection import on_axes, project
+
+# A mean curvature below this is rounding error: the loss's own is at most 2.
+FLAT = 1e-12
+# If one direction is flat, those this weak are on the same way, a few steps behind.
+_NEARLY_FLAT = 1e-9
+# The stretch is the longest axis, in standardised coefficients. Each power of ten in it
+# costs a Hessian over the columns as they are two digits, and mean(z z') = I one.
+_MAX_STRETCH, _ROUGH_AXES = 1e3, 1e6
+# An MSE below this share of y's variance is mostly rounding if taken from the moments.
+_NEARLY_PERFECT = 1e-12
+
+
+class Expansion(NamedTuple):
+    """cost(gamma + d) ≈ cost + g'd + d'H d / 2, where H is the loss's plus penalty's.
+
+    The columns v of `directions` make H diagonal, and v'H v are the `curvatures`.
+    """
+
+    gamma: Array
+    loss: float  # the mean loss, without the penalty
+    cost: float
+    gradient: Array
+    loss_hessian: Array
+    curvatures: Array
+    directions: Array
+
+    def inverse_root_and_flat_directions(self) -> tuple[Array, Array]:
+        """Return L with L L' = H⁻¹ where H is not flat, and orthonormal flat ones."""
+        limit = _NEARLY_FLAT if (self.curvatures <= FLAT).any() else FLAT
+        flat = np.linalg.qr(self.directions[:, self.curvatures <= limit])[0]
+        return self._inverse_root(limit), flat
+
+    def _inverse_root(self, limit: float) -> Array:
+        kept = self.curvatures > limit
+        return self.directions[:, kept] / np.sqrt(self.curvatures[kept])
+
+    def newton_step(self) -> Array:
+        """d = -H⁻¹ g."""
+        L = self._inverse_root(FLAT)
+        return -(L @ (self.gradient @ L)).reshape(self.gamma.shape)
+
+    def gap(self) -> float:
+        """cost - optimal cost ≈ g'H⁻¹ g / 2, and no cost is negative."""
+        slopes = self.gradient @ self.directions
+        return min(slopes**2 @ (0.5 / np.maximum(self.curvatures, FLAT)), self.cost)
+
+
+class Scorer(NamedTuple):
+    """A model as the blocks of a pass over the rows need it."""
+
+    loss: Loss
+    offset: Array
+    beta: Array
+    baseline: float
+
+    def slopes(self, block: Rows) -> Array:
+        scores = project(block, self.offset, self.beta).T
+        return self.loss.evaluate(scores, block.Y[:, 0] - self.baseline)[1]
+
+
+class Objective:
+    """cost = mean loss + penalty, as a function of gamma.
+
+    Sums over the rows are taken by `view`, whose beta is `basis @ gamma`. It holds the
+    columns as they are, which keeps sparse rows sparse, unless that would lose digits
+    or `exact` is set. It then turns each block of rows onto the axes first.
+    """
+
+    def __init__(self, problem: Problem, axes: Axes, exact: bool = False) -> None:
+        self.problem, self.axes, self.loss = problem, axes, problem.loss
+        n_terms, n_axes = axes.basis.shape
+        self.shape = n_axes, max(self.loss.n_outputs - 1, 1)
+        design, self.basis = problem.design, axes.basis
+        squares = column_squares(axes.basis[1:] * design.norms[:, None])
+        self.stretch = np.sqrt(squares.max(initial=0.0))
+        is_wide = 2 * n_axes < n_terms  # then the axes are also the cheaper
+        if self.stretch and (exact or is_wide or self.stretch > _MAX_STRETCH):
+            ones = int(design.fit_intercept)
+            design = on_axes(design, axes.basis[:, ones:])
+            self.basis = np.eye(design.n_features + 1)[:, 1 - ones :]
+        nothing = np.zeros(design.n_features)
+        self.view = Problem(design, self.loss, Penalty(nothing, nothing))
+
+    @cached_property
+    def penalty(self) -> Array:
+        """The penalty's second derivatives.
+
+        Of all the W with contrasts d, the least |W|² is d'(I - 11'/K) d for K classes.
+        """
+        K = self.loss.n_outputs
+        coupling = np.eye(self.shape[1]) - (K > 1) / K
+        return np.kron(np.diag(self.axes.penalty), coupling)
+
+    def gamma_of(self, beta: Array) -> Array:
+        """gamma = the mean of z times the score, since the mean of z z' is I."""
+        design, beta = self.problem.design, contrasts(beta)
+        products = [design.gram_times(w)[0] for w in beta[1:].T]
+        return self.axes.basis.T @ np.vstack([beta[0], np.transpose(products)])
+
+    def all_scores(self, parameters: Array) -> Array:
+        """Put back the first class's column of zeros, if it was left out."""
+        missing = self.loss.n_outputs - self.shape[1]
+        return np.hstack([np.zeros((len(parameters), missing)), parameters])
+
+    def scorer(self, gamma: Array) -> Scorer:
+        beta, offset = (
+            self.all_scores(self.basis @ gamma),
+            self.view.design.by_rows.offset,
+        )
+        return Scorer(self.loss, offset, beta, self.view.baseline[0])
+
+    def cost(self, gamma: Array) -> float:
+        (loss,) = self.view.losses([self.all_scores(self.basis @ gamma)])
+        return loss + gamma.ravel() @ self.penalty @ gamma.ravel() / 2
+
+    def expand_at_fit(self, beta: Array) -> Expansion:
+        gamma, design = self.gamma_of(beta), self.problem.design
+        if not self.loss.is_quadratic:
+            return self.expand(gamma)
+        # The moments give the MSE = |b - A w|² + β_0², and its Hessian 2 mean(z z').
+        correlations, error = design.correlations(beta[1:, 0], 0)
+        if error < _NEARLY_PERFECT * design.null_errors[0]:
+            correlations, error = design.by_rows.correlations(beta[1:, 0], 0)
+        gradient = 2 * np.append(beta[0], -correlations) @ self.axes.basis
+        hessian = self._hessian(gamma) if self.stretch > _ROUGH_AXES else None
+        return self._with_penalty(gamma, error + beta[0, 0] ** 2, gradient, hessian)
+
+    def expand(self, gamma: Array) -> Expansion:
+        point = self.view.evaluate(self.all_scores(self.basis @ gamma))
+        gradient = self.basis.T @ point.gradient[:, -self.shape[1] :]
+        return self._with_penalty(gamma, point.cost, gradient, self._hessian(gamma))
+
+    def _hessian(self, gamma: Array) -> Array:
+        beta = self.all_scores(self.basis @ gamma)
+        hessian = self.view.loss_hessian(beta, np.arange(len(beta)))
+        kept = slice(-self.shape[1], None)
+        return self.to_axes(hessian.reshape(beta.shape * 2)[:, kept, :, kept])
+
+    def to_axes(self, matrix: Array) -> Array:
+        """Return T'M T, for a matrix M over the view's terms and the scores."""
+        (q, r), K = self.basis.shape, self.shape[1]
+        pairs = matrix.reshape(q, K, q, K).transpose(1, 3, 0, 2)
+        turned = self.basis.T @ np.ascontiguousarray(pairs) @ self.basis
+        return turned.transpose(2, 0, 3, 1).reshape(r * K, r * K)
+
+    def _with_penalty(
+        self, gamma: Array, loss: float, gradient: Array, hessian: Array | None
+    ) -> Expansion:
+        pull = self.penalty @ gamma.ravel()
+        # Scaled, an axis with a huge penalty cannot drown the others in rounding.
+        diagonal = self.penalty.diagonal()
+        scale = 1 / np.sqrt(1 + diagonal)
+        if hessian is None:
+            hessian = 2 * np.eye(gamma.size)
+            values, vectors = (2 + diagonal) * scale**2, np.eye(gamma.size)
+        else:
+            scaled = (hessian + self.penalty) * scale * scale[:, None]
+            values, vectors = np.linalg.eigh(scaled)
+        cost, gradient = loss + pull @ gamma.ravel() / 2, gradient.ravel() + pull
+        directions = scale[:, None] * vectors
+        return Expansion(gamma, loss, cost, gradient, hessian, values, directions)
+
+
+def contrasts(parameters: Array) -> Array:
+    """Subtract the first class's column from the others, if there are several."""
+    if parameters.shape[1] == 1:
+        return parameters
+    return parameters[:, 1:] - parameters[:, :1]

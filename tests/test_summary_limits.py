@@ -1,0 +1,393 @@
+"""A summary says what it cannot know, refuses what has no answer, changes nothing."""
+
+import pickle
+import sys
+import tracemalloc
+
+import dask
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.datasets import load_iris
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
+from test_summary import LOGIT, OLS, data, each_covariance, summary_of
+from threadpoolctl import threadpool_limits
+
+from sklearn_chapter4 import (
+    GDRegressor,
+    ManualElasticNet,
+    ManualLasso,
+    ManualLassoCV,
+    ManualLinearRegression,
+    ManualRidge,
+    ManualRidgeCV,
+    SoftmaxClassifier,
+    SoftmaxClassifierCV,
+    summarize,
+)
+
+pytestmark = [
+    pytest.mark.filterwarnings("error::UserWarning"),
+    pytest.mark.filterwarnings("ignore:The classes are separable"),
+]
+each_loss = pytest.mark.parametrize(
+    "model, n_classes", [(OLS, 0), (LOGIT, 2), (LOGIT, 3)], ids=["ols", "two", "three"]
+)
+
+
+def missing(summary):
+    """Return the names of the terms without an estimate, which have no error either."""
+    assert_array_equal(np.isnan(summary.coef), np.isnan(summary.std_error))
+    return summary.names[np.isnan(np.atleast_2d(summary.coef)).any(axis=0)].tolist()
+
+
+# Dependent columns
+
+
+@each_loss
+@each_covariance
+@pytest.mark.parametrize("share", [1, 1e-9])
+def test_dependent_columns_are_named_and_spoil_no_other(
+    model, n_classes, covariance, share
+):
+    X, y, _ = data(n_classes)
+    Z = np.c_[X, 1e6 * (X[:, 0] + share * X[:, 2])]
+    found, expected = (summary_of(model, A, y, covariance=covariance) for A in (Z, X))
+    assert missing(found) == ["x0", "x2", "x4"]
+    assert "x0, x2, x4" in found.notes[0]
+    for name in "coef", "std_error":
+        ours, theirs = (getattr(s, name)[..., [0, 2, 4]] for s in (found, expected))
+        assert_allclose(ours, theirs, 1e-5)
+    assert (found.df_model, found.condition_number) == (expected.df_model, np.inf)
+    assert_allclose(found.predict_interval(Z), expected.predict_interval(X), 1e-5)
+    assert np.isnan(found.predict_interval(Z + [0, 0, 0, 0, 1e3])).all()
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+def test_a_column_for_every_category_takes_the_intercept_with_it(kind):
+    X, y, _ = data()
+    Z = kind(np.c_[X, np.eye(3)[np.arange(y.size) % 3]])
+    summary = summary_of(OLS, Z, y)
+    assert missing(summary) == ["intercept", "x4", "x5", "x6"]
+    assert np.isfinite(summary.predict_interval(Z)).all()
+    assert not missing(summary_of(ManualLinearRegression(fit_intercept=False), Z, y))
+
+
+@pytest.mark.parametrize(
+    "model", [OLS, GDRegressor(learning_rate=0.1, tol=None)], ids=["exact", "textbook"]
+)
+def test_a_column_of_ones_leaves_the_intercept_its_meaning(model):
+    X, y, _ = data(p=1)
+    X = X - 2
+    pipeline = make_pipeline(PolynomialFeatures(1), clone(model)).fit(X, y)
+    summary = summarize(pipeline, X, y)
+    assert missing(summary) == ["1"] and "Constant" in summary.notes[0]
+    assert_allclose(summary.to_frame().drop("1"), summary_of(OLS, X, y).to_frame())
+
+
+def test_a_penalty_identifies_only_the_columns_that_it_covers():
+    X, y, _ = data(p=2)
+    Z = np.c_[X, X]
+    summary = summary_of(ManualRidge(penalty_weights=[0, 1, 0, 1]), Z, y)
+    assert missing(summary) == ["x0", "x2"]
+    assert any("Only the penalty" in n and "x1, x3" in n for n in summary.notes)
+    # Twins share a coefficient, as one column under half the penalty.
+    single = summary_of(ManualRidge(0.5, penalty_weights=[0, 1]), X, y)
+    assert_allclose(2 * summary.std_error[[2, 4]], single.std_error[2])
+
+
+@each_covariance
+@pytest.mark.parametrize("n", [1, 3, 5])
+def test_without_spare_rows_there_are_no_errors(n, covariance):
+    X, y, _ = data(n=n)
+    summary = summary_of(OLS, X, y, covariance=covariance)
+    assert summary.df_residual == 0 and np.isnan(summary.std_error).all()
+    assert "no residual is left" in " ".join(str(summary).split())
+
+
+@pytest.mark.parametrize("y", [np.arange(9.0) / 7 + 1e6, np.full(9, 0.1), np.zeros(9)])
+def test_a_perfect_fit_is_called_so(y):
+    X = np.arange(9.0)[:, None]
+    summary = summary_of(OLS, X, y)
+    assert summary.std_error.max() < 1e-9 and "perfect" in summary.notes[0]
+
+
+def test_a_category_of_one_row_has_no_robust_error():
+    X, y, _ = data()
+    Z = np.c_[X, np.arange(y.size) == 0]
+    summary = summary_of(OLS, Z, y, covariance="robust")
+    expected = summary_of(OLS, X[1:], y[1:], covariance="robust")
+    assert_allclose(summary.std_error, [*expected.std_error, np.nan])
+    assert "leverage 1" in summary.notes[0] and "x4" in summary.notes[0]
+    assert np.isnan(summary.influence(Z, y).cooks_distance).nonzero()[0].tolist() == [0]
+
+
+# Separation
+
+
+@pytest.mark.parametrize("tol", [1e-3, "auto", 1e-15])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_separable_classes_have_no_estimates(n_classes, tol):
+    X, _, _ = data()
+    y = np.digitize(X[:, 0] + X[:, 1], [3, 6][: n_classes - 1])
+    summary = summary_of(SoftmaxClassifier(C=np.inf, tol=tol), X, y)
+    assert np.isnan(summary.coef).all() and "separable" in summary.notes[0]
+
+
+@each_covariance
+@pytest.mark.parametrize("count", [1, 20])
+def test_a_pure_category_leaves_the_errors_of_the_other_rows(count, covariance):
+    X, y, _ = data(2, n=2000)
+    is_pure, y[:count] = np.arange(y.size) < count, 1
+    Z = np.c_[X, is_pure]
+    summary = summary_of(SoftmaxClassifier(C=np.inf), Z, y, covariance=covariance)
+    expected = summary_of(LOGIT, X[count:], y[count:], covariance=covariance)
+    assert missing(summary) == ["x4"] and "separable" in summary.notes[0]
+    assert_allclose(summary.std_error[:-1], expected.std_error, 1e-4)
+    assert_array_equal(np.isnan(summary.predict_interval(Z)[:, 0]), is_pure)
+
+
+def test_one_separable_class_leaves_the_contrast_of_the_others():
+    X, y = load_iris(return_X_y=True)
+    summary = summary_of(SoftmaxClassifier(C=np.inf), X, 2 - y)
+    expected = summary_of(LOGIT, X[y > 0], 2 - y[y > 0])
+    assert_allclose(summary.std_error, [expected.std_error, np.full(5, np.nan)], 1e-4)
+
+
+def test_a_rare_class_or_a_far_row_is_not_separation():
+    X, y, _ = data(2, n=5000)
+    assert not missing(summary_of(LOGIT, X, np.arange(y.size) < 3))
+    X[0] *= 1e5
+    y[0] = clone(LOGIT).fit(X[1:], y[1:]).predict(X[:1])[0]
+    assert not missing(summary_of(LOGIT, X, y))
+
+
+# A model and data that do not belong together
+
+
+@each_loss
+@pytest.mark.parametrize("change", ["rows", "units", "targets", "weights"])
+def test_other_data_is_reported(model, n_classes, change):
+    X, y, s = data(n_classes)
+    given = {
+        "rows": (X[1:], y[1:]),
+        "units": (X * 100, y),
+        "targets": (X, y[::-1]),
+        "weights": (X, y, s),
+    }
+    with pytest.warns(UserWarning, match="that were given to fit") as caught:
+        summary = summarize(clone(model).fit(X, y), *given[change])
+    assert summary.notes == [str(caught[0].message)] and caught[0].filename == __file__
+
+
+def test_a_fit_short_of_its_optimum_is_reported():
+    X, y, _ = data()
+    model = GDRegressor(learning_rate=0.001, max_iter=50, tol=None).fit(X, y)
+    excess = 100 - 100 * (1 - clone(OLS).fit(X, y).score(X, y)) / (
+        1 - model.score(X, y)
+    )
+    with pytest.warns(UserWarning, match=f"not at the optimum.* {excess:.3g}% of"):
+        summarize(model, X, y)
+    model = GDRegressor(early_stopping=True, random_state=0).fit(X, y)
+    with pytest.warns(UserWarning, match="early_stopping=False"):
+        summarize(model, X, y)
+    X, y, _ = data(3)
+    with pytest.warns(ConvergenceWarning):
+        model = SoftmaxClassifier(C=np.inf, learning_rate=1e-4, max_iter=3).fit(X, y)
+    with pytest.warns(UserWarning, match="not at the optimum"):
+        assert not missing(summarize(model, X, y))
+
+
+def test_a_stream_is_summarised_on_all_its_chunks():
+    X, y, _ = data()
+    model = ManualRidge(9).partial_fit(X[:70], y[:70]).partial_fit(X[70:], y[70:])
+    assert str(summarize(model, X, y)) == str(summary_of(ManualRidge(9), X, y))
+    with pytest.warns(UserWarning, match="not the data"):
+        summarize(model, X[70:], y[70:])
+
+
+# Refusals
+
+
+@pytest.mark.parametrize(
+    "model, message",
+    [
+        (ManualLasso(0.1), "L1 penalty.*other half"),
+        (ManualLassoCV(alphas=3), "L1 penalty"),
+        (ManualElasticNet(0.1), "L1 penalty"),
+        (GDRegressor(alpha=0.1, l1_ratio=0.5), "L1 penalty"),
+        (SoftmaxClassifier(l1_ratio=1), "L1 penalty"),
+        (SoftmaxClassifierCV(alphas=2, l1_ratio=[0.5], cv=2), "L1 penalty"),
+        (ManualRidge(positive=True), "holds x.* at zero"),
+        (LinearRegression(), "not a LinearRegression.*ManualLinearRegression"),
+        (GridSearchCV(ManualRidge(), {"alpha": [1]}), "best_estimator_"),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_model_without_an_honest_answer_is_refused(model, message):
+    X, y, _ = data(2)
+    with pytest.raises(ValueError, match=message):
+        summarize(clone(model).fit(X, y), X, y)
+
+
+def test_a_bound_that_is_not_reached_changes_nothing():
+    X, y, _ = data()
+    X = X * np.sign(clone(OLS).fit(X, y).coef_)
+    found = summary_of(ManualLinearRegression(positive=True), X, y)
+    assert_allclose(found.std_error, summary_of(OLS, X, y).std_error)
+
+
+def test_bad_arguments_are_refused():
+    X, y, s = data()
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    model, holed = clone(OLS).fit(frame, y, s), frame.assign(c=np.nan)
+    summary = summarize(model, frame, y, s)
+    classifier, ridge = summary_of(LOGIT, X, y > 3), summary_of(ManualRidge(), X, y)
+    calls = {
+        "between 0 and 1": lambda: summarize(model, frame, y, level=95),
+        "'classical', 'robust'": lambda: summarize(model, frame, y, covariance="HC3"),
+        "inconsistent numbers": lambda: summarize(model, frame, y[1:]),
+        "requires y": lambda: summarize(model, frame, None),
+        "1d array": lambda: summarize(model, frame, np.c_[y, y]),
+        "has 2. Fit": lambda: summary_of(OLS, X, np.c_[y, y]),
+        "same order": lambda: summary.predict_interval(frame.iloc[:, ::-1]),
+        "NaN in column 2": lambda: summarize(model, holed, y),
+        "NaN in column 2 .'c'": lambda: summary.predict_interval(holed),
+        "contains NaN": lambda: summary.influence(holed, y, s),
+        "Pass sample_weight": lambda: summary.influence(frame, y),
+        "'mean', 'observation'": lambda: summary.predict_interval(frame, "new"),
+        "normal noise": lambda: classifier.predict_interval(X, "observation"),
+        "not among the classes": lambda: classifier.influence(X, y.round()),
+        "biased": lambda: ridge.predict_interval(X),
+    }
+    for message, call in calls.items():
+        with pytest.raises(ValueError, match=message):
+            call()
+    with pytest.raises(NotFittedError):
+        summarize(ManualRidge(), X, y)
+
+
+@pytest.mark.parametrize("n_classes, p", [(0, 20_000), (3, 6_000)])
+def test_a_covariance_past_the_limit_is_refused_before_the_data_is_read(n_classes, p):
+    X = sparse.random_array((30, p), density=0.01, rng=0, format="csr")
+    model = (SoftmaxClassifier() if n_classes else ManualRidge()).fit(
+        X, np.arange(30) % 3
+    )
+    with pytest.raises(ValueError, match="covariance matrix.*fewer columns"):
+        summarize(model, None, None)
+
+
+# What it touches and keeps
+
+
+@pytest.mark.parametrize(
+    "model, n_classes",
+    [
+        (ManualRidgeCV(store_cv_results=True), 0),
+        (GDRegressor(), 0),
+        (SoftmaxClassifier(C=np.inf, class_weight="balanced"), 3),
+    ],
+    ids=["search", "descent", "softmax"],
+)
+def test_it_changes_nothing_and_pickles_without_the_rows(model, n_classes):
+    X, y, s = data(n_classes, n=5000)
+    model = clone(model).fit(X, y, s)
+    for array in X, y, s, model.coef_:
+        array.flags.writeable = False
+    before = pickle.dumps(model)
+    summary = summarize(model, X, y, s, covariance="robust")
+    assert pickle.dumps(model) == before
+    stored = pickle.dumps(summary)
+    assert len(stored) < y.size * 2 and b"_inference" not in stored
+    assert str(pickle.loads(stored)) == str(summary)
+    first, second = (
+        each.influence(X, y, s) for each in (summary, pickle.loads(stored))
+    )
+    assert_array_equal(first.cooks_distance, second.cooks_distance)
+
+
+def test_a_column_of_targets_and_an_older_or_sparsified_model():
+    X, y, _ = data()
+    assert str(summary_of(OLS, X, y[:, None])) == str(summary_of(OLS, X, y))
+    X, y, _ = data(3)
+    model = clone(LOGIT).fit(X, y)
+    expected = str(summarize(model, X, y))
+    del model._column_spread, model.alpha  # as the first release stored it
+    assert (
+        str(summarize(pickle.loads(pickle.dumps(model)).sparsify(), X, y)) == expected
+    )
+
+
+def test_only_to_frame_needs_pandas(monkeypatch):
+    X, y, _ = data(3)
+    frame = summary_of(LOGIT, X, np.array(["a", "b", "c"])[y]).to_frame()
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    summary = summary_of(LOGIT, X, y)
+    assert frame.loc[("c", "x1"), "std_error"] == summary.std_error[1, 2]
+    assert "2 against 0" in str(summary) and "2 against 0" in summary._repr_html_()
+    with pytest.raises(ImportError, match="pip install pandas"):
+        summary.to_frame()
+
+
+# Sparse and chunked rows
+
+LAYOUTS = {
+    "dense": np.asarray,
+    "float32": np.float32,
+    "sparse": sparse.csr_array,
+    "dask": lambda X: da.from_array(X, chunks=(len(X) // 20, -1)),
+}
+
+
+@each_loss
+@each_covariance
+@pytest.mark.parametrize("layout", ["float32", "sparse", "dask"])
+def test_every_layout_gives_the_same_summary(model, n_classes, covariance, layout):
+    X, y, s = data(n_classes, n=100)
+    X = np.float32(X * (X > 2) + [0, 1e4, 0, 0]).astype(float)
+    X[:, 3] = np.float32(X[:, 2] + 1e-4 * X[:, 3] if n_classes == 2 else X[:, 3])
+    s[:7] = 0
+    model, Z = clone(model).fit(X, y, s), LAYOUTS[layout](X)
+    found, expected = (summarize(model, A, y, s, covariance=covariance) for A in (Z, X))
+    assert_allclose(found.to_frame(), expected.to_frame(), 1e-6)
+    assert_allclose(found.aic, expected.aic)
+    assert_allclose(found.predict_interval(Z), expected.predict_interval(X), 1e-6)
+    for name, values in found.influence(Z, y, s).items():
+        assert_allclose(values, expected.influence(X, y, s)[name], 1e-6)
+
+
+@each_covariance
+@pytest.mark.parametrize(
+    "model", [OLS, SoftmaxClassifier(C=np.inf)], ids=["ols", "two"]
+)
+@pytest.mark.parametrize("layout", ["dense", "sparse", "dask"])
+def test_x_is_not_copied(model, layout, covariance):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100_000, 50)) * (rng.random((100_000, 50)) < 0.6)
+    y = (X[:, 0] + rng.logistic(size=len(X)) > 0).astype(float)
+    model, Z = clone(model).fit(X, y), LAYOUTS[layout](X)
+    with dask.config.set(scheduler="synchronous"), threadpool_limits(1):
+        tracemalloc.start()
+        summarize(model, Z, y, covariance=covariance)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < X.nbytes / 3
+
+
+@pytest.mark.parametrize("model, passes", [(OLS, 1), (LOGIT, 4)], ids=["ols", "two"])
+def test_a_classical_summary_reads_the_rows_a_few_times(model, passes):
+    X, y, _ = data(2)
+    reads = []
+    lazy = da.from_array(X, chunks=-1).map_blocks(
+        lambda block: reads.append(1) or block, meta=X[:0]
+    )
+    summarize(clone(model).fit(X, y), lazy, y)
+    assert 0 < len(reads) <= passes
