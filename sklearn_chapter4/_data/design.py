@@ -101,6 +101,14 @@ class Design(ABC):
     def columns(self, chosen: slice | Array) -> Array:
         """Return some columns of A."""
 
+    @abstractmethod
+    def times(self, V: Array) -> Array:
+        """Return A V."""
+
+    @abstractmethod
+    def transposed_times(self, R: Array) -> Array:
+        """Return A'R."""
+
 
 class Compressed(Design):
     """Tall data, reduced to its moments."""
@@ -178,6 +186,12 @@ class Compressed(Design):
 
     def columns(self, chosen: slice | Array) -> Array:
         return self._root[0][:, chosen]
+
+    def times(self, V: Array) -> Array:
+        return self._root[0] @ V
+
+    def transposed_times(self, R: Array) -> Array:
+        return self._root[0].T @ R
 
 
 class Centred(Design):
@@ -267,14 +281,16 @@ class Centred(Design):
         back, total = self.shifted.reduce(block_sums, targets.size)
         return (back.T - self.offset[:, None] * total) / self.moments.weight
 
+    def times(self, V: Array) -> Array:
+        (parts,) = self.rows.reduce(lambda block: ([block.X @ V],), V.shape[1])
+        return self.row_scale[:, None] * (np.concatenate(parts) - self.offset @ V)
+
     def transposed_times(self, R: Array) -> Array:
-        """Return A'R."""
         scaled = self.row_scale[:, None] * R
         rows = self.rows
         carrier = Rows(rows.X, scaled, index=rows.index, origin=rows.origin)
         (back,) = carrier.reduce(lambda block: (block.left_times(block.Y.T),))
-        for row, total in zip(back, scaled.sum(axis=0), strict=True):
-            row -= total * self.offset
+        back -= scaled.sum(axis=0)[:, None] * self.offset
         return back.T
 
     def columns(self, chosen: slice | Array) -> Array:
@@ -292,7 +308,7 @@ class Centred(Design):
 
     def kernel(self, scale: Array) -> Array:
         """Return the inner products of the rows of A diag(scale)."""
-        n, p = self.rows.n_rows, self.n_features
+        n = self.rows.n_rows
         require_room(
             (n, n),
             "The Gram matrix of the rows",
@@ -300,20 +316,38 @@ class Centred(Design):
             "need no such matrix.",
         )
         if self.rows.is_sparse:
-            X = self.by_column @ sparse.diags_array(scale)
-            mean = self.offset * scale
-            pull = X @ mean - (mean @ mean / 2) * self.row_scale
-            correction = np.outer(pull, self.row_scale)
-            return (X @ X.T).toarray() - correction - correction.T
+            X = self.rows.X @ sparse.diags_array(scale)
+            inner = (X @ X.T).toarray()
+        else:
+            inner = self._dense_kernel(scale)
+        if self.fit_intercept:  # (x - mean)'(z - mean) = x'z - x'mean - z'mean + mean²
+            shares = self.row_scale**2
+            with_mean = inner @ shares
+            with_mean -= with_mean @ shares / 2
+            inner -= with_mean
+            inner -= with_mean[:, None]
+        inner *= self.row_scale
+        inner *= self.row_scale[:, None]
+        return inner
+
+    def _dense_kernel(self, scale: Array) -> Array:
+        """X is read as it stands if it is nearly centred and needs no scaling."""
+        unit = scale.max()
+        is_nearly_centred = self.offset @ self.offset <= self.norms @ self.norms
+        is_uniform = scale.min() == unit
+        is_plain = is_nearly_centred and is_uniform
 
         def products(start: int) -> Array:
             part = slice(start, start + step)
-            columns = self.columns(part)
-            columns *= scale[part]
-            return columns @ columns.T
+            X = self.rows.dense(part)
+            if not is_plain:
+                X = X - self.offset[part]
+                X *= scale[part]
+            return X @ X.T
 
-        step = max(2**20 // n, 1024)
-        return map_reduce(products, range(0, p, step), np.add)
+        step = max(2**20 // self.rows.n_rows, 1024)
+        inner = map_reduce(products, range(0, self.n_features, step), np.add)
+        return inner * unit**2 if is_plain else inner
 
 
 def _error_sums(block: Rows, V: Array, y_origin: Array, bias: Array) -> Sums:

@@ -18,6 +18,9 @@ _FEW_ENTRIES = 2**15
 # Speed: sparse rows of one length are multiplied out together, which beats scipy if a
 # call to numpy gets this many pairs of entries (least squares on California bins).
 _PAIRS_PER_CALL = 2000
+# Speed: in too small a sample a skewed column seems far from zero, and is then shifted
+# for nothing (ridge on California^2). At least one row in this many is looked at.
+_SAMPLE_STEP = 256
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,7 @@ def _measure_centred_copy(rows: Rows, gram: bool) -> Moments:
 
 def _guess_origin(rows: Rows) -> Array:
     """Return a value from each column that seems far from zero, and 0 for the rest."""
-    p, step = rows.n_features, max(rows.n_rows // 16, 1)
+    p, step = rows.n_features, min(max(rows.n_rows // 16, 1), _SAMPLE_STEP)
     origin = np.zeros(p + rows.Y.shape[1])
     if rows.is_sparse:
         sample = rows.take(np.arange(0, rows.n_rows, step))

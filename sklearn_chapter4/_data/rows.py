@@ -18,6 +18,9 @@ _BLOCK_ENTRIES = 2**17  # 1 MiB: a block stays in cache between its products
 _BLOCK_WORK = 2**20  # and what is computed from it stays small
 _SPAN_WORK = 2**19  # less work than this does not pay for a thread
 _LONG_SPAN_WORK = 2**23  # spans stay short, so that Ctrl-C is heard
+# Speed: a copy of the indices pays if at most this share of the columns has entries,
+# since every vector of coefficients shrinks as much (ridge CV on news20 counts).
+_FEW_USED = 0.5
 
 Sums = tuple[Any, ...]
 
@@ -143,10 +146,16 @@ class Rows:
 
     def without_empty_columns(self) -> tuple[Rows, Array | None]:
         """If most columns are empty, drop those, and say which ones are left."""
-        if not self.is_sparse or not 0 < 2 * self.X.nnz < self.n_features:
+        if not self.is_sparse:
             return self, None
-        used, indices = np.unique(self.X.indices, return_inverse=True)
-        parts = self.X.data, indices.astype(self.X.indptr.dtype), self.X.indptr
+        is_used = np.zeros(self.n_features, dtype=bool)
+        is_used[self.X.indices] = True
+        used = np.flatnonzero(is_used)
+        if not 0 < used.size <= _FEW_USED * self.n_features:
+            return self, None
+        numbers = np.zeros(self.n_features, dtype=self.X.indices.dtype)
+        numbers[used] = np.arange(used.size)
+        parts = self.X.data, numbers[self.X.indices], self.X.indptr
         X = sparse.csr_array(parts, (self.n_rows, used.size))
         if not np.isfinite(X.data).all():  # the error must name the user's column
             return self, None

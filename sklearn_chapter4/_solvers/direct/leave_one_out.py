@@ -20,12 +20,13 @@ import numpy as np
 from ..._data.arrays import EPS, Array, column_squares
 from ..._data.design import Design
 from ..._data.rows import Rows, Sums, add_sums
+from .shrinkage import Shrinkage
 from .spectrum import Spectrum
 
 # Speed: the errors of this many pairs of an alpha and a target, on as many rows as make
 # this many entries, stay in the cache until they are summed (ridge CV, California).
-_TILE_HEIGHT, _TILE_ENTRIES = 128, 2**15
-_BLOCK_ENTRIES = 2**19  # of U, which is dense even if X is sparse
+_TILE_HEIGHT, _TILE_ENTRIES = 128, 2**16
+_BLOCK_ENTRIES = 2**17  # of U, which is dense even if X is sparse
 _LEVERAGE_ROUNDING = 1e-10  # at most
 
 
@@ -39,7 +40,7 @@ class LeaveOneOut(NamedTuple):
 
 class _Terms(NamedTuple):
     projections: Array  # U'B, in units that keep fourth powers from overflowing
-    shrinkage: Array  # f, (alphas, directions)
+    shrinkage: Shrinkage
     fit_intercept: bool
     keep_rows: bool
     rounding: float  # of a leverage
@@ -50,7 +51,7 @@ def leave_one_out(
 ) -> LeaveOneOut:
     n_rows, view = design.moments.n_rows, design.by_rows
     unit = np.sqrt(design.null_errors.max()) or 1.0
-    f = alphas[:, None] * spectrum.penalised / spectrum.curvature(alphas)
+    f = Shrinkage.of(spectrum, alphas, n_rows * (1 + design.n_targets))
     z = spectrum.projections / unit
     terms = _Terms(z, f, design.fit_intercept, keep_rows, _LEVERAGE_ROUNDING)
     if design.gram is None:
@@ -77,7 +78,7 @@ def _sums_over_blocks(
         growth += (singular.max() / singular.min()) ** 2
     terms = terms._replace(rounding=min(100 * EPS * (1 + growth), terms.rounding))
     shift, (y_origin, y_offset) = (view.offset @ to_left)[:, None], view.y_mean
-    size = max(_BLOCK_ENTRIES // (singular.size + design.n_targets), 256)
+    size = max(_BLOCK_ENTRIES // (singular.size + design.n_targets), 512)
 
     def part_sums(block: Rows) -> Sums:
         U = (block.X @ to_left).T if block.is_sparse else to_left.T @ block.X.T
@@ -92,7 +93,7 @@ def _sums_over_blocks(
         parts = (block.take(rows) for rows in _slices(block.n_rows, size))
         return reduce(add_sums, map(part_sums, parts))
 
-    return view.shifted.reduce(block_sums, design.n_features + len(terms.shrinkage))
+    return view.shifted.reduce(block_sums, design.n_features)
 
 
 def _slices(length: int, size: int) -> Iterator[slice]:
@@ -108,14 +109,14 @@ def _error_sums(U: Array, B: Array, shares: Array, terms: _Terms) -> Sums:
     weight and e its squared error, the sums are those of s², then s e, s² e and s² e².
     """
     f, z = terms.shrinkage, terms.projections
-    n_alphas, (n_targets, n_rows) = len(f), B.shape
+    n_alphas, (n_targets, n_rows) = f.n_alphas, B.shape
     squares = U * U
     plain_residuals = B - z.T @ U
     plain_freedom = 1 - terms.fit_intercept * shares - np.ones(len(U)) @ squares
     # Where least squares interpolates a row, both are zero but for rounding.
     if (interpolated := plain_freedom < terms.rounding).any():
         plain_residuals[:, interpolated] = plain_freedom[interpolated] = 0.0
-        _require_penalised(f.any(axis=0) @ squares[:, interpolated])
+        _require_penalised(f.is_penalised @ squares[:, interpolated])
 
     sums = np.zeros((3, n_targets + (n_targets > 1), n_alphas))
     kept = np.empty((n_rows * terms.keep_rows, n_alphas, n_targets))
@@ -123,23 +124,21 @@ def _error_sums(U: Array, B: Array, shares: Array, terms: _Terms) -> Sums:
     groups = list(_slices(n_targets, max(_TILE_HEIGHT // n_alphas, 1)))
     height = n_alphas * groups[0].stop
     for rows in _slices(n_rows, max(_TILE_ENTRIES // height, 256)):
-        freedom = f @ squares[:, rows]
-        freedom += plain_freedom[rows]
+        freedom = f.times(squares[:, rows], plus=plain_freedom[None, rows])
         total = np.zeros(freedom.shape) if n_targets > 1 else None
         for targets in groups:
-            shrunk = z.T[targets, None] * f  # (targets, alphas, directions)
-            residuals = shrunk.reshape(len(shrunk) * n_alphas, -1) @ U[:, rows]
-            residuals = residuals.reshape(len(shrunk), n_alphas, -1)
-            residuals += plain_residuals[targets, None, rows]
+            residuals = f.times(
+                U[:, rows], plain_residuals[targets, rows], z.T[targets]
+            )
             residuals /= freedom
             if terms.keep_rows:
                 kept[rows, :, targets] = (residuals / np.sqrt(shares[rows])).T
             errors = np.square(residuals, out=residuals)
             _add_up(errors, factors[:, rows], sums[:, :n_targets][:, targets])
             if total is not None:
-                total += errors[0] if len(errors) == 1 else errors.sum(axis=0)
+                total += errors if len(errors) == 1 else errors.sum(axis=0)
         if total is not None:
-            _add_up(total[None] / n_targets, factors[:, rows], sums[:, n_targets:])
+            _add_up(total / n_targets, factors[:, rows], sums[:, n_targets:])
     return shares @ shares, sums, [kept]
 
 

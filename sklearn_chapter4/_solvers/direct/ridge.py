@@ -18,6 +18,9 @@ from .spectrum import Spectrum, decompose
 _UNREFINED_GROWTH = 1e5  # accepted where the rows are not at hand to refine it
 _REFINED_GROWTH = 1e10  # refinement wins the digits back
 _DUAL_CONDITION = 1e6  # of the rows' matrix, whose solution is not refined
+# Here the last column kept is hardly above the rounding for which the next was dropped,
+# and that choice moves the solution by more than refinement could.
+_UNCLEAR_RANK = 1e24
 
 
 def solve_ridge(
@@ -57,6 +60,8 @@ def _by_least_norm(design: Design, l2: Array, alphas: Array) -> Result | None:
         return None
     found, project, factor = parts
     coef, growth = project(found.coef), found.inflation
+    if growth > _UNCLEAR_RANK and found.columns.size < np.count_nonzero(design.norms):
+        return Result(_with_intercept(design, coef), "svd", factor=factor)
     theta = refined(
         design, coef, l2, alphas, growth, lambda g, _: project(found.solve(g))
     )

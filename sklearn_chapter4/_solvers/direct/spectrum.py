@@ -17,6 +17,18 @@ from .orthogonal import Factors, has_like_scales, orthogonal_factors
 
 # Eigenvalues of a Gram matrix below this share of the largest have too few digits.
 _WEAK = 1e-5
+# Wide data has no cheaper matrix to turn to, so its Gram matrix is trusted further, and
+# measured a second time down to the second share.
+_WEAK_WIDE, _LOST_WIDE = 1e-6, 1e-10
+# Columns this many times longer than the n-th longest would drown the others in it, at
+# the first measurement and at the second.
+_SWAMPING, _TOO_LONG = 300, 5000
+# Speed: up to this many rows times weak directions, a product with the rows is cheaper
+# than finding their root (ridge CV on diabetes^3, and not on California^3).
+_FEW_ENTRIES = 2**18
+# Speed: up to this size, wide X is copied for a QR, which keeps a digit more than the
+# second measurement does. No dense product is larger (ridge CV on news20 counts).
+_DENSE_ENTRIES = 2**21
 
 
 @dataclass(frozen=True)
@@ -69,9 +81,11 @@ def _decompose_gram(design: Design, live: Array, scale: Array) -> Spectrum:
     weak, W, singular = W[:, :m], W[:, m:], np.sqrt(values[m:])
     projections = W.T @ design.cross / singular[:, None]
     if m:
-        more_W, more_singular, U = _measure_weak(design, weak, W / singular)
+        is_few = design.rows is not None and design.rows.n_rows * m <= _FEW_ENTRIES
+        view = design.by_rows if is_few and design.moments.root is None else design
+        more_W, more_singular, U = _measure_weak(view, weak, W / singular)
         W, singular = np.hstack([more_W, W]), np.concatenate([more_singular, singular])
-        projections = np.concatenate([U.T @ design.targets, projections])
+        projections = np.concatenate([U.T @ view.targets, projections])
     return Spectrum(singular, singular > 0, projections, W.__matmul__, W=W)
 
 
@@ -82,10 +96,9 @@ def _measure_weak(
 
     A @ strong is orthonormal. Directions that hold only rounding error are left out.
     """
-    A = design.columns(slice(None))
-    image = A @ weak
-    leak = strong @ (strong.T @ (A.T @ image))
-    U, singular, Vt = np.linalg.svd(image - A @ leak, full_matrices=False)
+    image = design.times(weak)
+    leak = strong @ (strong.T @ design.transposed_times(image))
+    U, singular, Vt = np.linalg.svd(image - design.times(leak), full_matrices=False)
     W = (weak - leak) @ Vt.T
     kept = singular > np.sqrt(column_squares(design.noise()[:, None] * W))
     return W[:, kept], singular[kept], U[:, kept]
@@ -93,29 +106,66 @@ def _measure_weak(
 
 def _decompose_wide(design: Centred, l2: Array, penalised: bool) -> Spectrum:
     """Decompose the rows' Gram matrix, keeping aside columns that would swamp it."""
-    live = design.norms > 0
-    scale = reciprocal(np.sqrt(l2))
-    size = design.norms * scale
-    sizes = np.sort(size[size > 0])[-design.rows.n_rows :]
-    aside = live & ((l2 == 0) | (size > 300 * sizes[:1].sum()))
-    scale = scale * (live & ~aside)
-    values, U = np.linalg.eigh(design.kernel(scale))
-    strong = values > _WEAK * max(values[-1], 0.0)
-    # Centring and repeated rows leave directions that are truly empty. Any other weak
-    # direction holds data that the Gram matrix has lost.
-    lost = scale[:, None] * design.transposed_times(U[:, ~strong][:, -8:])
-    if np.linalg.norm(lost) > 1e-12 * np.sqrt(max(values[-1], 0.0)):
-        return _decompose_columns(design, l2, np.flatnonzero(live), penalised)
-    U, singular = U[:, strong], np.sqrt(values[strong])
+    live, scale = design.norms > 0, reciprocal(np.sqrt(l2))
+    size, n = design.norms * scale, design.rows.n_rows
+    sizes = size[size > 0]
+    typical = np.partition(sizes, -min(n, sizes.size))[-n:][0] if sizes.size else 0.0
+    aside = live & ((l2 == 0) | (size > _SWAMPING * typical))
+    # The QR that columns aside need is slow, and a second measurement may spare it.
+    is_mild = l2[aside].all() and size.max() < _TOO_LONG * typical
+    if aside.any() and is_mild and _is_large(design):
+        if (whole := _decompose_kernel(design, scale * live)) is not None:
+            return whole
+    rest = _decompose_kernel(design, scale * (live & ~aside))
+    if rest is not None and not aside.any():
+        return rest
+    chosen = np.flatnonzero(live if rest is None else aside)
+    return _decompose_columns(design, l2, chosen, penalised, rest)
 
-    def to_coef(C: Array) -> Array:
-        dual = U @ (C / singular[:, None])
+
+def _is_large(design: Centred) -> bool:
+    return design.rows.n_rows * design.n_features > _DENSE_ENTRIES
+
+
+def _decompose_kernel(design: Centred, scale: Array) -> Spectrum | None:
+    """U holds the eigenvectors of A L^-1 A', and W = L^-1 A'U / sigma.
+
+    Here L^-1 = diag(scale^2). Returns None if that matrix has lost some of the data.
+    """
+    values, U = np.linalg.eigh(design.kernel(scale))
+    top = max(values[-1], 0.0)
+
+    def from_rows(dual: Array) -> Array:
         return scale[:, None] ** 2 * design.transposed_times(dual)
 
-    rest = Spectrum(singular, singular > 0, U.T @ design.targets, to_coef, U)
-    if not aside.any():
-        return rest
-    return _decompose_columns(design, l2, np.flatnonzero(aside), penalised, rest)
+    def are_empty(directions: Array) -> bool:
+        """Centring and repeated rows leave directions that are truly empty."""
+        data = scale[:, None] * design.transposed_times(directions[:, -8:])
+        return bool(np.linalg.norm(data) <= 1e-12 * np.sqrt(top))
+
+    m = np.count_nonzero(values <= _WEAK_WIDE * top)
+    if is_remeasured := not are_empty(U[:, :m]):
+        if not _is_large(design):
+            return None
+        weak, strong = U[:, :m], U[:, m:]
+        parts = np.array_split(weak, min(m * scale.size // _DENSE_ENTRIES + 1, m), 1)
+        image = np.hstack([design.times(from_rows(part)) for part in parts])
+        leak = strong.T @ image / values[m:, None]
+        values[:m], turn = np.linalg.eigh(weak.T @ image)
+        U = np.hstack([(weak - strong @ leak) @ turn, strong + weak @ leak.T])
+        m = np.count_nonzero(values <= _LOST_WIDE * top)
+        if not are_empty(U[:, :m]):
+            return None
+    U, singular = U[:, m:], np.sqrt(values[m:])
+
+    def to_coef(C: Array) -> Array:
+        coef = from_rows(U @ (C / singular[:, None]))
+        if is_remeasured:  # that sum has cancelled, so correct it by A W = U sigma
+            missing = C - U.T @ design.times(coef) / singular[:, None]
+            coef += from_rows(U @ (missing / singular[:, None]))
+        return coef
+
+    return Spectrum(singular, singular > 0, U.T @ design.targets, to_coef, U)
 
 
 def _decompose_columns(
