@@ -3,19 +3,31 @@
 import inspect
 import json
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
-from estimators import each, fitted
+from estimators import CLASSIFIERS, REGRESSORS, data_for, each, fitted
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import labelled, problem
 from scipy import sparse
 from sklearn.base import clone, is_classifier
-from sklearn.datasets import load_breast_cancer, load_diabetes
-from sklearn.feature_selection import SelectFromModel
-from sklearn.linear_model import ElasticNet, LogisticRegression, SGDRegressor
-from sklearn.preprocessing import scale
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris
+from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.linear_model import (
+    ElasticNet,
+    Lasso,
+    LogisticRegression,
+    LogisticRegressionCV,
+    Ridge,
+    SGDRegressor,
+)
+from sklearn.model_selection import GridSearchCV, cross_val_predict
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
 
 import sklearn_chapter4 as ours
 
@@ -59,6 +71,77 @@ def test_every_solver_name_of_logistic_regression_reaches_the_optimum():
         assert_allclose(model.fit(X, y).coef_, exact.coef_, atol=1e-4)
     with pytest.raises(ValueError, match="solver='saga' would ignore it"):
         ours.SoftmaxClassifier(solver="saga", batch_size=4).fit(X, y)
+
+
+def script(Model):
+    """Yield the results of everyday uses, with no parameter that is deprecated."""
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    y = y.map(dict(enumerate("abc")))
+    strength = "alpha" if "alpha" in LogisticRegression().get_params() else "C"
+    Model = partial(Model, tol=1e-9, max_iter=10_000, random_state=0, verbose=0)
+    model = Model(solver="newton-cg", class_weight={"b": 2}, **{strength: 0.5})
+    model.fit(X, y, sample_weight=1 + np.arange(150) % 3)
+    yield from (model.coef_, model.intercept_, model.decision_function(X))
+    yield from (model.predict_log_proba(X), model.score(X, y), model.n_iter_.shape)
+    yield model.set_params(warm_start=True, fit_intercept=False).fit(X, y).coef_
+    yield Model(solver="saga", l1_ratio=0.5).fit(scale(X), y).coef_
+    yield OneVsRestClassifier(Model(solver="lbfgs")).fit(X, y).predict_proba(X)
+    yield CalibratedClassifierCV(Model(), cv=2).fit(X, y).predict_proba(X)
+    yield RFE(Model(), n_features_to_select=2).fit(X, y).ranking_
+    pipeline = make_pipeline(StandardScaler(), Model(class_weight="balanced"))
+    yield cross_val_predict(pipeline, X[20:], y[20:], method="predict_proba")
+    search = GridSearchCV(Model(), {strength: [0.1, 10]}, scoring="neg_log_loss", cv=2)
+    yield search.fit(X, y).cv_results_["mean_test_score"]
+    by_hand = Model()
+    by_hand.coef_, by_hand.intercept_ = np.ones((1, 4)), np.array([-14.0])
+    by_hand.classes_ = np.array(["a", "b"])
+    yield by_hand.score(X.to_numpy(), y)
+
+
+@pytest.mark.filterwarnings("error::FutureWarning")
+def test_a_script_for_logistic_regression_runs_with_the_name_changed():
+    both = zip(script(ours.SoftmaxClassifier), script(LogisticRegression), strict=True)
+    for result, expected in both:
+        assert_allclose(result, expected, rtol=1e-3, atol=1e-3, strict=True)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_the_conversion_of_logistic_regression_cv():
+    X, y = labelled(90, 3, 3)
+    same = {"Cs": [0.001, 0.1, 1, 1000], "cv": 3, "scoring": "neg_log_loss"}
+    theirs = LogisticRegressionCV(tol=1e-9, use_legacy_attributes=False, **same)
+    theirs.set_params(l1_ratios=[0]).fit(X, y)
+    model = ours.SoftmaxClassifierCV(**same).fit(X, y)
+    assert_allclose([model.C_, *1 / model.alphas_], [theirs.C_, *theirs.Cs_])
+    assert_allclose(model.score_mean_, theirs.scores_.mean(axis=0)[0], rtol=1e-3)
+    assert_allclose(model.coef_, theirs.coef_, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind, power", [(Ridge, 1), (Lasso, 0.5)])
+def test_the_conversion_of_normalize(kind, power):
+    X, y = load_diabetes(return_X_y=True, scaled=False)
+    lengths = np.linalg.norm(X - X.mean(axis=0), axis=0)
+    expected = kind(0.3, tol=1e-12).fit(X / lengths, y).coef_ / lengths
+    model = getattr(ours, f"Manual{kind.__name__}")(0.3 * len(y) ** power)
+    assert_allclose(model.set_params(standardize=True).fit(X, y).coef_, expected, 1e-6)
+
+
+@each(REGRESSORS + CLASSIFIERS)
+def test_standardized_coefficients_are_per_standard_deviation(model):
+    X, y = data_for(model)
+    X, s = X * [1, 0.2, 3, 9], 1 + np.arange(len(y)) % 3
+    model = fitted(model, X, y, s)
+    spread = np.repeat(X, s, axis=0).std(axis=0)
+    assert_allclose(model.standardized_coef_, model.coef_ * spread)
+
+
+def test_selectors_can_rank_raw_columns_as_if_they_were_scaled():
+    X, y = load_breast_cancer(return_X_y=True)
+    how = {"n_features_to_select": 5, "step": 5}
+    model = ours.SoftmaxClassifier(standardize=True)
+    raw = RFE(model, importance_getter="standardized_coef_", **how).fit(X, y)
+    scaled = RFE(LogisticRegression(tol=1e-8), **how).fit(scale(X), y)
+    assert_array_equal(raw.ranking_, scaled.ranking_)
 
 
 def test_verbose_prints_each_iteration(capsys):

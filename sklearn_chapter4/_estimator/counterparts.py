@@ -28,11 +28,17 @@ OTHER_SOLVERS = (
 _INSTEAD = {
     "average": "Leave it out: learning_rate='auto' reaches the optimum without it.",
     "eta0": "For SGDRegressor's eta0=e, write learning_rate=e / 2.",
+    "l1_ratios": "Write l1_ratio, which may be a list.",
     "multi_class": "Leave it out: three or more classes always get softmax regression.",
     "n_jobs": "Leave it out: threads follow the BLAS limit.",
     "penalty": "Write l1_ratio=0 for 'l2', l1_ratio=1 for 'l1', and alpha=0 for None.",
+    "refit": "Leave it out: the best setting is always refitted on all rows.",
     "shuffle": "Write sampling='shuffle' for True, and sampling='cyclic' for False.",
     "verbose": "Use set_callbacks(sklearn.callback.ProgressBar()), or loss_curve_.",
+    **dict.fromkeys(
+        ["dual", "intercept_scaling", "solver", "use_legacy_attributes"],
+        "Leave it out: the model does not depend on it.",
+    ),
 }
 
 
