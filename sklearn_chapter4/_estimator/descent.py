@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import check_array, check_random_state
 
 from .._data.arrays import Array
+from .._data.design import Design
 from .._data.factor import merge
 from .._data.moments import Moments
 from .._data.prepare import AnyRows, make_design, threads_for
@@ -116,6 +117,15 @@ class DescentModel(LinearModel, ABC):
     def _method(self, is_stream: bool) -> str:
         return "gd"
 
+    def _settle_loss(self, rows: AnyRows) -> None:
+        """Set what `_loss` reads, as far as the parameters say."""
+
+    def _tuned(
+        self, problem: Problem, settings: Settings, start: Array, test: Design | None
+    ) -> Problem:
+        """Return the problem, with what its loss takes from the data."""
+        return problem
+
     def _descend(
         self,
         rows: AnyRows,
@@ -133,17 +143,19 @@ class DescentModel(LinearModel, ABC):
         is_stream = initial is None
         rows, held_out = self._split(rows, given, is_stream)
         settings = self._solver_settings(rows, is_stream)
+        self._settle_loss(rows)
         with threads_for(rows), np.errstate(over="ignore", invalid="ignore"):
             problem, seen = self._pose(rows, settings, is_stream and continues)
             how = settings.descent._replace(seen=seen)
+            settings = settings._replace(descent=how)
             start = self._start(problem, how, continues, *(initial or (None, None)))
-            validation = path = None
+            validation = path = test = None
             if held_out is not None:
                 with naming_validation_rows():
-                    design = make_design(held_out, self.fit_intercept, gram=False)
-                validation, start = history.resume(
-                    self, self._problem(design, 0), start
-                )
+                    test = make_design(held_out, self.fit_intercept, gram=False)
+            problem = self._tuned(problem, settings, start, test)
+            if test is not None:
+                validation, start = history.resume(self, self._problem(test, 0), start)
             if self.store_path:
                 n_rows = problem.design.moments.n_rows
                 updates = settings.max_iter * -(-n_rows // (how.batch_size or n_rows))
@@ -153,7 +165,7 @@ class DescentModel(LinearModel, ABC):
             with reporting(self, *data, settings.max_iter, given) as progress:
                 watchers: list[Watcher] = [w for w in (path, validation) if w]
                 watchers += progress.watchers(self._shaped)
-                result = solve(problem, settings._replace(descent=how), start, watchers)
+                result = solve(problem, settings, start, watchers)
                 if result.status == Status.DIVERGED:
                     self._report_divergence(problem, how, result)
                 history.record(self, result, validation, path)

@@ -3,6 +3,8 @@
 A score is z = θ'x. `scores` has a row for each output and a column for each training
 row, which makes sums over classes fast. A *slope* is the derivative of one row's loss
 with respect to its score. No loss is ever negative: the stopping rules rely on that.
+
+A new loss is a class here, and its compiled twin in `_solvers/descent/kernels.py`.
 """
 
 from abc import ABC, abstractmethod
@@ -17,6 +19,7 @@ class Loss(ABC):
     max_curvature: float  # the largest second derivative with respect to the scores
     is_quadratic = False  # if so, the moments of the data give the mean loss
     predicts_classes = False  # if not, the loss depends on y - z alone
+    epsilon: float | None = None  # a residual beyond this pulls no harder
 
     @abstractmethod
     def evaluate(self, scores: Array, y: Array) -> tuple[Array, Array]:
@@ -60,6 +63,29 @@ class SquaredLoss(Loss):
 
     def at_zeros(self, mean_square: float) -> float:
         return mean_square
+
+
+class HuberLoss(Loss):
+    max_curvature = 2.0
+    epsilon: float
+
+    def __init__(self, epsilon: float) -> None:
+        self.epsilon = float(epsilon)
+
+    def evaluate(self, scores: Array, y: Array) -> tuple[Array, Array]:
+        """With r = z - y: loss = r² up to |r| = ε, and 2 ε |r| - ε² beyond.
+
+        With c = r clipped to ±ε, both are c (2 r - c), and the slope is 2 c.
+        """
+        errors = scores - y
+        clipped = errors.clip(-self.epsilon, self.epsilon)
+        return clipped[0] * (2 * errors[0] - clipped[0]), 2 * clipped
+
+    def curvatures(self, slopes: Array) -> Array:
+        return 2.0 * (np.abs(slopes) < 2 * self.epsilon)
+
+    def at_zeros(self, mean_square: float) -> float:
+        return min(mean_square, 2 * self.epsilon * np.sqrt(mean_square))
 
 
 def sigmoid(z: Array) -> Array:

@@ -1,41 +1,74 @@
 """Batch gradient descent: every update looks at all the rows."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import count
+from collections.abc import Iterator
 
 import numpy as np
 
 from ..._data.arrays import Array
 from ..._model.penalty import Penalty
-from ..._model.problem import Problem
-from ..result import Iterate
-from .gap_estimate import GapEstimate
-from .step_size import Coordinates
+from ..result import Iterate, Tolerance
+from .cost import Cost, Evaluation
+from .schedules import Rates
 
-Rates = Callable[[Array], Array]  # from the numbers of some updates to their rates
+# Speed: a compiled call does this many products, which take about as long as its
+# overhead in Python, so little is lost if the run ends early in it (batch-search).
+_WORK_A_CALL = 2**16
 
 
 def batch_step(theta: Array, gradient: Array, eta: Array, penalty: Penalty) -> Array:
-    """θ ← θ - η ∇cost(θ), then the soft threshold if there is an L1 term."""
-    return penalty.prox(theta - eta * gradient, eta)
+    """θ ← θ - η (∇loss(θ) + l2 θ), then the soft threshold if there is an L1 term."""
+    return penalty.prox(theta - eta * (gradient + penalty.l2 * theta), eta)
 
 
 def batch_descent(
-    problem: Problem, theta: Array, coordinates: Coordinates, rates: Rates, first: int
+    cost: Cost, model: Array, rates: Rates, updates: range
 ) -> Iterator[Iterate]:
-    """Yield theta after each update, counting updates from `first`.
+    """Yield the model after each update. The textbook's `steps` are all 1."""
+    here = cost.evaluate(model)
+    for t in updates:
+        eta = rates(np.array([t]))[0] * cost.coordinates.steps
+        here = cost.evaluate(batch_step(here.model, here.gradient, eta, cost.penalty))
+        yield cost.iterate(here)
 
-    In `Coordinates.as_given` the centre is 0 and the steps are 1: the textbook's rule.
+
+def compiled_batch_descent(
+    cost: Cost,
+    model: Array,
+    rates: Rates,
+    updates: range,
+    tolerance: Tolerance | None,
+    is_watched: bool,
+) -> Iterator[Iterate]:
+    """The same on a small table, with many updates to a compiled call.
+
+    Unless it is watched, it yields only the updates at which the run could end, and the
+    one before each, which shows where the model is drifting.
     """
-    estimate = GapEstimate(problem)
-    point = problem.evaluate(problem.to_beta(theta))
-    for t in count(first):
-        eta = rates(np.array([t]))[0] * coordinates.steps[:, None]
-        gradient = coordinates.gradient(problem, point.gradient)
-        earlier, theta = theta, batch_step(theta, gradient, eta, problem.penalty)
-        # The step was taken on X - centre, so the intercept on X changes by more.
-        theta[0] -= coordinates.centre @ (theta - earlier)[1:]
-        point = problem.evaluate(problem.to_beta(theta))
-        gaps = estimate.quick(point), partial(estimate.sharp, point)
-        yield Iterate(theta, point.cost, *gaps)
+    stride = max(_WORK_A_CALL // (cost.table.A.size * len(model)), 8)
+    for first in range(updates.start, updates.stop, stride):
+        etas = rates(np.arange(first, min(first + stride, updates.stop)))
+        models, (costs, gaps) = (
+            np.empty((etas.size + 1, *model.shape)),
+            np.empty((2, etas.size + 1)),
+        )
+        models[0], gradient, done = model, np.empty(model.shape), 0
+        out = models, gradient, costs, gaps
+        cost.kernels.batch_steps(
+            cost.table, cost.packed, cost.coordinates.steps, etas, out
+        )
+        while done < etas.size:
+            t = done + 1
+            if not is_watched:
+                could_end = ~np.isfinite(costs[t:])
+                if tolerance is not None:
+                    gap = np.minimum(cost.correction * gaps[t:], costs[t:])
+                    could_end |= gap <= np.maximum(
+                        tolerance.tol * costs[t:], tolerance.target(0.0)
+                    )
+                could_end[-1] = True
+                t += max(int(could_end.argmax()) - 1, 0)
+            here = Evaluation(models[t], costs[t], gaps[t], gradient)
+            skipped = costs[done + 1 : t].tolist()
+            yield cost.iterate(here, updates=t - done, earlier_costs=skipped)
+            done = t
+        model = models[-1]

@@ -1,11 +1,13 @@
 """Learning-rate schedules: from the numbers t of some updates to their rates."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..._data.arrays import Array
-from .batch import Rates
+
+Rates = Callable[[Array], Array]
 
 
 def scheduled(rate: float, schedule: Any, decay_steps: float, power_t: float) -> Rates:
@@ -38,4 +40,4 @@ def _checked(schedule: Any, t: Array) -> Array:
             "A schedule must return one finite factor >= 0 for each entry of the array "
             f"t. For t of shape {t.shape} it returned {factors!r}."
         )
-    return np.broadcast_to(factors, t.shape)
+    return np.full(t.shape, factors)

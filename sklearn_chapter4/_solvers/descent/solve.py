@@ -1,6 +1,7 @@
 """From the parameters of descent to one of its methods, and whether it diverged."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,16 +9,23 @@ from ..._data.arrays import Array
 from ..._data.prepare import AnyRows
 from ..._model.losses import Loss
 from ..._model.problem import Problem
+from .. import huber
 from ..conjugate_gradient import conjugate_gradient
 from ..driver import Watcher, drive
 from ..newton import solve as newton
 from ..result import Iterate, Result, Status
 from ..settings import Descent, Settings
-from .batch import Rates, batch_descent
-from .schedules import scheduled, settling
+from .batch import batch_descent, compiled_batch_descent
+from .cost import Cost
+from .schedules import Rates, scheduled, settling
 from .step_size import MAX_GRAM_FEATURES, Coordinates, stable_rate
 
-Run = tuple[str, float, Iterator[Iterate]]  # a method's name, its rate, its iterates
+
+class Run(NamedTuple):
+    method: str
+    rate: float  # 0 if the iterates tell it
+    states: Iterator[Iterate]
+    to_theta: Callable[[Array], Array]
 
 
 def wants_gram(rows: AnyRows, loss: Loss, has_kinks: bool, settings: Settings) -> bool:
@@ -35,56 +43,72 @@ def solve(
 ) -> Result:
     how = settings.descent
     assert how is not None and start is not None
+    tolerance = settings.tolerance(problem.null_model[1])
     if how.batch_size is not None:
-        method, rate, states = _in_batches(problem, settings, how, start)
+        run = _in_batches(problem, settings, start)
     elif not how.is_accelerated:
-        method, rate, states = _on_all_rows(problem, how, start)
+        run = _on_all_rows(problem, settings, start, bool(watchers))
+    elif problem.loss.epsilon:
+        return huber.solve(problem, settings, start, watchers)
     elif problem.loss.is_quadratic and not problem.has_l1:
-        method, rate, states = "conjugate gradients", 0.0, _conjugate(problem, start)
+        run = Run("conjugate gradients", 0.0, _conjugate(problem, start), np.asarray)
     else:
         return newton.solve(problem, settings, start, watchers)
-    tolerance = settings.tolerance(problem.null_model[1])
-    result = drive(method, states, settings.max_iter, tolerance, watchers)
-    result.rate = rate or result.rate
+    result = drive(
+        run.method, run.states, settings.max_iter, tolerance, watchers, run.to_theta
+    )
+    result.rate = run.rate or result.rate
     if _has_diverged(problem, how, start, result.costs[-1]):
         result.status = Status.DIVERGED
     return result
 
 
-def _on_all_rows(problem: Problem, how: Descent, theta: Array) -> Run:
+def _on_all_rows(
+    problem: Problem, settings: Settings, theta: Array, is_watched: bool
+) -> Run:
+    how = settings.descent
     if how.is_textbook:
         coordinates, rate = Coordinates.as_given(problem), how.learning_rate
     else:
         coordinates = Coordinates.scaled(problem, how.seen or problem.design.moments)
         rate = min(stable_rate(problem, coordinates, None), 1.0)
-    rates = _rates(how, rate, is_noisy=how.is_stream)
-    return (
-        "batch descent",
-        rate,
-        batch_descent(problem, theta, coordinates, rates, how.t),
+    cost, model = (
+        Cost(problem, coordinates, not how.is_stream),
+        coordinates.to_model(theta),
     )
+    rates = _rates(how, rate, is_noisy=how.is_stream)
+    updates = range(how.t, how.t + settings.max_iter)
+    if cost.table is None:
+        states = batch_descent(cost, model, rates, updates)
+    else:
+        tolerance = settings.tolerance(problem.null_model[1])
+        states = compiled_batch_descent(
+            cost, model, rates, updates, tolerance, is_watched
+        )
+    return Run("batch descent", rate, states, coordinates.to_theta)
 
 
-def _in_batches(
-    problem: Problem, settings: Settings, how: Descent, theta: Array
-) -> Run:
+def _in_batches(problem: Problem, settings: Settings, theta: Array) -> Run:
     from . import stochastic  # imports numba
 
+    how = settings.descent
     name = "stochastic descent" if how.batch_size == 1 else "mini-batch descent"
-    epochs: stochastic.Epochs
-    if how.is_textbook:
-        epochs, rate = stochastic.TextbookEpochs(problem, how), how.learning_rate
-    else:
-        epochs = stochastic.ScaledEpochs(problem, how)
-        rate = epochs.rate
-        if how.is_accelerated:
-            theta = problem.to_theta(newton.starting_beta(problem, theta))
-            states = stochastic.variance_reduced_descent(epochs, theta, how.epoch)
-            return f"variance-reduced {name}", 0.0, states
-    is_judged = how.early_stopping or settings.tol is not None
-    clock = _rates(how, rate, is_noisy=True), how.t, how.epoch
-    sure = 0 if is_judged else settings.max_iter
-    return name, rate, stochastic.stochastic_descent(epochs, theta, *clock, sure)
+    kind = stochastic.Epochs if how.is_textbook else stochastic.ScaledEpochs
+    epochs, numbers = (
+        kind(problem, how),
+        range(how.epoch, how.epoch + settings.max_iter),
+    )
+    coordinates = epochs.cost.coordinates
+    if how.is_accelerated:
+        theta = problem.to_theta(newton.starting_beta(problem, theta))
+        states = stochastic.variance_reduced_descent(
+            epochs, coordinates.to_model(theta), numbers
+        )
+        return Run(f"variance-reduced {name}", 0.0, states, coordinates.to_theta)
+    model, rates = coordinates.to_model(theta), _rates(how, epochs.rate, is_noisy=True)
+    needs_gap = how.early_stopping or settings.tol is not None
+    states = stochastic.stochastic_descent(epochs, model, rates, numbers, needs_gap)
+    return Run(name, epochs.rate, states, coordinates.to_theta)
 
 
 def _rates(how: Descent, rate: float, is_noisy: bool) -> Rates:

@@ -12,6 +12,8 @@ from ..._data.moments import Moments
 from ..._data.rows import Rows, Sums
 from ..._model.problem import Problem
 
+# Speed: up to this many columns, their Gram matrix costs only a few passes over the
+# rows, and saves all later ones (batch descent, 100,000 x 100).
 MAX_GRAM_FEATURES = 256
 
 
@@ -37,12 +39,16 @@ class Coordinates(NamedTuple):
         curvature = problem.loss.max_curvature * np.append(fit_intercept, squares)
         return cls(centre, reciprocal(curvature + problem.penalty.l2[:, 0]))
 
-    def gradient(self, problem: Problem, gradient: Array) -> Array:
-        """Restate a gradient with respect to beta about this centre."""
-        return (
-            gradient
-            + np.append(0.0, problem.centre - self.centre)[:, None] * gradient[0]
-        )
+    def to_model(self, theta: Array) -> Array:
+        """Return what descent updates: θ transposed, with the intercept at `centre`."""
+        model = theta.T.copy()
+        model[:, 0] += model[:, 1:] @ self.centre
+        return model
+
+    def to_theta(self, models: Array) -> Array:
+        thetas = models.swapaxes(-1, -2).copy()
+        thetas[..., 0, :] -= models[..., 1:] @ self.centre
+        return thetas
 
 
 def stable_rate(problem: Problem, coordinates: Coordinates, batch: int | None) -> float:

@@ -1,138 +1,110 @@
 """Stochastic and mini-batch descent: each update sees only a few rows."""
 
 import threading
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
-from itertools import count
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from ..._data.arrays import Array
 from ..._data.rows import Rows
 from ..._data.threads import own_threads
-from ..._model.problem import Point, Problem
+from ..._model.problem import Problem
 from ..compiled import flatten
 from ..result import Iterate
 from ..settings import Descent
-from .batch import Rates
-from .epochs import scaled_updates, textbook_updates
-from .gap_estimate import GapEstimate
+from . import kernels
+from .cost import Cost, Evaluation
+from .schedules import Rates
 from .step_size import Coordinates, stable_rate
 
 _WORK_A_CALL = 2**25  # a compiled call is short, so that Ctrl-C is heard
-_LOOKAHEAD = 8
+# Speed: one pass over the data gives the costs of this many epochs, and from this many
+# rows on, their orders are worth drawing on another thread (stochastic, five epochs).
+_EPOCHS_A_PASS, _MANY_ROWS = 8, 10**4
 
 
-class Epochs(ABC):
-    """Runs epochs of one of the compiled loops. Subclasses say which."""
+class Epochs:
+    """Runs epochs of the textbook's steps, on the data as given."""
 
-    coordinates: Coordinates
-
-    def __init__(self, problem: Problem, rows: Rows, batches: Descent) -> None:
-        self.problem, self.rows, self.batches = problem, rows, batches
-        self.size = batches.batch_size or 1
+    def __init__(self, problem: Problem, how: Descent) -> None:
+        self.problem, self.how, self.size = problem, how, how.batch_size or 1
+        rows, coordinates = self._prepare(cast(Rows, problem.design.source))
+        self.cost = Cost(problem, coordinates, not how.is_stream)
+        self.n_rows, self.index = rows.n_rows, rows.index
         self.n_updates = -(-rows.n_rows // self.size)
-        self.bits, self.drawing = np.random.PCG64(batches.seed), threading.Lock()
+        self.bits, self.drawing = np.random.PCG64(how.seed), threading.Lock()
         self.random, self.first_state = np.random.Generator(self.bits), self.bits.state
-        self.X = flatten(rows.X)
-        self.y = np.ascontiguousarray(rows.Y[:, 0])
-        mean_weight = problem.design.moments.weight / rows.n_rows
-        self.s = rows.row_weights * (problem.loss_weight / mean_weight)
-        self.touched = rows.entries_per_row + 10  # coefficients of an output, by a row
+        y, s = (
+            np.array(rows.Y[:, 0]),
+            np.ones(1) if rows.weights is None else rows.weights,
+        )
+        s = s * (problem.loss_weight / problem.design.moments.mean_weight)
+        if rows.index is not None:  # number them as the rows of X
+            y, s = (_scattered(part, rows.index, rows.X.shape[0]) for part in (y, s))
+        self.rows = kernels.Rows(*flatten(rows.X), y, s, kernels.compiled(problem.loss))
+        (q, n_outputs), penalty = problem.shape, self.cost.packed
+        self.slopes = np.empty((n_outputs, self.size + 1))
+        is_dense = how.is_textbook and (penalty.has_l1 or not penalty.same_l2)
+        work = self.size * (rows.entries_per_row + 10) + q * (
+            is_dense or how.store_path
+        )
+        self.stride = max(int(_WORK_A_CALL / (work * n_outputs)), 1)
+
+    def _prepare(self, rows: Rows) -> tuple[Rows, Coordinates]:
+        self.rate = self.how.learning_rate
+        return rows, Coordinates.as_given(self.problem)
+
+    def _steps(self, model: Any, schedule: Any, anchor: Evaluation | None) -> None:
+        fit_intercept = bool(self.problem.design.fit_intercept)
+        kernels.textbook_steps(
+            self.rows, model, schedule, self.cost.packed, fit_intercept
+        )
 
     def order(self, epoch: int) -> Array:
         """Return the rows that an epoch visits, which depend on its number alone."""
-        n_rows, sampling = self.rows.n_rows, self.batches.sampling
-        if sampling == "cyclic":
-            return np.arange(n_rows)
+        if self.how.sampling == "cyclic":
+            return np.arange(self.n_rows) if self.index is None else self.index
         with self.drawing:  # each epoch has its own stretch of one random stream
             self.bits.state = self.first_state
             self.bits.advance(epoch << 64)
-            if sampling == "shuffle":
-                return self.random.permutation(n_rows)
-            return self.random.integers(n_rows, size=n_rows)
+            if self.how.sampling == "shuffle":
+                order = self.random.permutation(self.n_rows)
+            else:
+                order = self.random.integers(self.n_rows, size=self.n_rows)
+        return order if self.index is None else self.index[order]
 
     def run(
-        self,
-        theta: Array,
-        rates: Rates,
-        t: int,
-        order: Array,
-        anchor: Point | None = None,
+        self, model: Array, order: Array, rates: Array, anchor: Evaluation | None = None
     ) -> tuple[Array, Array | None]:
-        """Return theta after one epoch, and its path if that is kept."""
-        size, centre = self.size, self.coordinates.centre
-        W, b = theta[1:].T.copy(), theta[0] + centre @ theta[1:]
-        loop = self._loop(W, b, anchor)
-        slopes = np.empty((size + 1, b.size))
-        path = np.empty((self.n_updates * self.batches.store_path, *theta.shape))
-        classify = self.problem.loss.predicts_classes
-        stride = max(int(_WORK_A_CALL / (size * self.touched * b.size)), 1)
-        for first in range(0, self.n_updates, stride):
-            last = min(first + stride, self.n_updates)
-            chosen = order[first * size : last * size]
-            in_X = chosen if self.rows.index is None else self.rows.index[chosen]
-            s = self.s[: chosen.size] if self.rows.weights is None else self.s[chosen]
-            data = *self.X, self.y[chosen], s, classify, in_X, size
-            loop(
-                *data,
-                rates(np.arange(t + first, t + last)),
-                W,
-                b,
-                slopes,
-                path[first:last],
+        """Return the model after one epoch, and the path of theta if that is kept."""
+        model, size, keeps = model.copy(), self.size, self.how.store_path
+        path = np.empty((self.n_updates * keeps, *model.shape))
+        for first in range(0, self.n_updates, self.stride):
+            last = first + self.stride
+            self._steps(
+                kernels.Model(model, self.slopes, path[first:last]),
+                kernels.Schedule(
+                    order[first * size : last * size], size, rates[first:last]
+                ),
+                anchor,
             )
-        theta = np.empty(theta.shape)
-        theta[1:], theta[0] = W.T, b - W @ centre
-        if not self.batches.store_path:
-            return theta, None
-        path[:, 0] -= centre @ path[:, 1:]
-        return theta, path
-
-    def iterate(
-        self, theta: Array, path: Array | None, cost: float, gap: float
-    ) -> Iterate:
-        return Iterate(theta, cost, gap, updates=self.n_updates, path=path)
-
-    def watched(
-        self, theta: Array, path: Array | None, point: Point, estimate: GapEstimate
-    ) -> Iterate:
-        state = self.iterate(theta, path, point.cost, estimate.quick(point))
-        return state._replace(sharper_gap=partial(estimate.sharp, point))
-
-    @abstractmethod
-    def _loop(self, W: Array, b: Array, anchor: Point | None) -> Callable[..., None]:
-        """Return the compiled loop, with its own last arguments bound."""
+        return model, self.cost.coordinates.to_theta(path) if keeps else None
 
 
-class TextbookEpochs(Epochs):
-    """The textbook's update, on the data as given."""
-
-    def __init__(self, problem: Problem, batches: Descent) -> None:
-        super().__init__(problem, cast(Rows, problem.design.source), batches)
-        self.coordinates = Coordinates.as_given(problem)
-        l1, l2 = (part[1:, 0] for part in problem.penalty[:2])
-        same_l2 = bool((l2 == l2[0]).all())
-        self.settings = self.coordinates.steps[0], l1, l2, problem.has_l1, same_l2
-        if problem.has_l1 or not same_l2 or batches.store_path:
-            self.touched += l2.size / self.size
-
-    def _loop(self, W: Array, b: Array, anchor: Point | None) -> Callable[..., None]:
-        return lambda *arguments: textbook_updates(*arguments, *self.settings)
+def _scattered(values: Array, places: Array, size: int) -> Array:
+    result = np.zeros(size)
+    result[places] = values
+    return result
 
 
 class ScaledEpochs(Epochs):
-    """Updates in centred, scaled coordinates, taken from `moments`."""
+    """Steps in centred, scaled coordinates, at a rate that the data sets."""
 
-    def __init__(self, problem: Problem, batches: Descent) -> None:
-        moments, self.size = (
-            batches.seen or problem.design.moments,
-            batches.batch_size or 1,
-        )
-        rows, p = cast(Rows, problem.design.source), moments.n_features
+    def _prepare(self, rows: Rows) -> tuple[Rows, Coordinates]:
+        problem, p = self.problem, rows.n_features
+        moments = self.how.seen or problem.design.moments
         self.per_density = np.ones(p + 1)
         if rows.is_sparse:
             # Centre the columns that are mostly filled anyway; the others stay sparse.
@@ -148,53 +120,52 @@ class ScaledEpochs(Epochs):
             steps = steps / np.maximum(self.per_density / self.size, 1.0)
         else:
             centre, steps = Coordinates.scaled(problem, moments)
-        super().__init__(problem, rows, batches)
-        self.coordinates = Coordinates(centre, steps)
-        self.rate = min(stable_rate(problem, self.coordinates, self.size), 0.5)
-
-    def _loop(self, W: Array, b: Array, anchor: Point | None) -> Callable[..., None]:
-        problem, (centre, steps) = self.problem, self.coordinates
+        coordinates = Coordinates(centre, steps)
+        self.rate = min(stable_rate(problem, coordinates, self.size), 0.5)
         l1, l2 = (part[:, 0] * self.per_density for part in problem.penalty[:2])
-        start = np.column_stack([W, b])
-        gradient = np.zeros(start.shape)
-        if anchor is not None:
-            of_loss = anchor.gradient - problem.penalty.l2 * anchor.beta
-            gradient += self.coordinates.gradient(problem, of_loss).T * self.per_density
-        anchors = start[: 0 if anchor is None else None], np.roll(gradient, -1, axis=1)
-        steps, l1, l2 = np.roll(steps, -1), l1[1:], l2[1:]
-        settings = None if self.rows.is_sparse else centre, steps, l1, l2, *anchors
-        return lambda *arguments: scaled_updates(*arguments, *settings)
+        self.penalty = kernels.Penalty(l1, l2, problem.has_l1, False)
+        self.scaling = None if rows.is_sparse else centre, steps
+        return rows, coordinates
+
+    def _steps(self, model: Any, schedule: Any, anchor: Evaluation | None) -> None:
+        if anchor is None:
+            anchored = model.theta[:0], np.zeros(model.theta.shape)
+        else:
+            anchored = anchor.model, anchor.gradient * self.per_density
+        scaling = kernels.Scaling(*self.scaling, *anchored)
+        kernels.scaled_steps(self.rows, model, schedule, self.penalty, scaling)
 
 
 def stochastic_descent(
-    epochs: Epochs, theta: Array, rates: Rates, t: int, first_epoch: int, unwatched: int
+    epochs: Epochs, model: Array, rates: Rates, numbers: range, needs_gap: bool
 ) -> Iterator[Iterate]:
-    """Yield theta after each epoch.
+    """Yield the model after each of the epochs with these numbers."""
+    cost, t, n_updates = epochs.cost, epochs.how.t, epochs.n_updates
 
-    The first `unwatched` epochs are sure to be wanted, and need no estimate of the
-    gap. They run a few ahead, so that one pass over the data prices them all.
-    """
-    problem, epoch = epochs.problem, first_epoch
-    estimate = None if unwatched else GapEstimate(problem)
-    while True:
-        group, ahead = [], np.clip(first_epoch + unwatched - epoch, 1, _LOOKAHEAD)
+    def advance(order: Array) -> tuple[Array, Array | None]:
+        nonlocal model, t
+        model, path = epochs.run(model, order, rates(np.arange(t, t + n_updates)))
+        t += n_updates
+        return model, path
+
+    if needs_gap or cost.table is not None:
+        for reached, path in map(advance, map(epochs.order, numbers)):
+            yield cost.iterate(cost.evaluate(reached), updates=n_updates, path=path)
+        return
+    for first in range(0, len(numbers), _EPOCHS_A_PASS):
+        ahead = numbers[first : first + _EPOCHS_A_PASS]
         with own_threads() as threaded_map:
-            # Many rows are worth shuffling in the background.
-            shuffle = threaded_map if ahead > 1 and epochs.rows.n_rows > 10**4 else map
-            for order in shuffle(epochs.order, range(epoch, epoch + ahead)):
-                theta, path = epochs.run(theta, rates, t, order)
-                t, epoch = t + epochs.n_updates, epoch + 1
-                group.append((theta, path, problem.to_beta(theta)))
-        if estimate is None:
-            costs = problem.costs([beta for *_, beta in group])
-            for (reached, path, _), cost in zip(group, costs, strict=True):
-                yield epochs.iterate(reached, path, cost, np.inf)
-        else:
-            yield epochs.watched(theta, path, problem.evaluate(group[0][2]), estimate)
+            draw = (
+                threaded_map if len(ahead) > 1 and epochs.n_rows > _MANY_ROWS else map
+            )
+            group = [advance(order) for order in draw(epochs.order, ahead)]
+        values = cost.problem.costs([cost.to_beta(reached) for reached, _ in group])
+        for (reached, path), value in zip(group, values, strict=True):
+            yield Iterate(reached, value, np.inf, updates=n_updates, path=path)
 
 
 def variance_reduced_descent(
-    epochs: ScaledEpochs, theta: Array, first_epoch: int
+    epochs: Epochs, model: Array, numbers: range
 ) -> Iterator[Iterate]:
     """Stochastic descent anchored to the last epoch's full gradient (SVRG).
 
@@ -202,30 +173,26 @@ def variance_reduced_descent(
     slowly, the rate and a momentum between them creep up. An epoch that raises the
     cost is undone, and cuts both.
     """
+    cost, n_updates = epochs.cost, epochs.n_updates
     # With many updates to an epoch, small steps get as far and add less noise.
-    problem, rate = epochs.problem, min(epochs.rate, 100 / epochs.n_updates)
-    estimate = GapEstimate(problem)
-    point = problem.evaluate(problem.to_beta(theta))
-    landed, streak, gain = theta, 0, np.inf
-    for epoch in count(first_epoch):
-        rate_used, rates = rate, partial(np.full_like, fill_value=rate, dtype=float)
-        before, (landed, path) = (
-            landed,
-            epochs.run(theta, rates, 0, epochs.order(epoch), point),
-        )
-        moved = landed + streak / (streak + 3) * (landed - before)
-        moved[(moved * landed <= 0) & (problem.penalty.l1 > 0)] = 0.0
-        reached = problem.evaluate(problem.to_beta(moved))
-        if reached.cost <= point.cost:
-            gain, earlier_gain = point.cost - reached.cost, gain
-            theta, point = moved, reached
+    rate, rates = min(epochs.rate, 100 / n_updates), np.empty(n_updates)
+    anchor, landed, streak, gain = cost.evaluate(model), model, 0, np.inf
+    for epoch in numbers:
+        rates[:], rate_used, before = rate, rate, landed
+        landed, path = epochs.run(anchor.model, epochs.order(epoch), rates, anchor)
+        moved = landed + streak / (streak + 3) * (landed - before) if streak else landed
+        if cost.packed.has_l1:
+            moved[(moved * landed <= 0) & (cost.penalty.l1 > 0)] = 0.0
+        reached = cost.evaluate(moved)
+        if reached.cost <= anchor.cost:
+            gain, earlier_gain, anchor = anchor.cost - reached.cost, gain, reached
             if streak or gain > 0.2 * earlier_gain:
                 streak += 1
                 rate = min(rate * (1 + 0.5 / streak), 1e6)
         else:
-            rate, streak, landed = max(rate / 2, 1e-6 * epochs.rate), 0, theta
-            if path is not None:
-                path[:] = theta
+            rate, streak, landed = max(rate / 2, 1e-6 * epochs.rate), 0, anchor.model
         if path is not None:
-            path[-1] = theta
-        yield epochs.watched(theta, path, point, estimate)._replace(rate=rate_used)
+            path[-1 if anchor is reached else 0 :] = cost.coordinates.to_theta(
+                anchor.model
+            )
+        yield cost.iterate(anchor, rate=rate_used, updates=n_updates, path=path)

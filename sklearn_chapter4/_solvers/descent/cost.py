@@ -1,0 +1,122 @@
+"""The cost as descent sees it: its value, its gradient, and the gap to the optimum."""
+
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._data.arrays import Array
+from ..._model.penalty import Penalty
+from ..._model.problem import Point, Problem
+from ..huber import huber_gap
+from ..result import Iterate
+from .gap_estimate import GapEstimate
+from .step_size import Coordinates
+
+# Speed: below this many products for a gradient, numpy's calls take longer than the
+# sums, and a compiled loop on a copy of the data wins (stochastic, diabetes).
+_SMALL_WORK = 2**17
+
+
+class Evaluation(NamedTuple):
+    model: Array
+    cost: float
+    rough_gap: float
+    gradient: Array  # of the mean loss, with respect to the model
+    point: Point | None = None  # the same in the problem's terms, if at hand
+
+
+class Cost:
+    def __init__(
+        self, problem: Problem, coordinates: Coordinates, is_repeated: bool
+    ) -> None:
+        """`is_repeated` says that there may be many evaluations."""
+        self.problem, self.coordinates = problem, coordinates
+        self.penalty = Penalty(problem.penalty.l1[:, 0], problem.penalty.l2[:, 0])
+        self.shift = np.concatenate([[0.0], problem.centre - coordinates.centre])
+        self.correction = 1.0  # of the rough gap, as the last sharp one found it
+        self.table = self._table() if is_repeated else None
+
+    def evaluate(self, model: Array) -> Evaluation:
+        if self.table is not None:
+            gradient = np.empty(model.shape)
+            found = self.kernels.evaluate(self.table, self.packed, model, gradient)
+            return Evaluation(model, found[0], found[1], gradient)
+        point = self.problem.evaluate(self.to_beta(model))
+        gradient = np.ascontiguousarray(point.gradient.T) - self.penalty.l2 * model
+        gradient += gradient[:, :1] * self.shift
+        return Evaluation(model, point.cost, self.gaps.quick(point), gradient, point)
+
+    def to_beta(self, model: Array) -> Array:
+        beta = model.T.copy()
+        beta[0] = (beta[0] - self.problem.baseline) + model @ self.shift
+        return beta
+
+    def iterate(self, at: Evaluation, **more: Any) -> Iterate:
+        gap = min(self.correction * at.rough_gap, at.cost)  # no cost is negative
+        return Iterate(at.model, at.cost, gap, partial(self.sharp_gap, at), **more)
+
+    def sharp_gap(self, at: Evaluation) -> float:
+        point = at.point or self.problem.evaluate(self.to_beta(at.model))
+        if self.problem.loss.epsilon:
+            gap = huber_gap(self.problem, point)
+        else:
+            gap = self.gaps.sharp(point)
+        rough = at.rough_gap if at.point is None else self.gaps.quick(point)
+        self.correction = max(gap / max(rough, 1e-300), 1.0)
+        return min(gap, at.cost)
+
+    @cached_property
+    def gaps(self) -> GapEstimate:
+        return GapEstimate(self.problem)
+
+    @cached_property
+    def kernels(self) -> Any:
+        from . import kernels  # imports numba
+
+        return kernels
+
+    @cached_property
+    def packed(self) -> Any:
+        """The penalty, for the kernels."""
+        l1, l2, _ = self.penalty
+        same_l2 = not np.count_nonzero(l2[1:] != l2[1])
+        return self.kernels.Penalty(l1, l2, self.problem.has_l1, same_l2)
+
+    def _table(self) -> Any:
+        """Return the problem as the kernels take it, or None if it is not small."""
+        problem, design, (q, n_outputs) = (
+            self.problem,
+            self.problem.design,
+            self.problem.shape,
+        )
+        rows, variances = design.source.in_memory, problem.variances[:, 0]
+        if problem.loss.is_quadratic and design.gram is not None:
+            # A few rows stand in for all: MSE = β_0² + |b - R w|² + leftover.
+            R, constant = design.columns(slice(None)), design.leftover[0]
+            A, y = np.zeros((q, len(R) + 1)), np.zeros(len(R) + 1)
+            A[0, 0], A[1:, 1:], y[1:], s = (
+                1.0,
+                R.T,
+                design.targets[:, 0],
+                np.ones(y.size),
+            )
+        elif rows is not None and rows.n_rows * q * n_outputs <= _SMALL_WORK:
+            A, y = np.empty((q, rows.n_rows)), rows.Y[:, 0] - problem.baseline
+            A[0], s, constant = 1.0, rows.row_weights / design.moments.weight, 0.0
+            np.subtract(rows.dense().T, problem.centre[:, None], out=A[1:])
+        else:
+            return None
+        A[variances == 0] = 0.0
+        curvatures = problem.loss.max_curvature * variances + self.penalty.l2
+        return self.kernels.Table(
+            A,
+            y,
+            s * problem.loss_weight,
+            float(constant * problem.loss_weight),
+            self.kernels.compiled(problem.loss),
+            float(problem.baseline[0]),
+            self.shift,
+            curvatures + (curvatures == 0),
+            np.empty((n_outputs, y.size)),
+        )
