@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from estimators import CLASSIFIERS, REGRESSORS, SAMPLERS, data_for, each, fitted, output
 from numpy.testing import assert_allclose, assert_array_equal
@@ -40,6 +41,8 @@ def bad_calls(X, y):
     yield (X.astype(str), y), "not text"
     yield (masked(X, (7, 2)), y), "NaN in column 2"
     yield (masked(X.astype(int), (7, 2)), y), "NaN in column 2"
+    yield (list(masked(X, (7, 2))), y), "NaN in column 2"
+    yield ([[1.0, np.timedelta64("NaT", "ns")]] * len(y), y), "NaN in column 1"
     yield (X, masked(y, 3)), "y contains NaN, as a masked value in row 3"
     yield (X, y, masked(ones, 3)), "sample_weight contains NaN"
     days = pd.Series(pd.date_range("2020", periods=len(y)))
@@ -51,7 +54,7 @@ def bad_calls(X, y):
         yield (frame.assign(c=times), y), "column 'c' holds dates.*Timedelta"
     yield (frame.assign(c=days.dt.date), y), "column 'c' holds dates"
     holed = spans.mask(spans.index == 3)
-    for times in holed, holed.to_numpy(), list(holed.to_numpy()):
+    for times in holed, holed.to_numpy(), list(holed.to_numpy()), pa.array(holed):
         yield (X, times), "y contains NaN"
     yield (X + 1j, y), "Complex data"
     yield (X[:, 0], y), "Expected 2D array"

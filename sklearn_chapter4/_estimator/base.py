@@ -124,7 +124,7 @@ class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
         """
         predict, data = self.predict, (X, y, sample_weight)
         if hasattr(self, "classes_"):
-            return accuracy(*with_predictions(predict, *data), self.classes_)
+            return accuracy(self.classes_, *with_predictions(predict, *data))
         check_time_units(self, y, "y", reset=False)
         if type(self).predict is LinearRegressor.predict:  # and not a subclass's own
             predict = partial(self._from_scores, exact=True)

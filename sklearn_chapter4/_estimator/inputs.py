@@ -27,6 +27,8 @@ def as_matrix(X: Any) -> Matrix:
 
     NaN and infinity are left for the first pass over the data to find.
     """
+    if isinstance(X, list) and any(isinstance(row, np.ma.MaskedArray) for row in X):
+        X = np.ma.stack(X)
     if isinstance(X, np.memmap):
         X = X.view(np.ndarray)
     elif isinstance(X, np.ma.MaskedArray) and X.dtype.kind in "biufO":
@@ -59,7 +61,7 @@ def as_matrix(X: Any) -> Matrix:
             raise
         raise ValueError(_NOT_NUMBERS.format(problem=error)) from error
     if not sparse.issparse(matrix):
-        return nat_as_nan(matrix) if time_units(X) else matrix
+        return nat_as_nan(matrix)
     X = sparse.csr_array(matrix, dtype=np.float64)
     if not X.has_canonical_format:
         X = X.copy()
@@ -122,7 +124,7 @@ def _finite_floats(values: Any, name: str) -> Array:
     floats = _plain_numbers(values, name)
     if floats is None:
         floats = check_array(values, ensure_2d=False, dtype=np.float64, input_name=name)
-        floats = nat_as_nan(floats) if time_units(values) else floats
+        floats = nat_as_nan(floats)
     floats = floats.astype(np.float64, copy=False)
     if not np.isfinite(floats).all():
         assert_all_finite(floats, input_name=name)

@@ -21,7 +21,7 @@ def r2(predicted: Array, y: Any, weights: Any) -> float:
     return r2_score(y, predicted, sample_weight=unmasked(weights, "sample_weight"))
 
 
-def accuracy(predicted: Array, y: Any, weights: Any, classes: Array) -> float:
+def accuracy(classes: Array, predicted: Array, y: Any, weights: Any) -> float:
     """Return the share of the labels that are predicted right."""
     labels, predicted = np.asarray(unmasked(y, "y")), np.asarray(predicted)
     if weights is None and labels.shape == predicted.shape:

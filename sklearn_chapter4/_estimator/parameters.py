@@ -171,7 +171,8 @@ def _rules_of(cls: Any) -> dict[str, tuple[Rule, Any]]:
 
 
 def check_parameters(estimator: Any) -> None:
-    rules = _rules_of(type(estimator))
+    cls: Any = type(estimator)
+    rules = _rules_of(cls)
     for name, value in vars(estimator).items():
         if name in rules and value is not rules[name][1]:
-            require(rules[name][0], name, value, type(estimator).__name__)
+            require(rules[name][0], name, value, cls.__name__)

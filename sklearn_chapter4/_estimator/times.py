@@ -35,10 +35,14 @@ def _column_types(data: Any) -> Any:
         return [data.dtype] * (data.shape[1] if is_table else 1)
     if hasattr(type(data), "dtypes"):
         return list(data.dtypes)
-    return getattr(getattr(data, "schema", None), "types", [])  # an Arrow table
+    if hasattr(data, "schema"):  # Arrow's tables, and then its arrays
+        return getattr(data.schema, "types", [])
+    return [getattr(data, "type", "")]
 
 
 def nat_as_nan(counts: Array) -> Array:
+    if np.fmin.reduce(counts, axis=None) > _NOT_A_TIME:
+        return counts
     return np.where(counts == _NOT_A_TIME, np.nan, counts)
 
 

@@ -105,7 +105,8 @@ def _exact_multiply_add(a: float, b: float, c: float) -> float:
 
 fused_multiply_add: Any
 prefetch: Any
-if config.DISABLE_JIT:  # NUMBA_DISABLE_JIT=1 runs the loops as Python, for a debugger
+# NUMBA_DISABLE_JIT=1 runs the loops as plain Python, for a debugger.
+if config.DISABLE_JIT:  # type: ignore[attr-defined]
     fused_multiply_add, prefetch = _exact_multiply_add, lambda array, position: None
 else:  # numba supplies the first argument of each
     fused_multiply_add, prefetch = intrinsic(_fused_multiply_add), intrinsic(_prefetch)
