@@ -12,6 +12,7 @@ from ._data.folds import Folds
 from ._data.prepare import AnyRows, make_design
 from ._estimator.base import fit_method
 from ._estimator.classifier import LinearClassifier, require_two_classes
+from ._estimator.counterparts import explains_other_spellings
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import one_column, read_all_rows, require_y
 from ._estimator.labels import class_factors, count_labels, encode_labels
@@ -111,8 +112,10 @@ class SoftmaxClassifierCV(LinearClassifier, AlphaSearch):
     # On separable classes the held-out loss falls for ever as alpha does.
     _negligible = 1e-3
     _kept = "alpha_ l1_ratio_ alphas_ score_mean_ score_std_error_ best_score_".split()
+    set_params = explains_other_spellings(AlphaSearch.set_params)
     alpha_: float
 
+    @explains_other_spellings
     def __init__(
         self,
         *,
