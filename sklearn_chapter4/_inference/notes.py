@@ -65,6 +65,11 @@ def notes_on(analysis: Analysis, names: Array, is_classifier: bool) -> Iterator[
             f"finite estimate: {listed(names[found.is_flat])}. Use a penalty (a finite "
             "C), or merge the classes or categories that are perfectly predicted."
         )
+        if len(coef := analysis.terms["coef"]) > 1 and np.isnan(coef[:, 1:]).all():
+            yield (
+                "Every class is compared with the first. If only that one is "
+                "separable, relabel y so that another comes first."
+            )
     elif found.is_flat.any():
         yield (
             "Too few residuals are within epsilon to determine these terms: "

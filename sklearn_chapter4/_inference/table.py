@@ -1,12 +1,18 @@
 """Lay a summary out as text or as HTML. Names are only ever text in either."""
 
+from collections.abc import Callable
 from html import escape
 from textwrap import fill
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._data.arrays import Array
+
+Row = tuple[str, ...]
+
 _WIDTH = 79
+_MAX_RANGE = 1e6  # between the largest and the least number of a column in fixed point
 _STATISTICS = {
     "df_model": "Model df",
     "df_residual": "Residual df",
@@ -22,38 +28,40 @@ _STATISTICS = {
 class Table(NamedTuple):
     title: str
     facts: list[tuple[str, str]]
-    heads: list[str]
-    groups: list[tuple[str, list[list[str]]]]  # a caption, and a row for each term
+    heads: Row
+    groups: list[tuple[str, list[Row]]]  # a caption, and a row for each term
     notes: list[str]
 
 
 def tabulate(summary: Any, title: str, method: str) -> Table:
     """Leave out the statistics and the columns that do not apply."""
-    facts = [("Rows", f"{summary.n_rows:,}")]
+    facts = [("Rows", f"{summary.n_rows}")]
     for name, label in _STATISTICS.items():
         if not np.isnan(value := getattr(summary, name)):
-            is_count = name.startswith("df") and value == round(value)
-            facts.append((label, f"{value:,.0f}" if is_count else _number(value, 5)))
+            is_large = 1e5 <= abs(value) < 1e9  # differences of AIC count in units
+            facts.append((label, f"{value:.0f}" if is_large else f"{value:.5g}"))
     letter, tail = "t" if summary.classes is None else "z", 50 * (1 - summary.level)
-    columns = [("coef", summary.coef, 5), ("std error", summary.std_error, 4)]
+    estimate = _estimate_format(summary.coef, summary.std_error)
+    columns = [
+        ("coef", summary.coef, estimate),
+        ("std error", summary.std_error, estimate),
+    ]
     if not np.isnan(summary.statistic).all():
         columns += [
-            (letter, summary.statistic, 3),
-            (f"P>|{letter}|", summary.p_value, 2),
-            (f"{tail:.6g}%", summary.lower, 4),
-            (f"{100 - tail:.6g}%", summary.upper, 4),
+            (letter, summary.statistic, _ratio),
+            (f"P>|{letter}|", summary.p_value, _probability),
+            (f"{tail:.6g}%", summary.lower, estimate),
+            (f"{100 - tail:.6g}%", summary.upper, estimate),
         ]
-    cells = [
-        np.array([[_number(x, digits) for x in row] for row in np.atleast_2d(values)])
-        for _, values, digits in [*columns, ("VIF", summary.vif, 3)]
-    ]
-    cells[-1][np.isnan(np.atleast_2d(summary.vif))] = ""
-    names = [printable(name) for name in summary.names]
-    groups = [
-        (printable(caption), np.column_stack([names, *(c[k] for c in cells)]).tolist())
-        for k, caption in enumerate(captions(summary.classes))
-    ]
-    heads = ["", *(head for head, _, _ in columns), "VIF"]
+    columns.append(
+        ("VIF", summary.vif, lambda vif: "" if np.isnan(vif) else _ratio(vif))
+    )
+    groups = []
+    for k, caption in enumerate(captions(summary.classes)):
+        cells = (map(show, np.atleast_2d(values)[k]) for _, values, show in columns)
+        rows = zip(map(printable, summary.names), *cells, strict=True)
+        groups.append((printable(caption), list(rows)))
+    heads = ("", *(head for head, _, _ in columns))
     return Table(title, facts, heads, groups, [method, *map(printable, summary.notes)])
 
 
@@ -69,22 +77,33 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def _number(value: float, digits: int) -> str:
-    """Show this many significant digits, and all those before the point up to 1e7."""
-    if 10 ** (digits - 1) <= abs(value) < 1e7:
-        return f"{value:.0f}"
-    return f"{value:#.{digits}g}".rstrip(".").replace("nan", "NaN")
+def _estimate_format(coef: Array, error: Array) -> Callable[[float], str]:
+    """Give every error three digits or more, in fixed point if the units allow."""
+    sizes = np.append(np.abs(coef), error)
+    least = np.min(error, where=error > 0, initial=np.inf)
+    largest = np.max(sizes, where=sizes > 0, initial=1.0)
+    if not largest / _MAX_RANGE < least < np.inf or largest > _MAX_RANGE:
+        return "{:#.5g}".format
+    return f"{{:.{max(2 - int(np.floor(np.log10(least))), 0)}f}}".format
+
+
+def _ratio(value: float) -> str:
+    return f"{value:.2f}" if abs(value) < 1e4 else f"{value:.1e}"
+
+
+def _probability(value: float) -> str:
+    return "<0.0001" if value < 1e-4 else f"{value:.4f}"
 
 
 def as_text(table: Table) -> str:
     rows = [table.heads, *(row for _, group in table.groups for row in group)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
 
-    def line(row: list[str]) -> str:
+    def line(row: Row) -> str:
         numbers = map(str.rjust, row[1:], widths[1:])
         return "  ".join([row[0].ljust(widths[0]), *numbers]).rstrip()
 
-    facts = [f"{label + ':':<18}{value:>11}" for label, value in table.facts]
+    facts = [f"{label + ':':<18}{value:>12}" for label, value in table.facts]
     half = (len(facts) + 1) // 2
     facts = ["    ".join(facts[i::half]) for i in range(half)]
     width = max(len(line(table.heads)), len(facts[0]))
@@ -102,7 +121,7 @@ def as_text(table: Table) -> str:
 def as_html(table: Table) -> str:
     left, right = (f'style="text-align:{s};padding:0 .6em"' for s in ("left", "right"))
 
-    def line(row: list[str], cell: str = "td") -> str:
+    def line(row: Row, cell: str = "td") -> str:
         numbers = "".join(f"<{cell} {right}>{escape(x)}</{cell}>" for x in row[1:])
         return f"<tr><th {left}>{escape(row[0])}</th>{numbers}</tr>"
 
@@ -112,12 +131,13 @@ def as_html(table: Table) -> str:
             span = f'colspan="{len(table.heads)}" {left}'
             body += f"<tr><td {span}><em>Log-odds of {escape(caption)}</em></td></tr>"
         body += "".join(map(line, group))
-    facts = "; ".join(f"{label}: {value}" for label, value in table.facts)
+    fact = '<span style="white-space:nowrap;margin-right:1.5em">{}: {}</span>'
+    facts = " ".join(fact.format(*pair) for pair in table.facts)
     notes = "".join(f"<li>{escape(note)}</li>" for note in table.notes)
     # The classes keep a notebook from reading text between dollar signs as a formula.
     return (
         '<div class="tex2jax_ignore mathjax_ignore" style="max-width:50em">'
-        f"<p><strong>{escape(table.title)}</strong><br>{facts}</p>"
+        f"<p><strong>{escape(table.title)}</strong><br/>{facts}</p>"
         f"<table><thead>{line(table.heads, 'th')}</thead><tbody>{body}</tbody></table>"
         f"<ul>{notes}</ul></div>"
     )

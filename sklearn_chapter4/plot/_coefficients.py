@@ -13,7 +13,8 @@ from ._shared import axes_or_new, draw_legend, legend_label, line_style, literal
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_GAP = 0.16  # between the bars of one term, where terms are 1 apart
+# Terms are 1 apart. The bars of one are this far apart, and together at most this high.
+_GAP, _BAND = 0.16, 0.7
 
 
 class CoefficientDisplay:
@@ -152,11 +153,11 @@ class CoefficientDisplay:
         lines = _lines_for(ax, summary.names[terms], is_shared=n_earlier > 0)
         if not n_earlier:
             ax.axvline(0, color="grey", linewidth=0.8, zorder=0)
-        self.errorbars_ = []
+        self.errorbars_, heights = [], _heights(len(coef), n_earlier // len(coef))
         for k, group in enumerate(groups):
             label = legend_label(name, group and printable(group), kind)
             style = line_style(kwargs, marker="o", linestyle="", label=label)
-            y = lines + _shift(n_earlier + k)
+            y = lines + heights[k]
             bars = ax.errorbar(coef[k], y, xerr=reach[k], **style)
             bars.lines[2][0].set_linestyle("--" if is_biased else "-")
             self.errorbars_.append(bars)
@@ -168,7 +169,7 @@ class CoefficientDisplay:
         draw_legend(ax)
         self.ax_, self.figure_ = ax, ax.figure
         if is_new:  # a line of text for each term, up to a poster's height
-            needed = min(1 + coef.shape[1] * max(0.22, 0.1 * len(coef)), 40)
+            needed = min(1 + coef.shape[1] * max(0.22, 0.13 * len(coef)), 40)
             figure: Any = ax.figure
             figure.set_figheight(max(figure.get_figheight(), needed))
         return self
@@ -187,7 +188,8 @@ def _lines_for(ax: Axes, names: Any, is_shared: bool) -> Any:
     return np.array(lines, dtype=float)
 
 
-def _shift(k: int) -> float:
-    """Place the k-th set of bars alternately below and above the first."""
-    steps = (k + 1) // 2
-    return (1 if k % 2 else -1) * 0.5 * np.tanh(2 * _GAP * steps)
+def _heights(count: int, n_earlier: int) -> Any:
+    """Centre one display's bars on a term's line, and put later ones around them."""
+    gap = min(_GAP, _BAND / count)
+    side = (n_earlier + 1) // 2 * (1 if n_earlier % 2 else -1)
+    return gap * (np.arange(count) - (count - 1) / 2 + side / count)
