@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import fields
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -137,7 +138,8 @@ class DescentModel(LinearModel, ABC):
         """Fit, or without `initial` weights, run one epoch of a stream."""
         if not continues:
             history.forget(self)
-            self._seed = int(check_random_state(self.random_state).randint(2**31))
+            is_number = isinstance(self.random_state, int)
+            self._seed = (_seed_of_number if is_number else _seed)(self.random_state)
         elif rows.in_memory is not None and not rows.n_rows:
             return self  # a chunk without weight
         is_stream = initial is None
@@ -294,6 +296,14 @@ class DescentModel(LinearModel, ABC):
                     f"{type(self).__name__} did not stop early: after {result.n_iter} "
                     f"epochs, the validation loss was still falling. {advice}"
                 )
+
+
+def _seed(random_state: Any) -> int:
+    return int(check_random_state(random_state).randint(2**31))
+
+
+# Seeding numpy's generator takes as long as a small fit, and a search repeats its seed.
+_seed_of_number = lru_cache(_seed)
 
 
 def _initial(values: Any, name: str, shape: tuple[int, int]) -> Array:

@@ -4,14 +4,16 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ..._data.arrays import Array
+from ..._data.factor import triangular_solve
 from ..._model.penalty import Penalty
 from ..._model.problem import Point, Problem
 from ..huber import huber_gap
 from ..result import Iterate
 from .gap_estimate import GapEstimate
-from .step_size import Coordinates
+from .step_size import MAX_GRAM_FEATURES, Coordinates
 
 # Speed: below this many products for a gradient, numpy's calls take longer than the
 # sums, and a compiled loop on a copy of the data wins (stochastic, diabetes).
@@ -57,14 +59,37 @@ class Cost:
         return Iterate(at.model, at.cost, gap, partial(self.sharp_gap, at), **more)
 
     def sharp_gap(self, at: Evaluation) -> float:
-        point = at.point or self.problem.evaluate(self.to_beta(at.model))
-        if self.problem.loss.epsilon:
-            gap = huber_gap(self.problem, point)
+        point = at.point
+        if self._hessian_factor is not None:
+            gap = self._exact_gap(at.model)
         else:
-            gap = self.gaps.sharp(point)
-        rough = at.rough_gap if at.point is None else self.gaps.quick(point)
+            point = point or self.problem.evaluate(self.to_beta(at.model))
+            is_huber = self.problem.loss.epsilon
+            gap = huber_gap(self.problem, point) if is_huber else self.gaps.sharp(point)
+        rough = at.rough_gap if at.point is None else self.gaps.quick(at.point)
         self.correction = max(gap / max(rough, 1e-300), 1.0)
         return min(gap, at.cost)
+
+    def _exact_gap(self, model: Array) -> float:
+        """A parabola with gradient g and Hessian R'R has g' (R'R)⁻¹ g / 2 to fall."""
+        g = self.evaluate(model).gradient[0]
+        g += self.penalty.l2 * model[0] - g[0] * self.shift
+        half = triangular_solve(self._hessian_factor, g, transposed=True)
+        return float(half @ half) / 2
+
+    @cached_property
+    def _hessian_factor(self) -> Any:
+        """That R, if the cost is a parabola on a small table."""
+        table, problem = self.table, self.problem
+        if table is None or problem.has_l1 or not problem.loss.is_quadratic:
+            return None
+        if len(table.A) > MAX_GRAM_FEATURES:
+            return None
+        hessian = 2 * (table.A * table.s) @ table.A.T
+        # A trace of damping keeps dependent columns from making it singular.
+        hessian.flat[:: len(hessian) + 1] = table.curvatures * (1 + 1e-14)
+        factor, failed = lapack.dpotrf(hessian)
+        return None if failed else factor
 
     @cached_property
     def gaps(self) -> GapEstimate:

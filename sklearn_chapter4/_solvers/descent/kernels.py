@@ -3,13 +3,28 @@
 A model here is θ transposed: a row for each output, with the intercept first.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._data.arrays import Array
 from ..._model.losses import HuberLoss, LogisticLoss, Loss, SoftmaxLoss, SquaredLoss
 from ..compiled import kernel, prefetch, sparse_dot
+
+
+def _with(**options: bool) -> Any:
+    def compile_(function: Any) -> Any:
+        made = kernel(reorder=True)(function)
+        getattr(made, "targetoptions", {}).update(options)
+        return made
+
+    return compile_
+
+
+# These allocate nothing, so they need no reference counts, which would otherwise be
+# changed for each array of a tuple at each row. Python never calls the parts.
+_loop = _with(_nrt=False, no_cfunc_wrapper=True)
+_part = _with(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
 _SQUARED, _HUBER, _LOGISTIC, _SOFTMAX = range(4)
 _KINDS = {
@@ -34,7 +49,7 @@ def compiled(loss: Loss) -> CompiledLoss:
     return CompiledLoss(_KINDS[type(loss)], loss.epsilon or 0.0)
 
 
-@kernel(reorder=True)
+@_loop
 def to_slopes(loss: CompiledLoss, scores: Array, i: int, y: float) -> float:
     """`Loss.evaluate` for column i: turn its scores into slopes, return its loss."""
     z = scores[0, i]
@@ -63,7 +78,7 @@ def to_slopes(loss: CompiledLoss, scores: Array, i: int, y: float) -> float:
     return np.nan
 
 
-@kernel(reorder=True)
+@_part
 def _clip(value: float, limit: float) -> float:
     """Return the value within ±limit. The soft threshold of w is w - clip(w)."""
     value = limit if value > limit else value
@@ -98,7 +113,7 @@ class Penalty(NamedTuple):
     same_l2: bool  # for all features
 
 
-@kernel(reorder=True)
+@_part
 def _fetch(
     rows: Rows, starts: Array | None, order: Array, at: int, p: int, half: int
 ) -> None:
@@ -125,7 +140,7 @@ def _fetch(
             prefetch(rows.indices, e)
 
 
-@kernel(reorder=True)
+@_part
 def _row(rows: Rows, starts: Array | None, i: int, p: int) -> tuple[Array, Array]:
     """Return a row's values and their columns. A dense row's columns are left empty."""
     start = i * p if starts is None else starts[i]
@@ -133,7 +148,7 @@ def _row(rows: Rows, starts: Array | None, i: int, p: int) -> tuple[Array, Array
     return rows.values[start:stop], rows.indices[start:stop]
 
 
-@kernel(reorder=True)
+@_part
 def _dot(
     x: Array, columns: Array, starts: Array | None, centre: Array | None, w: Array
 ) -> float:
@@ -145,7 +160,7 @@ def _dot(
     return total
 
 
-@kernel(reorder=True)
+@_part
 def _rescale(theta: Array, factor: float, out: Array) -> None:
     """Write theta to `out`, with all but the intercepts multiplied by the factor."""
     for k in range(theta.shape[0]):
@@ -154,7 +169,7 @@ def _rescale(theta: Array, factor: float, out: Array) -> None:
             out[k, j] = factor * theta[k, j]
 
 
-@kernel(reorder=True)
+@_loop
 def textbook_steps(
     rows: Rows, model: Model, schedule: Schedule, penalty: Penalty, fit_intercept: bool
 ) -> None:
@@ -212,7 +227,7 @@ class Scaling(NamedTuple):
     anchor_gradient: Array  # of the mean loss there, or zeros
 
 
-@kernel(reorder=True)
+@_loop
 def scaled_steps(
     rows: Rows, model: Model, schedule: Schedule, penalty: Penalty, scaling: Scaling
 ) -> None:
@@ -262,7 +277,7 @@ def scaled_steps(
             _rescale(theta, 1.0, path[update])
 
 
-@kernel(reorder=True)
+@_part
 def _entry(centre: Array | None, j: int) -> float:
     return 0.0 if centre is None else centre[j]
 
@@ -281,7 +296,7 @@ class Table(NamedTuple):
     scores: Array  # room for them
 
 
-@kernel(reorder=True)
+@_loop
 def evaluate(
     table: Table, penalty: Penalty, theta: Array, gradient: Array
 ) -> tuple[float, float]:
@@ -316,7 +331,7 @@ def evaluate(
     return cost, abs(gap)
 
 
-@kernel(reorder=True)
+@_loop
 def batch_steps(
     table: Table, penalty: Penalty, steps: Array, rates: Array, out: tuple[Array, ...]
 ) -> None:
