@@ -9,6 +9,7 @@ from ._data.arrays import Array
 from ._data.design import Design
 from ._estimator.docs import shared_docs
 from ._estimator.least_squares import LeastSquaresModel
+from ._estimator.parameters import AUTO, NON_NEGATIVE
 from ._solvers.result import Result
 from ._solvers.settings import Settings
 
@@ -30,9 +31,10 @@ class ManualLinearRegression(LeastSquaresModel):
     ----------
     {fit_intercept}
     {copy_X}
-    tol : float, default=1e-12
+    tol : float or "auto", default="auto"
         For large sparse data and ``positive=True``: stop when the objective is within
-        this share of its optimum. It plays no part in deciding the rank.
+        a share of its optimum: 1e-12 for "auto", and otherwise ``(tol / 30)**2``. It
+        plays no part in deciding the rank.
     n_jobs : int, default=None
         Accepted for compatibility. Threads follow the BLAS limit, and the result is
         the same.
@@ -56,6 +58,7 @@ class ManualLinearRegression(LeastSquaresModel):
     4.0 [3.]
     """
 
+    _rules = {"tol": NON_NEGATIVE | AUTO}
     _advice = "The columns are nearly dependent; ManualRidge with a small alpha helps."
 
     def __init__(
@@ -63,7 +66,7 @@ class ManualLinearRegression(LeastSquaresModel):
         *,
         fit_intercept: bool = True,
         copy_X: bool = True,
-        tol: float = 1e-12,
+        tol: float | str = "auto",
         n_jobs: int | None = None,
         positive: bool = False,
     ) -> None:
@@ -74,7 +77,7 @@ class ManualLinearRegression(LeastSquaresModel):
         self.positive = positive
 
     def _solver_settings(self) -> Settings:
-        return Settings(self.tol, 10_000)
+        return Settings(self._objective_share(self.tol, 1e-12), 10_000)
 
     def _shaped(self, theta: Array, y_ndim: int = 1) -> dict[str, Any]:
         attributes = super()._shaped(theta, y_ndim)

@@ -7,7 +7,14 @@ import numpy as np
 from ._data.design import Design
 from ._estimator.docs import shared_docs
 from ._estimator.least_squares import LeastSquaresModel
-from ._estimator.parameters import COUNT, NON_NEGATIVE, NON_NEGATIVES, NONE, one_of
+from ._estimator.parameters import (
+    AUTO,
+    COUNT,
+    NON_NEGATIVE,
+    NON_NEGATIVES,
+    NONE,
+    one_of,
+)
 from ._solvers.result import Result
 from ._solvers.settings import Settings
 
@@ -38,9 +45,10 @@ class ManualRidge(LeastSquaresModel):
     {copy_X}
     max_iter : int, default=None
         The most iterations of an iterative solver. None is 10,000.
-    tol : float, default=1e-14
-        An iterative solver stops when the objective is within this share of its
-        optimum. Direct solvers are exact to rounding.
+    tol : float or "auto", default="auto"
+        An iterative solver stops when the objective is within a share of its optimum:
+        1e-14 for "auto", and otherwise ``(tol / 30)**2``, which is stricter than the
+        same ``tol`` in ``Ridge``. Direct solvers are exact to rounding.
     solver : str, default="auto"
         "cholesky" solves the normal equation, or its dual for wide data, and turns to
         "svd", an orthogonal factorisation, when that would be inaccurate. "sparse_cg"
@@ -71,6 +79,7 @@ class ManualRidge(LeastSquaresModel):
         "alpha": NON_NEGATIVE | NON_NEGATIVES,
         "max_iter": COUNT | NONE,
         "solver": one_of(*_METHODS),
+        "tol": NON_NEGATIVE | AUTO,
     }
     _penalises_sum = True
     _advice = "Raise max_iter or alpha, or use solver='cholesky'."
@@ -82,7 +91,7 @@ class ManualRidge(LeastSquaresModel):
         fit_intercept: bool = True,
         copy_X: bool = True,
         max_iter: int | None = None,
-        tol: float = 1e-14,
+        tol: float | str = "auto",
         solver: str = "auto",
         positive: bool = False,
         random_state: Any = None,
@@ -101,7 +110,8 @@ class ManualRidge(LeastSquaresModel):
         self.standardize = standardize
 
     def _solver_settings(self) -> Settings:
-        return Settings(self.tol, self.max_iter or 10_000, _METHODS[self.solver])
+        share = self._objective_share(self.tol, 1e-14)
+        return Settings(share, self.max_iter or 10_000, _METHODS[self.solver])
 
     def _details(self, result: Result, design: Design) -> dict[str, Any]:
         counts = [part.n_iter for part in result.targets] or [1] * design.n_targets

@@ -346,7 +346,7 @@ class Centred(Design):
             return X @ X.T
 
         step = max(2**20 // self.rows.n_rows, 1024)
-        inner = map_reduce(products, range(0, self.n_features, step), np.add)
+        inner: Array = map_reduce(products, range(0, self.n_features, step), np.add)
         return inner * unit**2 if is_plain else inner
 
 

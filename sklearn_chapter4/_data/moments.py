@@ -190,16 +190,21 @@ def _gram_sums(block: Rows, y_origin: Array) -> Sums:
 
 
 def _sparse_gram(X: Matrix, weights: Array | None) -> Array:
-    """Return X'SX as a dense matrix, by adding up the pairs of entries in each row.
+    """Return X'SX as a dense matrix."""
+    counts = np.diff(X.indptr)
+    lengths = np.flatnonzero(np.bincount(counts))
+    if np.square(counts, dtype=np.float64).sum() >= _PAIRS_PER_CALL * lengths.sum():
+        return _add_up_pairs(X, weights, lengths)
+    scaled = X if weights is None else X * np.sqrt(weights)[:, None]
+    return (scaled.T @ scaled).toarray()
 
-    scipy's product takes each pair twice and builds a sparse result first, but it
-    copes better with a few rows of many different lengths.
+
+def _add_up_pairs(X: Matrix, weights: Array | None, lengths: Array) -> Array:
+    """Add the product of each pair of entries in a row, for rows of one length at once.
+
+    scipy's product takes each pair twice, and builds a sparse result first.
     """
     p, counts = X.shape[1], np.diff(X.indptr)
-    lengths = np.flatnonzero(np.bincount(counts))
-    if np.square(counts, dtype=np.float64).sum() < _PAIRS_PER_CALL * lengths.sum():
-        scaled = X if weights is None else X * np.sqrt(weights)[:, None]
-        return (scaled.T @ scaled).toarray()
     upper = np.zeros((p, p))
     for length in lengths[lengths > 0].tolist():
         alike, step = np.flatnonzero(counts == length), _FEW_ENTRIES // length + 1

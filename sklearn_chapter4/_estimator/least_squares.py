@@ -113,6 +113,15 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor, ABC):
     def _read(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
         return read_rows(self, X, y, sample_weight)
 
+    def _objective_share(self, tol: Any, automatic: float) -> float:
+        """Return the share of the objective that an iterative solver may leave.
+
+        In `Ridge` and `LinearRegression`, `tol` bounds the residual of the normal
+        equation. The excess of the objective goes with the square of that residual, and
+        the margin is for the last step of theirs, which lands well below the bound.
+        """
+        return automatic if tol == "auto" else (min(tol, 1.0) / 30) ** 2
+
     def _path_settings(self) -> Settings:
         return self._solver_settings()._replace(method="auto")
 

@@ -35,7 +35,7 @@ def least_norm(
     if null.size:
         null[independent] = -dependence(R1, R[:, rank:], noise[order[rank:]])
         null[order[rank:]] = np.eye(null.shape[1])
-    involved = null.any(axis=1).nonzero()[0]
+    involved = np.flatnonzero(null.any(axis=1))
     scale = metric[involved, None]
     if not (scale.all() and has_like_scales(design.norms[involved] / scale[:, 0])):
         return None

@@ -57,6 +57,8 @@ def leave_one_out(
     if design.gram is None:
         assert spectrum.left is not None
         U, B = spectrum.left.T, design.targets.T / unit
+        if design.fit_intercept:  # rounding mixes the intercept into weak directions
+            U = U - np.outer(U @ view.row_scale, view.row_scale)
         sums = _error_sums(U, B, view.row_scale**2, terms)
     else:
         sums = _sums_over_blocks(design, spectrum, terms, unit)

@@ -1,14 +1,14 @@
 """Products with f = alpha / (sigma^2 + alpha), for many alphas at the price of a few.
 
-As a matrix of alphas by directions, f has a low rank up to rounding. For any x > 0, and
-with v = sigma^2,
+As a matrix of alphas by directions, f has a low rank up to rounding. With v = sigma^2,
+and for any x and y,
 
-    1 / (v + alpha) = 2x / ((v + x)(alpha + x))
-                      + (v - x)(alpha - x) / ((v + x)(alpha + x)) / (v + alpha).
+    1 / (v + alpha) = (x + y) / ((v + y)(alpha + x))
+                      + (v - x)(alpha - y) / ((v + y)(alpha + x)) / (v + alpha).
 
 The first term is a function of v times a function of alpha. The second is the left side
-again, made smaller, and zero at v = x. Repeating this with x at whichever v has the
-most left gives f = left @ right, with every entry accurate relative to itself.
+again, times a factor that is zero at v = x and at alpha = y. Repeating this where the
+most is left gives f = left @ right: it is Gaussian elimination on a Cauchy matrix.
 """
 
 from __future__ import annotations
@@ -23,6 +23,10 @@ from .spectrum import Spectrum
 # Speed: finding the factors pays if all the products with f have this many entries
 # (ridge CV on California, and not on diabetes).
 _MANY_ENTRIES = 2**19
+# Speed: with so few directions, adding `plus` costs more than the product, unless it is
+# made a part of it (ridge CV on California).
+_FEW_DIRECTIONS = 16
+_MAX_CONDITION = 1e5  # past this ratio of the sigma^2, the terms cancel
 
 
 class Shrinkage(NamedTuple):
@@ -36,16 +40,18 @@ class Shrinkage(NamedTuple):
     def of(cls, spectrum: Spectrum, alphas: Array, n_products: int) -> Shrinkage:
         """`n_products` is the number of vectors that f will multiply."""
         squares, penalised = spectrum.singular**2, spectrum.penalised
-        if n_products * alphas.size >= _MANY_ENTRIES and penalised.any():
-            # With fewer directions than this, the factors at least save an addition.
-            most = max(squares.size * alphas.size // (squares.size + alphas.size), 16)
-            points = _points(squares[penalised], min(most, alphas.size // 2))
-            if points is not None:
-                left = 2 * alphas * _terms(alphas, points)
-                right = points[:, None] * _terms(squares, points) * penalised
-                return cls(np.vstack([left, np.ones(alphas.size)]).T, right, penalised)
         f = alphas[:, None] * penalised / spectrum.curvature(alphas)
-        return cls(None, f, penalised)
+        factors = None
+        if n_products * alphas.size >= _MANY_ENTRIES and penalised.any():
+            if squares.size <= min(_FEW_DIRECTIONS, alphas.size // 2):
+                factors = f.T, np.eye(squares.size)
+            else:
+                factors = _eliminate(squares, penalised, alphas)
+        if factors is None:
+            return cls(None, f, penalised)
+        return cls(
+            np.vstack([factors[0], np.ones(alphas.size)]).T, factors[1], penalised
+        )
 
     @property
     def n_alphas(self) -> int:
@@ -62,20 +68,21 @@ class Shrinkage(NamedTuple):
         return parts
 
 
-def _points(squares: Array, most: int) -> Array | None:
-    """Return the x that leave only rounding error, unless there are too many."""
-    points: list[float] = []
-    remainder = np.ones(squares.size)
-    while remainder[k := remainder.argmax()] > 10 * EPS:
-        if len(points) == most:
-            return None
-        points.append(squares[k])
-        remainder *= np.abs(squares - squares[k]) / (squares + squares[k])
-    return np.array(points)
-
-
-def _terms(values: Array, points: Array) -> Array:
-    """Row l is 1 / (v + x_l) times the product of (v - x_j) / (v + x_j) over j < l."""
-    terms = 1 / (values + points[:, None])
-    terms[1:] *= np.cumprod((values - points[:-1, None]) * terms[:-1], axis=0)
-    return terms
+def _eliminate(v: Array, penalised: Array, alphas: Array) -> tuple[Array, Array] | None:
+    """Return left' and right, unless products with them would cost more than with f."""
+    x, y = v[penalised].min(), alphas.min()
+    if v[penalised].max() > _MAX_CONDITION * x:
+        return None
+    of_v, of_alpha = penalised.astype(float), np.ones(alphas.size)  # what is left
+    left, right = [], []
+    for _ in range(int(0.75 * v.size * alphas.size / (v.size + alphas.size))):
+        of_v, of_alpha = of_v / (v + y), of_alpha / (alphas + x)
+        left.append(alphas * of_alpha)
+        right.append((x + y) * of_v)
+        of_v, of_alpha = of_v * (v - x), of_alpha * (alphas - y)
+        i, j = np.abs(of_v).argmax(), np.abs(of_alpha).argmax()
+        if abs(of_v[i] * of_alpha[j]) < 10 * EPS:
+            return np.array(left), np.array(right)
+        x, y = v[i], alphas[j]
+        of_v, of_alpha = of_v * of_alpha[j], of_alpha / of_alpha[j]  # against overflow
+    return None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..._data.arrays import Array
+from ..._data.arrays import Array, reciprocal
 from ..._data.prepare import AnyRows
 from ..._model.losses import Loss
 from ..._model.penalty import Penalty
@@ -55,13 +55,26 @@ def solve(
 ) -> Result:
     design, (l1, l2, _) = problem.design, problem.unit_penalty
     if not _factorises(design.source, settings):
-        return _iterate(problem, settings, start, watchers)
+        tol = (settings.tol or 0.0) * _share_at_stake(problem)
+        return _iterate(problem, settings._replace(tol=tol), start, watchers)
     alphas = np.full(design.n_targets, problem.strength, dtype=np.float64)
     if "spectrum" in problem.shared:
         return solve_from_spectrum(design, spectrum_of(problem), l2, alphas)
     # Without a penalty, its shape still picks among equally good solutions.
     l2 = l1**2 if l1.any() else l2
     return solve_ridge(design, l2, alphas, cholesky=settings.method != "svd")
+
+
+def _share_at_stake(problem: LeastSquares) -> float:
+    """Return about how much of the cost the coefficients can remove, at the least.
+
+    Under a heavy penalty that is little, and a cost close to the optimum would say
+    nothing of the coefficients. Each degree of freedom explains 1 / m even of noise.
+    """
+    variances = problem.design.norms**2
+    l2 = np.max(problem.strength) * problem.unit_penalty.l2
+    freedom = variances @ reciprocal(variances + l2)
+    return min(freedom / problem.design.moments.n_rows, 1.0)
 
 
 def _iterate(
