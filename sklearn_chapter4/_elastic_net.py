@@ -98,7 +98,12 @@ class ManualElasticNet(LeastSquaresModel):
 
     @shared_docs
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        check_input: bool = True,
+        **params: Any,
     ) -> Self:
         """Fit the model.
 
@@ -110,10 +115,12 @@ class ManualElasticNet(LeastSquaresModel):
         check_input : bool, default=True
             Accepted for compatibility. The checks cost no pass over X, so they are
             always made.
+        **params : dict
+            Metadata that callbacks request, such as ``X_val``. Needs metadata routing.
 
         {self}
         """
-        return super().fit(X, y, sample_weight)
+        return super().fit(X, y, sample_weight, **params)
 
     @property
     def sparse_coef_(self) -> Any:

@@ -1,110 +1,262 @@
-"""The exact minimum over the coefficients that are not zero, with their signs held.
+"""The exact solution, by an active-set method.
 
-With the signs fixed, the L1 term is linear and the cost is a quadratic, which one
-Newton step minimises however correlated the columns are. If a coefficient reaches zero
-on the way, it stays there and the step is taken again without it.
+The support is the set of coefficients that are not zero. With its signs held, the L1
+term is linear and the cost is a quadratic, which one Newton step d minimises however
+correlated the columns are:
+
+    (gram + diag(l2))[support, support] d = c - l2 w - l1 sign(w).
+
+A coefficient that reaches zero on the way leaves the support, and one whose correlation
+has passed its bound, |c_j| > l1_j, enters it. When none does either, w is optimal.
+Along a path the support changes little, so one Cholesky factor serves every alpha.
 """
 
-import numpy as np
-from scipy.linalg import qr
-
-from ..._data.arrays import Array, column_squares
-from ..._data.factor import scaled_cholesky
+from ..._data.arrays import Array
 from ..._model.penalty import Penalty
 from ..compiled import kernel
-from .triangle import drop, solve_lower, solve_upper
-from .working_set import WorkingSet
+from .cholesky import (
+    CORRECTIONS,
+    OPERATIONS,
+    SIZE,
+    Factor,
+    append,
+    drop_zeros,
+    solve_lower,
+    solve_upper,
+)
+from .duality import residual_rounding
+from .sweeps import Products, coordinate_update
 
-_MAX_CONDITION = 1e10  # a later step corrects what the Gram matrix gets wrong
-_DEPENDENT = 1e-12  # a unit column this close to the span of the others is in it
-
-
-def support_factor(working: WorkingSet, support: Array, l2: Array) -> Array:
-    """Return R with R'R the Hessian, from the columns if their Gram matrix is poor."""
-    R, condition = scaled_cholesky(working.support_gram(support) + np.diag(l2))
-    if condition <= _MAX_CONDITION:
-        return R
-    stacked = np.vstack([working.support_columns(support), np.diag(np.sqrt(l2))])
-    return qr(stacked, mode="r")[0][: support.size]
-
-
-def solve_on_support(
-    working: WorkingSet, w: Array, support: Array, penalty: Penalty
-) -> None:
-    """Move the working set's w, at the places in `support`, to the minimum."""
-    if support.size:
-        part, c = penalty.of(support), working.correlations(w)[0][support]
-        R = support_factor(working, support, part.l2)
-        w[support] = _minimiser(R, w[support], c, part)
-
-
-def _minimiser(R: Array, w: Array, correlations: Array, penalty: Penalty) -> Array:
-    (l1, l2, positive), scale = penalty, np.sqrt(column_squares(R))
-    l1_slope = l1 * np.sign(w) / scale
-    downhill = (correlations - l2 * w) / scale - l1_slope
-    has_kink = (l1 > 0) | positive
-    v, active = w * scale, np.arange(w.size)
-    L = np.divide(R.T, scale[:, None], order="C")
-    _descend(L, v, downhill, l1_slope, has_kink, active, np.empty(w.size))
-    v[has_kink & (v * w < 0)] = 0.0  # two that reached zero together, and rounding
-    return v / scale
+# A unit column this close to the span of the others is in it, as far as a Gram matrix
+# can tell.
+_GRAM_RESOLUTION = 1e-6
+_CLEARLY_OUTSIDE = 1e-2  # a distance from that span which rounding cannot explain
+_LEVEL = 1e-12  # a slope below this share of its terms is rounding
+_MAX_ROUNDS = 40  # for one alpha; it takes a cycle caused by rounding to need more
+_MAX_CORRECTIONS = 30  # of one Newton step
+# Speed: how far a Newton step reduces the slope while the support is still changing,
+# and after that (net CV, diabetes^3).
+_ROUGHLY, _FULLY = 3e-2, 1e-9
+_WORK_A_CALL = 1e9  # Ctrl-C is noticed only between compiled calls
 
 
 @kernel(reorder=True)
-def _descend(
-    L: Array,
-    v: Array,
+def follow_path(
+    products: Products,
+    factor: Factor,
+    unit: Penalty,
+    strengths: Array,
+    slack: float,
+    solutions: Array,
+    scratch: Array,
+) -> tuple[int, bool]:
+    """Solve for each strength in turn, from solutions[0] on.
+
+    Returns how many are done, and whether the last one meets its conditions.
+    `slack` is the share of l1 by which a correlation may miss its optimal value.
+    `scratch` has seven rows. Rounding can defeat the method, so check the solutions.
+    """
+    gram, cross, norms, target_norm = products
+    w, c, downhill, vectors = scratch[0], scratch[1], scratch[2], scratch[5:]
+    l1, l2, counts = scratch[3], scratch[4], factor.counts
+    penalty, operations = Penalty(l1, l2, unit.positive), counts[OPERATIONS]
+    for j in range(w.size):
+        w[j] = solutions[0, j]
+    _correlate(gram, cross, w, c)
+    is_optimal = False
+    for k in range(strengths.size):
+        for j in range(w.size):
+            l1[j], l2[j] = strengths[k] * unit.l1[j], strengths[k] * unit.l2[j]
+        # A new factor costs as much as size / 6 solves. Pay that once it is lost.
+        if 6 * counts[CORRECTIONS] > counts[SIZE]:
+            counts[SIZE] = counts[CORRECTIONS] = 0
+            for j in range(w.size):
+                factor.ridge[j] = -1.0
+        reduction = _ROUGHLY
+        for _ in range(_MAX_ROUNDS):
+            drop_zeros(factor, w)
+            for j in range(w.size):
+                if w[j] != 0:
+                    downhill[j] = c[j] - l2[j] * w[j] - (l1[j] if w[j] > 0 else -l1[j])
+                    if factor.ridge[j] < 0:
+                        append(factor, gram, j, l2[j])
+                        last = counts[SIZE] - 1
+                        drop_dependent(factor, last, w, l1, norms, _GRAM_RESOLUTION)
+            newton_step(factor, w, downhill, penalty, norms, reduction, vectors)
+            _correlate(gram, cross, w, c)
+            rounding = residual_rounding(w, norms, target_norm)
+            has_grown, is_level = _admit(products, w, c, penalty, slack, rounding)
+            is_optimal = is_level and not has_grown
+            if is_optimal:
+                break
+            reduction = _ROUGHLY if has_grown else _FULLY
+        for j in range(w.size):
+            solutions[k, j] = w[j]
+        if (counts[OPERATIONS] - operations) * counts[SIZE] * w.size > _WORK_A_CALL:
+            return k + 1, is_optimal
+    return strengths.size, is_optimal
+
+
+# c = A'b - A'A w
+@kernel(reorder=True)
+def _correlate(gram: Array, cross: Array, w: Array, c: Array) -> None:
+    for k in range(w.size):
+        c[k] = cross[k]
+    for j in range(w.size):
+        value = w[j]
+        if value != 0:
+            for k in range(w.size):
+                c[k] -= value * gram[j, k]
+
+
+@kernel(reorder=True)
+def _admit(
+    products: Products,
+    w: Array,
+    c: Array,
+    penalty: Penalty,
+    slack: float,
+    rounding: float,
+) -> tuple[bool, bool]:
+    """Let in the features that are past their bound, by a coordinate update each.
+
+    Returns whether any entered, and whether the cost is level along all the others.
+    """
+    gram, _, norms, _ = products
+    l1, l2, positive = penalty
+    has_grown, is_level = False, True
+    for j in range(w.size):
+        allowed = slack * l1[j] + rounding * norms[j]
+        if w[j] != 0:
+            slope = c[j] - l2[j] * w[j] - (l1[j] if w[j] > 0 else -l1[j])
+            is_level &= abs(slope) <= allowed
+        elif (c[j] if positive else abs(c[j])) > l1[j] + allowed and norms[j] > 0:
+            best = coordinate_update(0.0, c[j], gram[j, j], l1[j], l2[j], positive)
+            has_grown, w[j] = True, best
+            for k in range(w.size):
+                c[k] -= best * gram[j, k]
+    return has_grown, is_level
+
+
+@kernel(reorder=True)
+def newton_step(
+    factor: Factor,
+    w: Array,
     downhill: Array,
-    l1_slope: Array,
-    has_kink: Array,
-    active: Array,
-    direction: Array,
+    penalty: Penalty,
+    norms: Array,
+    reduction: float,
+    vectors: Array,
 ) -> None:
-    """Move v to the minimum. L L' is the Hessian of the first `size` in `active`."""
-    for size in range(v.size, 0, -1):
-        rank = 0
-        while rank < size and abs(L[rank, rank]) >= _DEPENDENT:
-            rank += 1
-        is_singular = rank < size
-        if is_singular:
-            _null_direction(L, rank, v, l1_slope, active, direction)
-        else:
-            for i in range(size):
-                direction[i] = downhill[active[i]]
-            solve_lower(L, size, direction)
-            solve_upper(L, size, direction)
-        moving = min(rank + 1, size)
-        length, first = (np.inf, rank) if is_singular else (1.0, -1)
-        for i in range(moving):
-            j = active[i]
-            blocks = direction[i] * v[j] < 0 or (i == rank and v[j] == 0)
-            if blocks and (is_singular or has_kink[j]):
-                if -v[j] / direction[i] <= length:
-                    length, first = -v[j] / direction[i], i
-        for i in range(moving):
-            v[active[i]] += length * direction[i]
-            downhill[active[i]] *= 1.0 if is_singular else 1 - length
-        if first < 0:
-            return
-        v[active[first]] = 0.0
-        drop(L, size, first, active)
+    """Move w to the minimum over its support, given minus the gradient there.
+
+    One solve is enough if the factor was made with the present l2. Further down an
+    elastic net's path it is only near the Hessian, and the step is corrected by
+    conjugate gradients, which it preconditions, until the slope is `reduction` of
+    what it was.
+    """
+    R, features, ridge, counts, x = factor
+    l1, l2, positive = penalty
+    kinks = norms if positive else l1  # above 0 where a coefficient must stop at zero
+    direction, image = vectors[0], vectors[1]  # image = R'R direction
+    previous, corrections, enough = 0.0, 0, -1.0
+    while corrections < _MAX_CORRECTIONS:
+        size, steepest = counts[SIZE], 0.0
+        for i in range(size):
+            x[i] = downhill[features[i]]
+            steepest = max(steepest, abs(x[i]) / norms[features[i]])
+        enough = reduction * steepest if enough < 0 else enough
+        if steepest <= (enough if previous else 0.0):
+            break
+        solve_lower(R, size, x)
+        solve_upper(R, size, x)
+        counts[OPERATIONS] += 1
+        corrections += previous != 0
+        gain, curvature = 0.0, 0.0
+        for i in range(size):
+            gain += x[i] * downhill[features[i]]
+        for i in range(size):
+            j = features[i]
+            direction[i] = x[i] + (gain / previous * direction[i] if previous else 0.0)
+            image[i] = downhill[j] + (gain / previous * image[i] if previous else 0.0)
+            x[i] = image[i] + (l2[j] - ridge[j]) * direction[i]
+            curvature += direction[i] * x[i]
+        if not (gain > 0 and curvature > 0):
+            break
+        length = _first_zero(w, features, direction, size, gain / curvature, kinks)
+        _move(w, features, direction, size, length, kinks)
+        for i in range(size):
+            downhill[features[i]] -= length * x[i]
+        drop_zeros(factor, w)
+        previous = gain if counts[SIZE] == size else 0.0
+    counts[CORRECTIONS] += corrections
 
 
 @kernel(reorder=True)
-def _null_direction(
-    L: Array, column: int, v: Array, l1_slope: Array, active: Array, direction: Array
+def drop_dependent(
+    factor: Factor, place: int, w: Array, l1: Array, norms: Array, resolution: float
 ) -> None:
-    """Find a direction that leaves the predictions alone and does not raise L1."""
-    for i in range(column):
-        direction[i] = -L[column, i]
-    solve_upper(L, column, direction)
-    direction[column] = 1.0
-    slope, steepest, length = 0.0, 0.0, 0.0
-    for i in range(column + 1):
-        slope += l1_slope[active[i]] * direction[i]
-        steepest = max(steepest, abs(l1_slope[active[i]]))
-        length += abs(direction[i])
-    is_level = abs(slope) <= 1e-12 * steepest * length
-    if (v[active[column]] if is_level else slope) >= 0:
-        for i in range(column + 1):
-            direction[i] = -direction[i]
+    """Make the factor regular from `place` on, without raising the cost.
+
+    If the others span a column, some direction leaves the predictions alone. Along it
+    only the L1 term changes, so w goes downhill until a coefficient is zero.
+    """
+    R, features, _, counts, direction = factor
+    while place < counts[SIZE]:
+        last, distance = features[place], abs(R[place, place])
+        if distance > _CLEARLY_OUTSIDE * norms[last]:
+            place += 1
+            continue
+        for i in range(place):
+            direction[i] = -R[i, place]
+        solve_upper(R, place, direction)
+        direction[place] = 1.0
+        slope, steepest, total = 0.0, 0.0, 0.0
+        for i in range(place + 1):
+            j = features[i]
+            slope += (l1[j] if w[j] > 0 else -l1[j]) * direction[i]
+            steepest = max(steepest, l1[j] / norms[j])
+            total += abs(direction[i]) * norms[j]
+        # The more the other columns must cancel, the more rounding is in the distance.
+        blur = resolution * max(norms[last], total / 10)
+        if distance > blur:
+            place += 1
+            continue
+        # The cost is lower for as long as the slope outweighs what curvature there is.
+        limit = -slope / (blur * blur) * (abs(slope) > _LEVEL * steepest * total)
+        length = _first_zero(w, features, direction, place + 1, limit, norms)
+        if length == limit:  # nothing to gain, so shrink the dependent coefficient
+            length = _first_zero(w, features, direction, place + 1, -w[last], norms)
+        place = _move(w, features, direction, place + 1, length, norms)
+        drop_zeros(factor, w)
+
+
+@kernel(reorder=False)
+def _first_zero(
+    w: Array, features: Array, direction: Array, size: int, limit: float, stops: Array
+) -> float:
+    """Return the t between 0 and `limit` at which w + t direction first has a zero.
+
+    Only the features with stops > 0 count.
+    """
+    for i in range(size):
+        t = -w[features[i]] / direction[i]
+        if stops[features[i]] > 0 and (0 < t < limit or limit < t < 0):
+            limit = t
+    return limit
+
+
+@kernel(reorder=False)
+def _move(
+    w: Array, features: Array, direction: Array, size: int, length: float, stops: Array
+) -> int:
+    """w += length direction, with exact zeros. Return the place of the first zero."""
+    first = size
+    for i in range(size):
+        j = features[i]
+        t = -w[j] / direction[i]
+        if stops[j] > 0 and (0 < t <= length or length <= t < 0):
+            w[j], first = 0.0, min(first, i)
+        else:
+            w[j] += length * direction[i]
+    return first

@@ -1,115 +1,123 @@
 """Follow a lasso or elastic net from large alphas down, each fit starting the next.
 
-The dear step is the look at all features that proves a fit optimal. So a few
-neighbouring alphas are first solved on the features likely to matter, and then checked
-together in one pass over the data. Coordinate descent mends any that fails the check.
+The dear step is the look at all features that proves a fit optimal. So neighbouring
+alphas are first solved exactly on the features likely to matter, and then checked
+together in one product. Coordinate descent mends any that fails the check.
 """
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..._data.arrays import Array, reciprocal
+from ..._data.arrays import EPS, Array, reciprocal
 from ..._model.penalty import Penalty
 from ..result import Iterate, Result, Tolerance
 from .coordinate_descent import CoordinateDescent, Start
-from .homotopy import follow_kinks
-from .working_set import SparseSet
+from .duality import path_gaps
 
-_REACH = 0.6  # the likely features are trusted down to this share of the last alpha
-_MIN_AHEAD, _MAX_AHEAD = 5, 25
-
-Known = list[tuple[float, Array]]  # the last two alphas and their solutions
+# Speed: the likely features are twice those in the model and so many more, and are
+# trusted down to this share of the last alpha (lasso search, golub).
+_SPARE, _REACH = 40, 0.6
 
 
-def lasso_path(
-    solver: CoordinateDescent,
-    penalty: Penalty,
-    alphas: Array,
-    tolerance: Tolerance,
-    finish: Callable[[Iterator[Iterate]], Result],
-) -> Iterator[Result]:
-    """Yield the solution for each of the descending alphas.
+class Path:
+    """One target's path. `finish` takes iterates until one is good enough."""
 
-    `finish` takes iterates until one is good enough. Its theta is the coefficients.
-    """
-    known: Known = [(np.inf, np.zeros(penalty.l1.size))]
-    ahead: list[Start] = []
-    span = _MAX_AHEAD  # how many alphas to solve together
-    has_gram = not isinstance(solver.working, SparseSet)
-    for i, alpha in enumerate(alphas):
-        if i and has_gram and not ahead:
-            near = alphas[i : i + span]
-            ahead = _look_ahead(solver, penalty, near, known, tolerance)
-        start = ahead.pop(0) if ahead else solver.start_at(_guess(known, alpha))
-        result = finish(solver.iterates(penalty.times(alpha), start, tolerance))
-        w = result.theta
-        if np.array_equal(w, start.w):
-            span = min(span + 1, _MAX_AHEAD)
-        else:  # a feature was missing, and the next alphas will want it too
-            ahead, span = [], max(span // 2, _MIN_AHEAD)
-        known = [known[-1], (alpha, w)]
-        yield result
+    def __init__(
+        self,
+        solver: CoordinateDescent,
+        unit: Penalty,
+        tolerance: Tolerance,
+        finish: Callable[[Iterator[Iterate]], Result],
+    ) -> None:
+        self.solver, self.unit = solver, unit
+        self.tolerance, self.finish = tolerance, finish
+        self.known = [(np.inf, np.zeros(unit.l1.size))] * 2  # the last two solutions
 
+    def follow(self, alphas: Array, coefs: Array) -> list[Result]:
+        """Fill a row of `coefs` for each alpha. Return the results of any mending."""
+        solver, done, results = self.solver, 0, []
+        while done < alphas.size:
+            near = self._within_reach(alphas[done:])
+            if near.size:
+                stack, is_optimal = self._solve_together(near)
+                coefs[done : done + near.size], end = stack[0], done + near.size
+                starts = {
+                    done + k: Start(*(part[k] for part in stack))
+                    for k in np.flatnonzero(~is_optimal)
+                }
+                if starts and not solver.working.is_whole:
+                    # A feature was missing, and the next alphas will want it too.
+                    starts, end = {min(starts): starts[min(starts)]}, min(starts) + 1
+            else:
+                starts, end = (
+                    {done: solver.start_at(self._guess(alphas[done]))},
+                    done + 1,
+                )
+            for k, start in starts.items():
+                solver.working.choose(start.w != 0)
+                states = solver.iterates(
+                    self.unit.times(alphas[k]), start, self.tolerance
+                )
+                results.append(self.finish(states))
+                coefs[k] = results[-1].theta
+            latest = range(max(done, end - 2), end)
+            self.known = [*self.known, *((alphas[k], coefs[k].copy()) for k in latest)][
+                -2:
+            ]
+            done = end
+        return results
 
-def _look_ahead(
-    solver: CoordinateDescent,
-    penalty: Penalty,
-    alphas: Array,
-    known: Known,
-    tolerance: Tolerance,
-) -> list[Start]:
-    """Solve on the working set alone, and return the solutions ready for checking."""
-    working, (last_alpha, last) = solver.working, known[-1]
-    if not solver.is_whole:
-        alphas = alphas[alphas >= _REACH * last_alpha]
-        if not alphas.size:
-            return []
-        working.choose(_likely(solver, penalty, last))
-    features = working.features
-    known, penalty = [(a, w[features]) for a, w in known], penalty.of(features)
-    if penalty.l2.any():
-        solutions = _descend(solver, penalty, alphas, known, tolerance)
-    else:
-        solutions = follow_kinks(working, penalty.l1, *known[-1], alphas)
-    coefs = np.zeros((alphas.size, last.size))
-    coefs[:, features] = list(solutions)
-    return list(map(Start, coefs, *working.all_correlations(coefs)))
+    def _within_reach(self, alphas: Array) -> Array:
+        """Choose the features for the next alphas, and return those that they serve."""
+        solver, (last_alpha, w) = self.solver, self.known[-1]
+        if solver.working.is_whole:
+            return alphas
+        near = alphas[alphas >= _REACH * last_alpha]
+        likely = (w != 0) | (self.unit.l1 == 0)
+        count = min(2 * int(np.count_nonzero(w)) + _SPARE, w.size)
+        if not near.size or not solver.working.keeps_gram(
+            count + int(likely.sum()) // 2
+        ):
+            return alphas[:0]
+        c = solver.correlations
+        pull = (c if solver.positive else np.abs(c)) * reciprocal(self.unit.l1)
+        pull[likely] = np.inf
+        likely[np.argpartition(pull, -count)[-count:]] = True
+        solver.working.choose(likely & (solver.norms > 0))
+        return alphas[:0] if solver.working.quadratic is None else near
 
+    def _solve_together(
+        self, alphas: Array
+    ) -> tuple[tuple[Array, Array, Array], Array]:
+        """Return the solutions with their correlations and errors, and which pass."""
+        working, tolerance, last = (
+            self.solver.working,
+            self.tolerance,
+            self.known[-1][1],
+        )
+        assert working.quadratic is not None
+        features, norms = working.features, self.solver.norms
+        w = np.zeros((alphas.size, last.size))
+        w[:, features] = working.quadratic.path(
+            last[features], self.unit.of(features), alphas, tolerance.tol / 10
+        )
+        c, errors = working.all_correlations(w)
+        stack = w, np.ascontiguousarray(c), errors
+        self.solver.correlations = stack[1][-1]
+        roundings = 4 * EPS * (working.target_norm + np.abs(w) @ norms)
+        cost, gap, gap_error = found = np.empty((3, alphas.size))
+        path_gaps(stack, self.unit, alphas, norms, roundings, found)
+        target = np.maximum(tolerance.tol * cost, tolerance.target(0.0))
+        allowed = np.maximum(target, tolerance.quiet * (cost - gap))
+        gap_error = working.gap_error(gap_error, roundings)
+        return stack, (gap <= target) & (2 * gap_error <= allowed)
 
-def _likely(solver: CoordinateDescent, penalty: Penalty, w: Array) -> Array:
-    """Return a mask of the features in the model, and of those soonest to enter."""
-    c = solver.correlations
-    pull = (c if solver.positive else np.abs(c)) * reciprocal(penalty.l1)
-    likely = (w != 0) | (penalty.l1 == 0)
-    pull[likely] = np.inf
-    count = min(2 * int(np.count_nonzero(w)) + 40, w.size)
-    likely[np.argpartition(pull, -count)[-count:]] = True
-    return likely & (solver.per_norm > 0)
-
-
-def _descend(
-    solver: CoordinateDescent,
-    penalty: Penalty,
-    alphas: Array,
-    known: Known,
-    tolerance: Tolerance,
-) -> Iterator[Array]:
-    """An L2 term bends the path between its kinks, so each point takes a few sweeps."""
-    for alpha in alphas:
-        w, scaled = _guess(known, alpha), penalty.times(alpha)
-        c, error = solver.working.correlations(w)
-        enough = tolerance.target(error / 2 + scaled.value(w)) / 4
-        w = solver.solve_working_set(w, c, error, scaled, enough)
-        known = [known[-1], (alpha, w)]
-        yield w
-
-
-def _guess(known: Known, alpha: float) -> Array:
-    """Continue the line through the last two solutions, stopping at zeros."""
-    (far_alpha, far), (near_alpha, near) = known[0], known[-1]
-    if not near_alpha < far_alpha < np.inf:
-        return near.copy()
-    share = min((near_alpha - alpha) / (far_alpha - near_alpha), 1)
-    guess = near + share * (near - far)
-    return guess * (guess * near > 0)
+    def _guess(self, alpha: float) -> Array:
+        """Continue the line through the last two solutions, stopping at zeros."""
+        (far_alpha, far), (near_alpha, near) = self.known
+        if not near_alpha < far_alpha < np.inf:
+            return near
+        share = min((near_alpha - alpha) / (far_alpha - near_alpha), 1)
+        guess = near + share * (near - far)
+        return guess * (guess * np.sign(near) > 0)

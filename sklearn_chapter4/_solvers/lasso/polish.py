@@ -3,25 +3,31 @@
 On nearly collinear columns, or with almost no penalty, b - A w is a small difference of
 large terms, and its rounding drowns the correlations that decide which features belong.
 But the part that misleads lies in the span of the features in use. Taking one more
-Newton step on the residual, without rounding it into w, removes that part.
+Newton step on the residual, without rounding it into w, removes that part. Nothing here
+relies on a Gram matrix that has lost its digits.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.linalg import qr
 
 from ..._data.arrays import Array, reciprocal
+from ..._data.factor import scaled_cholesky
 from ..._model.penalty import Penalty
 from ..direct.cholesky import cholesky_solve
 from ..result import PROMISE, Iterate
-from .active_set import solve_on_support, support_factor
-from .sweeps import duality_gap, residual_rounding
+from .active_set import drop_dependent, newton_step
+from .cholesky import Factor
+from .duality import duality_gap, residual_rounding
 from .working_set import WorkingSet
 
 _SEED = 1e-100  # gives a new feature its sign, and no say in the predictions
+_RESOLUTION = 1e-12  # a unit column this close to the span of the others is in it
+_MAX_CONDITION = 1e10  # a later step corrects what the Gram matrix gets wrong
 
 
-def careful_iterates(
+def polished_iterates(
     working: WorkingSet, w: Array, penalty: Penalty
 ) -> Iterator[tuple[Iterate, Array]]:
     """Check w; let in the features that want to; solve on the support; and repeat.
@@ -30,9 +36,9 @@ def careful_iterates(
     """
     working.choose(w != 0)
     with np.errstate(all="ignore"):  # the support may still be singular
-        state, c, doubt = _checked(working, w, penalty)
-    if not state.gap + doubt <= PROMISE / 2 * state.cost:
-        state = state._replace(gap=np.fmin(state.gap + doubt, state.cost))
+        state, c, gap_error = _checked(working, w, penalty)
+    if not state.gap + gap_error <= PROMISE / 2 * state.cost:
+        state = state._replace(gap=np.fmin(state.gap + gap_error, state.cost))
     yield state, np.nan_to_num(c)
     w, per_norm = w.copy(), reciprocal(working.design.norms)
     while True:
@@ -43,7 +49,7 @@ def careful_iterates(
         w[features] = part
         state, c, _ = _checked(working, w, penalty)
         yield state, c
-        pull = c if working.positive else np.abs(c)
+        pull = c if penalty.positive else np.abs(c)
         excess = (pull - penalty.l1) * per_norm * (w == 0)
         entering = np.argsort(-excess)[: 10 + np.count_nonzero(w) // 10]
         seeds = _SEED * np.maximum(excess, 0.0) * per_norm * np.sign(c)
@@ -51,28 +57,48 @@ def careful_iterates(
         w[entering] += seeds[entering]
 
 
+def solve_on_support(
+    working: WorkingSet, w: Array, support: Array, penalty: Penalty
+) -> None:
+    """Move the working set's w, at the places in `support`, to the minimum."""
+    if size := support.size:
+        part, v, norms = penalty.of(support), w[support], working.norms[support]
+        R = _hessian_factor(working, support, part.l2)
+        factor = Factor.of(R, np.arange(size), part.l2, size)
+        downhill = _downhill(working, w, penalty)[support]
+        drop_dependent(factor, 0, v, part.l1, norms, _RESOLUTION)
+        newton_step(factor, v, downhill, part, norms, 0.5, np.empty((2, size)))
+        w[support] = v
+
+
+def _hessian_factor(working: WorkingSet, support: Array, l2: Array) -> Array:
+    """Return R with R'R the Hessian, from the columns if their Gram matrix is poor."""
+    R, condition = scaled_cholesky(working.gram(support) + np.diag(l2))
+    if condition <= _MAX_CONDITION:
+        return R
+    stacked = np.vstack([working.columns(support), np.diag(np.sqrt(l2))])
+    return qr(stacked, mode="r")[0][: support.size]
+
+
+def _downhill(working: WorkingSet, w: Array, penalty: Penalty) -> Array:
+    return working.correlations(w)[0] - penalty.l2 * w - penalty.l1 * np.sign(w)
+
+
 def _checked(
     working: WorkingSet, w: Array, penalty: Penalty
 ) -> tuple[Iterate, Array, float]:
-    """Return w with its gap, the cleaned correlations, and the doubt that is left."""
-    features = working.features
+    """Return w with its gap, the cleaned correlations, and the gap's error."""
+    features, design = working.features, working.design
     part, local = w[features], penalty.of(features)
-    residual, step = working.residual(part), _remaining_step(working, part, local)
-    image = working.times(step)
+    support, step = np.flatnonzero(part), np.zeros(part.size)
+    if support.size:
+        R = _hessian_factor(working, support, local.l2[support])
+        step[support] = cholesky_solve(R, _downhill(working, part, local)[support])
+    residual, image = working.residual(part), working.times(step)
     c = working.correlate(residual - image)
     c[features] -= local.l2 * step
     rounding = 100 * residual_rounding(step, working.norms, np.linalg.norm(residual))
-    error = residual @ residual + working.leftover
-    rule = working.design.norms, rounding, working.positive
-    cost, gap, doubt = duality_gap(w, c, error, *penalty[:2], *rule)
+    error = residual @ residual + design.leftover[working.target]
+    cost, gap, gap_error = duality_gap(w, c, error, penalty, design.norms, rounding)
     gap += image @ image + local.l2 @ step**2
-    return Iterate(w, cost, min(gap, cost)), c, doubt
-
-
-def _remaining_step(working: WorkingSet, w: Array, penalty: Penalty) -> Array:
-    support, step = np.flatnonzero(w), np.zeros(w.size)
-    if support.size:
-        downhill = working.correlations(w)[0] - penalty.l2 * w - penalty.l1 * np.sign(w)
-        R = support_factor(working, support, penalty.l2[support])
-        step[support] = cholesky_solve(R, downhill[support])
-    return step
+    return Iterate(w, cost, min(gap, cost)), c, gap_error

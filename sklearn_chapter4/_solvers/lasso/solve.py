@@ -4,10 +4,14 @@ The other files of this folder import numba, so they are imported when first nee
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ..._data.arrays import Array, reciprocal
+from ..._data.design import Design
+from ..._data.factor import triangular_solve
 from ..._data.prepare import AnyRows
 from ..._model.losses import Loss
 from ..._model.penalty import Penalty
@@ -18,6 +22,8 @@ from ..driver import Watcher, drive
 from ..result import Iterate, Result, Tolerance, joined
 from ..settings import Settings
 from ..targets import solve_each, tolerance_for
+
+_STACK_ENTRIES = 2**18  # of the coefficients that a path holds at once: 2 MiB
 
 
 def wants_gram(rows: AnyRows, loss: Loss, has_kinks: bool, settings: Settings) -> bool:
@@ -50,26 +56,25 @@ def solve(
 def path(
     problem: LeastSquares, strengths: Array, settings: Settings
 ) -> Iterator[Result]:
-    each = [_follow(problem, k, strengths, settings) for k in range(problem.shape[1])]
-    for parts in zip(*each, strict=True):
-        coef = np.column_stack([part.theta for part in parts])
-        yield joined(problem.with_intercept(coef[None]), parts)
-
-
-def _follow(
-    problem: LeastSquares, target: int, strengths: Array, settings: Settings
-) -> Iterator[Result]:
     from .coordinate_descent import CoordinateDescent
-    from .path import lasso_path
+    from .path import Path
 
-    penalty, tolerance = problem.unit_penalty, tolerance_for(problem, target, settings)
-    is_lasso = not penalty.l2.any()
-    solver = CoordinateDescent(problem.design, target, penalty.positive, is_lasso)
+    def path_of(target: int) -> Path:
+        tolerance = tolerance_for(problem, target, settings)
+        solver = CoordinateDescent(design, target, unit.positive, is_path=True)
+        finish = partial(drive, "cd", max_iter=settings.max_iter, tolerance=tolerance)
+        return Path(solver, unit, tolerance, finish)
 
-    def finish(states: Iterator[Iterate]) -> Result:
-        return drive("cd", states, settings.max_iter, tolerance)
-
-    return lasso_path(solver, penalty, strengths, tolerance, finish)
+    design, unit = problem.design, problem.unit_penalty
+    paths = [path_of(target) for target in range(design.n_targets)]
+    count = max(_STACK_ENTRIES // (design.n_features * design.n_targets), 1)
+    for first in range(0, strengths.size, count):
+        alphas = np.array(strengths[first : first + count], dtype=np.float64)
+        coefs = np.empty((len(paths), alphas.size, design.n_features))
+        parts = [Result(coefs, "cd")]
+        for one, out in zip(paths, coefs, strict=True):
+            parts += one.follow(alphas, out)
+        yield joined(problem.with_intercept(coefs.transpose(1, 2, 0)), parts)
 
 
 def strength_range(problem: LeastSquares, settings: Settings) -> tuple[float, float]:
@@ -92,7 +97,25 @@ def strength_range(problem: LeastSquares, settings: Settings) -> tuple[float, fl
     if high <= 0:
         return 1.0, 1e-3  # every alpha gives the same model
     strongest = (pull * reciprocal(design.norms))[l1 > 0].max()
-    harmless = strongest * np.sqrt(least_variance(design, l1**2))
+    harmless = strongest * np.sqrt(_least_useful_variance(design, l1**2))
     if l2.any():
-        harmless = min(harmless, least_variance(design, l2))
+        harmless = min(harmless, _least_useful_variance(design, l2))
     return high, high * 1e-3 / 10 ** np.floor(np.log10(max(high / harmless, 1.0)))
+
+
+def _least_useful_variance(design: Design, weights: Array) -> float:
+    least = least_variance(design, weights)
+    if design.gram is None:
+        return least
+    per_norm = reciprocal(design.norms)
+    R, order, rank, _ = lapack.dpstrf(design.gram * per_norm * per_norm[:, None], 1e-13)
+    R, order = R[:rank, :rank], order[:rank] - 1
+    shares = R.diagonal() ** 2
+    if (is_weak := shares < 1e-2).sum() < 10:
+        return least
+    gains = triangular_solve(R, (design.cross * per_norm[:, None])[order], True) ** 2
+    left = design.null_errors - gains.sum(axis=0)
+    noise = np.minimum(50 * np.median(gains[is_weak], axis=0), 0.3 * left)
+    share = shares[is_weak & (gains > noise).any(axis=1)].min(initial=1.0)
+    variances = design.norms**2 * reciprocal(weights)
+    return max(least, share * variances[variances > 0].min())

@@ -2,79 +2,149 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from ..._data.arrays import Array, require_room
-from ..._data.design import Centred, Compressed, Design
+from ..._data.arrays import EPS, Array, require_room
+from ..._data.design import Compressed, Design
 from ..._data.factor import compress
 from ..._data.rows import Rows
 from ..._model.penalty import Penalty
-from ..compiled import flatten
-from .sweeps import duality_gap, gram_sweeps, residual_rounding, sparse_sweeps
+from .duality import duality_gap, residual_rounding
+from .quadratic import Quadratic
+from .sweeps import Products
 
-_SWEEP_BATCH_WORK = 10**6  # enough for a compiled call to outweigh Python's overhead
+# Speed: a Gram matrix pays while the set has at most so many columns for each row, or
+# so many in all (positive ridge, golub). On sparse columns it pays only along a path,
+# and if they are short (lasso search, news20).
+_COLUMNS_A_ROW, _FEW_COLUMNS, _SHORT_COLUMNS = 3, 400, 1500
+_GRAM_ROUNDING = 16  # the error of a Gram matrix's entries, in that of one product
 
 
 class WorkingSet:
-    """Dense columns with their Gram matrix, both kept from one choice to the next."""
+    """Some columns of A, and their Gram matrix where that pays.
 
-    def __init__(self, design: Design, target: int, positive: bool) -> None:
-        self.design, self.target, self.positive = design, target, positive
-        self.b = np.ascontiguousarray(design.targets[:, target])
-        self.leftover = design.leftover[target]
-        self.target_norm = float(np.sqrt(design.null_errors[target]))
+    Both are kept from one choice to the next. Sparse columns stay uncentred:
+    A = transposed' - row_scale means'.
+    """
+
+    is_whole = False
+
+    def __init__(self, design: Design, target: int, is_path: bool) -> None:
+        self.design: Any = design
+        self.target, self.is_path = target, is_path
+        self.target_norm = float(design.null_errors[target]) ** 0.5
         self.features = np.zeros(0, dtype=np.intp)
-        self.norms = np.zeros(0)
-        self.transposed: Any = np.zeros((0, self.b.size))  # a row for each feature
-        self.gram = np.zeros((0, 0))
+        self.norms = self.means = np.zeros(0)
+        self.quadratic: Quadratic | None = None
 
     @staticmethod
-    def on(design: Design, target: int, positive: bool, is_path: bool) -> WorkingSet:
-        """A lasso's path, `is_path`, is worth a Gram matrix on short sparse columns."""
-        if design.gram is not None:
-            return WholeSet(design, target, positive)
-        is_short = is_path and design.rows.n_rows <= 1500
-        kind = SparseSet if design.rows.is_sparse and not is_short else WorkingSet
-        return kind(design, target, positive)
+    def on(design: Design, target: int, is_path: bool) -> WorkingSet:
+        kind = WorkingSet if design.gram is None else WholeSet
+        return kind(design, target, is_path)
+
+    @cached_property
+    def b(self) -> Array:
+        return np.ascontiguousarray(self.design.targets[:, self.target])
+
+    @cached_property
+    def transposed(self) -> Any:
+        """A row for each feature."""
+        return np.zeros((0, self.b.size))
+
+    @property
+    def is_sparse(self) -> bool:
+        return sparse.issparse(self.transposed)
+
+    def keeps_gram(self, size: int) -> bool:
+        rows = self.design.rows
+        if rows.is_sparse and not (self.is_path and rows.n_rows <= _SHORT_COLUMNS):
+            return False
+        return size <= max(_COLUMNS_A_ROW * rows.n_rows, _FEW_COLUMNS)
 
     def choose(self, wanted: Array) -> None:
         """Hold the features in the mask `wanted`; a few others may stay too."""
-        is_kept = wanted[self.features]
-        is_new = wanted.copy()
+        is_kept, is_new = wanted[self.features], wanted.copy()
         is_new[self.features] = False
-        new = np.flatnonzero(is_new)
+        new, kept = np.flatnonzero(is_new), np.flatnonzero(is_kept)
         if not new.size:
             return
-        size = int(is_kept.sum()) + new.size
-        require_room(
-            (size, max(size, self.b.size)),
-            "The working set of columns",
-            "Use a larger alpha, or GDRegressor with the same alpha and l1_ratio.",
-        )
-        kept = np.flatnonzero(is_kept)
-        gram = np.empty((size, size))
-        gram[: kept.size, : kept.size] = self.gram[kept].take(kept, axis=1)
-        self.transposed = np.vstack([self.transposed[kept], self.design.columns(new).T])
-        gram[kept.size :] = self.transposed[kept.size :] @ self.transposed.T
-        gram[: kept.size, kept.size :] = gram[kept.size :, : kept.size].T
-        self.gram, self.features = gram, np.concatenate([self.features[kept], new])
-        self.norms = self.design.norms[self.features]
+        design, size = self.design, kept.size + new.size
+        features = np.concatenate([self.features[kept], new])
+        has_gram = self.keeps_gram(size)
+        if design.rows.is_sparse and not has_gram:
+            features = np.sort(features)
+            self.transposed = design.by_column[:, features].T
+            self.means = design.offset[features]
+        else:
+            require_room(
+                (size, max(size * has_gram, self.b.size)),
+                "The working set of columns",
+                "Use a larger alpha, or GDRegressor with the same alpha and l1_ratio.",
+            )
+            parts = [design.columns(new).T]
+            if kept.size:
+                is_dense = not self.is_sparse
+                old = self.features[kept]
+                parts.insert(
+                    0, self.transposed[kept] if is_dense else design.columns(old).T
+                )
+            self.transposed = np.ascontiguousarray(np.vstack(parts))
+            self.means = np.zeros(size)
+        self.features, self.norms = features, design.norms[features]
+        if not has_gram:
+            self.quadratic = None
+        elif self.quadratic is None:
+            self.quadratic = Quadratic(self.products(self.gram(slice(None))))
+        else:
+            gram, k = np.empty((size, size)), kept.size
+            gram[:k, :k] = self.quadratic.products.gram[kept].take(kept, axis=1)
+            gram[k:] = self.transposed[k:] @ self.transposed.T
+            gram[:k, k:] = gram[k:, :k].T
+            self.quadratic = self.quadratic.replaced(self.products(gram), is_kept)
+
+    def products(self, gram: Array) -> Products:
+        cross = self.correlations(np.zeros(len(gram)))[0]
+        return Products(np.ascontiguousarray(gram), cross, self.norms, self.target_norm)
+
+    def gram(self, places: Array | slice) -> Array:
+        if self.quadratic is not None:
+            return self.quadratic.products.gram[places][:, places]
+        part, means = self.transposed[places], self.means[places]
+        if self.is_sparse:
+            return (part @ part.T).toarray() - np.outer(means, means)
+        return part @ part.T
+
+    def columns(self, places: Array) -> Array:
+        """Return some of the columns, or fewer rows that stand in for them."""
+        if not self.is_sparse:
+            return self.transposed[places].T
+        rows = self.design.rows
+        chosen = Rows(rows.X[:, self.features[places]], rows.Y, rows.weights)
+        design = Compressed(compress(chosen), self.design.fit_intercept)
+        return design.columns(slice(None))
 
     def times(self, w: Array) -> Array:
-        return w @ self.transposed
+        image = w @ self.transposed
+        if self.is_sparse:
+            image -= (self.means @ w) * self.design.row_scale
+        return image
 
     def residual(self, w: Array) -> Array:
         return self.b - self.times(w)
 
-    def error(self, w: Array) -> float:
-        residual = self.residual(w)
-        return residual @ residual + self.leftover
-
     def correlations(self, w: Array) -> tuple[Array, float]:
+        """Return the correlations of the set's own columns, and the squared error."""
         residual = self.residual(w)
-        return self.transposed @ residual, residual @ residual + self.leftover
+        c = self.transposed @ residual
+        if (
+            self.is_sparse
+        ):  # the residual's mean is zero but for rounding, which matters
+            c -= (self.design.row_scale @ residual) * self.means
+        return c, residual @ residual
 
     def all_correlations(self, coef: Array) -> tuple[Array, Any]:
         """Return every feature's correlation, and the error, for one model or a stack.
@@ -82,7 +152,7 @@ class WorkingSet:
         The coefficients must be zero outside the working set.
         """
         residual = self.residual(coef[..., self.features])
-        return self.correlate(residual), np.vecdot(residual, residual) + self.leftover
+        return self.correlate(residual), np.vecdot(residual, residual)
 
     def correlate(self, residual: Array) -> Array:
         """Return every feature's correlation with a residual, or a stack of them."""
@@ -92,107 +162,44 @@ class WorkingSet:
     def certificate(
         self, w: Array, c: Array, error: float, penalty: Penalty, norms: Array
     ) -> tuple[float, float, float]:
-        """Return the cost, gap and doubt over the features that have these norms."""
+        """Return the cost, the gap and its error over the features with these norms."""
         rounding = residual_rounding(w, norms, self.target_norm)
-        return duality_gap(w, c, error, *penalty[:2], norms, rounding, self.positive)
+        cost, gap, gap_error = duality_gap(w, c, error, penalty, norms, rounding)
+        return cost, gap, self.gap_error(gap_error, rounding)
 
-    def gap(self, w: Array, c: Array, error: float, penalty: Penalty) -> float:
-        return self.certificate(w, c, error, penalty, self.norms)[1]
-
-    def sweep(
-        self,
-        w: Array,
-        c: Array,
-        error: float,
-        penalty: Penalty,
-        enough: float,
-        history: Array,
-    ) -> tuple[float, float, float]:
-        """Improve w and update c in place. Return the error, gap and work done."""
-        each = w.size * (int(np.count_nonzero(w)) + 20)
-        count = max(len(history), min(_SWEEP_BATCH_WORK // each, 12))
-        rule = self.norms, self.target_norm, self.positive
-        error, gap = gram_sweeps(
-            self.gram, w, c, error, *penalty[:2], *rule, count, enough, history
-        )
-        return error, gap, max(count * each, _SWEEP_BATCH_WORK)
-
-    def exact_work(self, size: int) -> float:
-        """Return what an exact solve costs, in the units of `sweep`."""
-        return size**3 / 8
-
-    def support_gram(self, support: Array) -> Array:
-        return self.gram[support].take(support, axis=1)
-
-    def support_columns(self, support: Array) -> Array:
-        return self.transposed[support].T
+    def gap_error(self, of_residual: Any, rounding: Any) -> Any:
+        """Return how much of a gap rounding may hide, given the residual's part."""
+        return of_residual
 
 
 class WholeSet(WorkingSet):
-    """Tall data: the Gram matrix of all columns is already there."""
+    """Tall data: the Gram matrix of all columns is there. Only a polish needs more."""
 
-    def __init__(self, design: Design, target: int, positive: bool) -> None:
-        super().__init__(design, target, positive)
+    is_whole = True
+    quadratic: Quadratic
+
+    def __init__(self, design: Design, target: int, is_path: bool) -> None:
+        super().__init__(design, target, is_path)
         self.features, self.norms = np.arange(design.n_features), design.norms
-        self.transposed, self.gram = design.columns(slice(None)).T, design.gram
+        cross = np.ascontiguousarray(design.cross[:, target])
+        products = Products(design.gram, cross, design.norms, self.target_norm)
+        self.quadratic = Quadratic(products)
+
+    @cached_property
+    def transposed(self) -> Any:
+        return self.design.columns(slice(None)).T
+
+    is_sparse = False
 
     def choose(self, wanted: Array) -> None:
         """All are held already."""
 
+    def all_correlations(self, coef: Array) -> tuple[Array, Any]:
+        return self.quadratic.correlations(coef)
+
     def correlate(self, residual: Array) -> Array:
         return residual @ self.transposed.T
 
-
-class SparseSet(WorkingSet):
-    """Sparse columns are cheaper to sweep over than their dense Gram matrix."""
-
-    design: Centred
-    means = np.zeros(0)
-
-    def choose(self, wanted: Array) -> None:
-        self.features = np.flatnonzero(wanted)
-        self.transposed = self.design.by_column[:, self.features].T
-        self.flat = flatten(self.transposed)
-        self.means = self.design.offset[self.features]
-        self.norms = self.design.norms[self.features]
-
-    def times(self, w: Array) -> Array:
-        return super().times(w) - (self.means @ w) * self.design.row_scale
-
-    def correlations(self, w: Array) -> tuple[Array, float]:
-        residual = self.residual(w)
-        mean = self.design.row_scale @ residual  # zero but for rounding, which matters
-        return self.transposed @ residual - mean * self.means, float(
-            residual @ residual
-        )
-
-    def sweep(
-        self,
-        w: Array,
-        c: Array,
-        error: float,
-        penalty: Penalty,
-        enough: float,
-        history: Array,
-    ) -> tuple[float, float, float]:
-        residual = self.b - super().times(w)
-        rule = self.norms, self.positive
-        sparse_sweeps(*self.flat, self.means, w, residual, *penalty[:2], *rule, history)
-        residual += (self.means @ w) * self.design.row_scale
-        c[:], error = self.transposed @ residual, float(residual @ residual)
-        work = max(10 * len(history) * self.transposed.nnz, _SWEEP_BATCH_WORK)
-        return error, self.gap(w, c, error, penalty), work
-
-    def exact_work(self, size: int) -> float:
-        return size**3 + 200 * self.transposed.size if size <= 4000 else np.inf
-
-    def support_gram(self, support: Array) -> Array:
-        part, means = self.transposed[support], self.means[support]
-        return (part @ part.T).toarray() - np.outer(means, means)
-
-    def support_columns(self, support: Array) -> Array:
-        rows = self.design.rows
-        chosen = Rows(rows.X[:, self.features[support]], rows.Y, rows.weights)
-        return Compressed(compress(chosen), self.design.fit_intercept).columns(
-            slice(None)
-        )
+    def gap_error(self, of_residual: Any, rounding: Any) -> Any:
+        """From a Gram matrix, the squared error too is a difference of large terms."""
+        return _GRAM_ROUNDING * (of_residual + rounding**2 / (4 * EPS))
