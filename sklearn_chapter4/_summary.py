@@ -94,7 +94,7 @@ def summarize(
     names = np.array(["intercept", *map(str, features)], dtype=object)
     theta, loss = fitted.theta_of(model), model._loss()
     has_weights = sample_weight is not None
-    if not (loss.is_quadratic or loss.predicts_classes):
+    if loss.epsilon:
         covariance = "robust"  # the Huber loss is no likelihood
     is_robust = covariance == "robust"
     with threads_for(rows, sparse_is_iterative=False):
@@ -184,10 +184,12 @@ def _warnings(model: Any, problem: Problem, found: Analysis, names: Array) -> li
     """Return the reason, if there is one, why model and data do not belong together."""
     if (column := fitted.first_other_column(model, problem.design)) is not None:
         return [notes.OTHER_DATA.format(column=names[column + 1])]
-    if excess := found.excess:
-        stopped = vars(model).get("early_stopping")
-        advice = notes.STOPPED_EARLY if stopped else notes.REFIT
-        return [notes.NOT_OPTIMAL.format(excess=100 * excess, advice=advice)]
+    if found.shortfall:
+        return [
+            notes.not_optimal(
+                *found.shortfall, vars(model).get("early_stopping", False)
+            )
+        ]
     return []
 
 
@@ -407,4 +409,7 @@ class Summary:
             method += " Weights are precisions: weight 2 means half the variance."
         elif self._has_weights:
             method += " Weights are counts: weight 2 means a row that was seen twice."
-        return tabulate(self, type(self._model).__name__, method)
+        title = type(self._model).__name__
+        if epsilon := self._model._loss().epsilon:
+            title += f" with the Huber loss, epsilon = {epsilon:.4g}"
+        return tabulate(self, title, method)

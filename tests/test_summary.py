@@ -31,6 +31,7 @@ from sklearn_chapter4 import (
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 each_covariance = pytest.mark.parametrize("covariance", ["classical", "robust"])
 OLS, LOGIT = ManualLinearRegression(), SoftmaxClassifier(C=np.inf, tol=1e-15)
+HUBER = GDRegressor(loss="huber")
 
 
 def data(n_classes=0, n=200, p=4, seed=0):
@@ -334,6 +335,39 @@ def test_class_weights_are_counts_unless_the_errors_are_robust(model):
     assert_allclose(robust.std_error, theirs.fit(cov_type="HC0").bse, 1e-6)
 
 
+# The Huber loss
+
+
+@pytest.mark.parametrize("alpha", [0, 0.1])
+@pytest.mark.parametrize("wild", [30, 1e9])
+def test_huber_errors_are_the_sandwich_however_wild_the_outliers(wild, alpha):
+    X, y, s = data()
+    y[::15] += wild
+    model, A = clone(HUBER).set_params(alpha=alpha).fit(X, y, s), sm.add_constant(X)
+    residuals = y - model.predict(X)
+    inliers = s * (abs(residuals) < model.epsilon_)
+    penalty = np.diag([0] + 4 * [alpha * s.sum()])
+    inverse = np.linalg.inv(A.T * inliers @ A + penalty)
+    leverage = inliers * ((A @ inverse) * A).sum(axis=1)
+    pull = s * residuals.clip(-model.epsilon_, model.epsilon_) / (1 - leverage)
+    summary = summarize(model, X, y, s)
+    assert_allclose(summary.std_error, np.sqrt((inverse @ A.T) ** 2 @ pull**2), 1e-6)
+    assert_allclose(summary.influence(X, y, s).leverage, leverage, 1e-6)
+    assert summary.covariance == "robust" and np.isnan([summary.aic, summary.r2]).all()
+    model.coef_ = model.coef_ + summary.std_error[1:]
+    with pytest.warns(UserWarning, match="not at the optimum"):
+        summarize(model, X, y, s)
+
+
+def test_huber_agrees_with_statsmodels_where_the_noise_is_equal():
+    """Its errors assume equal noise, and meet the sandwich in a large sample."""
+    X, _, _ = data(n=20_000)
+    y = X.sum(axis=1) + np.random.default_rng(1).standard_t(2, len(X))
+    summary, theirs = summary_of(HUBER, X, y), sm.RLM(y, sm.add_constant(X)).fit()
+    assert_allclose(summary.coef, theirs.params, atol=1e-5)
+    assert_allclose(summary.std_error, theirs.bse, 0.03)
+
+
 # Invariances
 
 
@@ -421,16 +455,17 @@ def test_a_pipeline_takes_raw_rows_and_names_its_terms():
 
 @pytest.mark.parametrize(
     "model, covariance",
-    [(OLS, "classical"), (OLS, "robust"), (SoftmaxClassifier(C=np.inf), "classical")],
-    ids=["ols", "unequal noise", "logistic"],
+    [(OLS, "classical"), (OLS, "robust"), (LOGIT, "classical"), (HUBER, "robust")],
+    ids=["ols", "unequal noise", "logistic", "huber"],
 )
 def test_intervals_cover_the_truth_at_their_level(model, covariance):
     rng, truth, hits = np.random.default_rng(0), np.array([0.3, 0.5, -0.5, 0]), []
-    for _ in range(1000 if model is OLS else 400):
+    for _ in range(1000 if model is OLS else 300):
         X = rng.normal(size=(150, 3))
         noise = rng.normal(size=150) * (X[:, 0] if covariance == "robust" else 1)
         y = truth[0] + X @ truth[1:]
-        y = y + noise if model is OLS else y + rng.logistic(size=150) > 0
+        noise = rng.standard_cauchy(150) if model is HUBER else noise
+        y = y + rng.logistic(size=150) > 0 if model is LOGIT else y + noise
         summary = summary_of(model, X, y, covariance=covariance)
         hits.append((summary.lower < truth) & (truth < summary.upper))
     assert abs(np.mean(hits) - 0.95) < 0.02

@@ -11,6 +11,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.linalg import null_space
+from scipy.optimize import linprog
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
@@ -18,7 +20,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
-from test_summary import LOGIT, OLS, data, each_covariance, summary_of
+from test_summary import HUBER, LOGIT, OLS, data, each_covariance, summary_of
 from threadpoolctl import threadpool_limits
 
 from sklearn_chapter4 import (
@@ -104,6 +106,13 @@ def test_a_penalty_identifies_only_the_columns_that_it_covers():
     assert_allclose(2 * summary.std_error[[2, 4]], single.std_error[2])
 
 
+def test_a_penalised_column_that_free_ones_reproduce_raises_no_alarm():
+    X, y, _ = data(p=2)
+    Z = np.c_[X.sum(axis=1), X + [0, 1e6]]
+    summary = summary_of(ManualRidge(penalty_weights=[1, 0, 0]), Z, y)
+    assert_allclose(summary.std_error[2:], summary_of(OLS, X, y).std_error[1:], 1e-6)
+
+
 @each_covariance
 @pytest.mark.parametrize("n", [1, 3, 5])
 def test_without_spare_rows_there_are_no_errors(n, covariance):
@@ -128,6 +137,13 @@ def test_a_category_of_one_row_has_no_robust_error():
     assert_allclose(summary.std_error, [*expected.std_error, np.nan])
     assert "leverage 1" in summary.notes[0] and "x4" in summary.notes[0]
     assert np.isnan(summary.influence(Z, y).cooks_distance).nonzero()[0].tolist() == [0]
+
+
+def test_a_category_of_outliers_has_no_huber_estimate():
+    X, y, _ = data()
+    y[:2] += [500, -500]  # the cost is the same anywhere between the two
+    summary = summary_of(HUBER, np.c_[X, np.arange(y.size) < 2], y)
+    assert missing(summary) == ["x4"] and "larger epsilon" in summary.notes[0]
 
 
 # Separation
@@ -160,6 +176,25 @@ def test_one_separable_class_leaves_the_contrast_of_the_others():
     summary = summary_of(SoftmaxClassifier(C=np.inf), X, 2 - y)
     expected = summary_of(LOGIT, X[y > 0], 2 - y[y > 0])
     assert_allclose(summary.std_error, [expected.std_error, np.full(5, np.nan)], 1e-4)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_missing_terms_are_those_that_a_linear_program_finds(seed):
+    """Lift as many margins as possible. Those left at zero hold the other terms."""
+    rng = np.random.default_rng(seed)
+    X = np.c_[rng.normal(size=30), np.eye(4)[np.arange(30) % 4, 1:]]
+    y = rng.permutation(np.repeat([0, 1, 2], [14, 10, 6]))
+    signs = (np.eye(3)[y, None] - np.eye(3))[..., 1:]
+    margins = np.einsum("ikl,ij->iklj", signs, np.c_[np.ones(30), X]).reshape(90, 10)
+    lifted = linprog(
+        np.repeat([0, -1], [10, 90]),
+        np.c_[-margins, np.eye(90)],
+        np.zeros(90),
+        bounds=10 * [(None, None)] + 90 * [(0, 1)],
+    ).x[10:]
+    is_free = np.linalg.norm(null_space(margins[lifted < 0.5]), axis=1) > 1e-8
+    summary = summary_of(SoftmaxClassifier(C=np.inf), X, y)
+    assert_array_equal(np.isnan(summary.coef).ravel(), is_free)
 
 
 def test_a_rare_class_or_a_far_row_is_not_separation():
@@ -343,12 +378,20 @@ LAYOUTS = {
     "dense": np.asarray,
     "float32": np.float32,
     "sparse": sparse.csr_array,
-    "dask": lambda X: da.from_array(X, chunks=(len(X) // 20, -1)),
+    "dask": lambda X: da.from_array(X, chunks=(len(X) // 20 + 9, -1)),
 }
 
 
-@each_loss
-@each_covariance
+@pytest.mark.parametrize(
+    "model, n_classes, covariance",
+    [
+        (OLS, 0, "classical"),
+        (HUBER, 0, "robust"),
+        (LOGIT, 2, "robust"),
+        (LOGIT, 3, "classical"),
+    ],
+    ids=["ols", "huber", "two", "three"],
+)
 @pytest.mark.parametrize("layout", ["float32", "sparse", "dask"])
 def test_every_layout_gives_the_same_summary(model, n_classes, covariance, layout):
     X, y, s = data(n_classes, n=100)

@@ -19,7 +19,7 @@ from .._model.problem import Problem
 from .._solvers.result import PROMISE
 from .columns import Columns, examine_columns
 from .goodness import degrees_of_freedom, dispersion_of, goodness_of_fit
-from .objective import Objective
+from .objective import Expansion, Objective
 from .sandwich import sandwich
 from .separation import settle
 from .terms import Gaps, estimate_terms, significance
@@ -36,7 +36,7 @@ class Analysis(NamedTuple):
     gaps: Gaps
     is_penalised: bool
     is_perfect: bool
-    excess: float  # the share of the cost that could be removed; 0 if that is harmless
+    shortfall: tuple[float, float] | None
 
 
 def analyse(
@@ -104,7 +104,7 @@ def analyse(
         gaps,
         is_penalised,
         is_perfect=not is_classifier and fitted.loss <= rounding,
-        excess=_excess(problem, fitted.cost, gap, dispersion),
+        shortfall=_shortfall(problem, fitted, gap, dispersion),
     )
 
 
@@ -123,13 +123,18 @@ def _rounding(problem: Problem, theta: Array) -> float:
     return float(noise + 2 * EPS * abs(problem.baseline[0])) ** 2
 
 
-def _excess(problem: Problem, cost: float, gap: float, dispersion: float) -> float:
-    """Return gap / cost, unless the fit keeps the promise or is close enough anyway.
+def _shortfall(
+    problem: Problem, fitted: Expansion, gap: float, dispersion: float
+) -> tuple[float, float] | None:
+    """Return the gap as a share of the cost and in standard errors, if it matters.
 
     No estimate is further from the optimum than sqrt(2 S gap / dispersion) of its own
-    standard errors.
+    standard errors. A fit that keeps the solvers' promise passes in any case, which is
+    judged here on scales that wild targets cannot inflate.
     """
-    is_close = 2 * problem.design.moments.weight * gap <= _HARMLESS**2 * dispersion
-    scale = 0.0 if problem.loss.predicts_classes else problem.design.null_errors[0]
-    is_promised = gap <= PROMISE * cost + 1e-14 * scale
-    return 0.0 if is_close or is_promised else gap / cost
+    loss, S = problem.loss, problem.design.moments.weight
+    cost = min(fitted.cost, (loss.epsilon or np.inf) ** 2)
+    if gap <= PROMISE * cost + 1e-14 * (fitted.gamma**2).sum():
+        return None
+    distance = np.sqrt(2 * S * gap / dispersion) if dispersion else np.nan
+    return None if distance <= _HARMLESS else (gap / fitted.cost, distance)

@@ -20,6 +20,7 @@ from .._solvers.direct.spectrum import decompose
 
 class Axes(NamedTuple):
     basis: Array  # T: a row for the intercept and for each feature, a column an axis
+    l2: Array  # the penalty on each feature
     penalty: Array  # the diagonal of T' diag(l2) T, which is zero elsewhere
 
 
@@ -38,7 +39,7 @@ def examine_columns(design: Design, l2: Array) -> Columns:
     is_live = design.norms > 0
     standard = decompose(design, np.where(is_live, design.norms**2, 1), penalised=False)
     T = standard.directions() / standard.singular
-    null_space = sparse.csc_array((design.n_features, 0))
+    null_space: Matrix = np.zeros((design.n_features, 0))
     if T.shape[1] < design.n_features:
         null_space = _null_space(design, np.arange(design.n_features))
     is_dependent = abs(null_space).sum(axis=1) > 0
@@ -61,7 +62,7 @@ def examine_columns(design: Design, l2: Array) -> Columns:
     ones = int(design.fit_intercept)
     basis = np.zeros((design.n_features + 1, ones + T.shape[1]))
     basis[0, :ones], basis[1:, ones:] = 1.0, T
-    axes = Axes(basis, np.append(np.zeros(ones), penalty))
+    axes = Axes(basis, l2, np.append(np.zeros(ones), penalty))
     sizes = 1e-8 * design.norms + 1e-10 * np.abs(design.centre[: design.n_features])
     slack, condition = sizes @ abs(null_space), float(condition)
     return Columns(axes, vif, condition, ~is_live, is_dependent, null_space, slack)

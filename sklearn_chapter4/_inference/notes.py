@@ -13,15 +13,11 @@ OTHER_DATA = (
     "This is not the data that the model was fitted to: the spread of {column} "
     "differs. Pass the X, y and sample_weight that were given to fit."
 )
-NOT_OPTIMAL = (
-    "The model is not at the optimum for this data: {excess:.3g}% of its cost could "
-    "still be removed, so this summary is not to be trusted. {advice}"
-)
-REFIT = (
+_REFIT = (
     "Pass the X, y and sample_weight that were given to fit. If these are they, the "
     "fit has not converged: refit on all rows at the default settings."
 )
-STOPPED_EARLY = (
+_STOPPED_EARLY = (
     "Early stopping shrinks the estimates on purpose. For standard errors, refit with "
     "early_stopping=False, and with an L2 penalty if you want shrinkage."
 )
@@ -30,6 +26,15 @@ CLASS_WEIGHTS = (
     "Class weights count here as repeated rows. If they only rebalance the classes, "
     "these errors are wrong, and covariance='robust' gives the right ones."
 )
+
+
+def not_optimal(share: float, distance: float, has_stopped_early: bool) -> str:
+    move = f", which would move the estimates by up to {distance:.2g} standard errors"
+    return (
+        f"The model is not at the optimum for this data: {100 * share:.3g}% of its "
+        f"cost could still be removed{move if np.isfinite(distance) else ''}. "
+        f"{_STOPPED_EARLY if has_stopped_early else _REFIT}"
+    )
 
 
 def notes_on(analysis: Analysis, names: Array, is_classifier: bool) -> Iterator[str]:

@@ -102,6 +102,7 @@ class Objective:
             self.basis = np.eye(design.n_features + 1)[:, 1 - ones :]
         nothing = np.zeros(design.n_features)
         self.view = Problem(design, self.loss, Penalty(nothing, nothing))
+        self.view.baseline = problem.baseline  # so that their betas mean the same
 
     @cached_property
     def penalty(self) -> Array:
@@ -114,10 +115,11 @@ class Objective:
         return np.kron(np.diag(self.axes.penalty), coupling)
 
     def gamma_of(self, beta: Array) -> Array:
-        """gamma = the mean of z times the score, since the mean of z z' is I."""
+        """Solve beta = T gamma, given that T'(A'A + diag(l2)) T = I + the penalty."""
         design, beta = self.problem.design, contrasts(beta)
-        products = [design.gram_times(w)[0] for w in beta[1:].T]
-        return self.axes.basis.T @ np.vstack([beta[0], np.transpose(products)])
+        products = np.transpose([design.gram_times(w)[0] for w in beta[1:].T])
+        products = np.vstack([beta[0], products + self.axes.l2[:, None] * beta[1:]])
+        return self.axes.basis.T @ products / (1 + self.axes.penalty[:, None])
 
     def all_scores(self, parameters: Array) -> Array:
         """Put back the first class's column of zeros, if it was left out."""

@@ -83,7 +83,7 @@ def _estimate_format(coef: Array, error: Array) -> Callable[[float], str]:
     least = np.min(error, where=error > 0, initial=np.inf)
     largest = np.max(sizes, where=sizes > 0, initial=1.0)
     if not largest / _MAX_RANGE < least < np.inf or largest > _MAX_RANGE:
-        return "{:#.5g}".format
+        return "{:.5g}".format
     return f"{{:.{max(2 - int(np.floor(np.log10(least))), 0)}f}}".format
 
 
