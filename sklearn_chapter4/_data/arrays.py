@@ -18,7 +18,7 @@ MAX_BYTES = 2 * 2**30
 
 def require_room(shape: tuple[int, ...], what: str, way_out: str) -> None:
     """Refuse a float64 work array that is past the limit, before it is allocated."""
-    size = 8 * math.prod(int(side) for side in shape)
+    size = 8 * math.prod(map(int, shape))
     if size > MAX_BYTES:
         sides = " x ".join(f"{side:,}" for side in shape)
         raise ValueError(

@@ -19,6 +19,9 @@ from .rows import Rows, Sums
 # A column is weak if the others leave less than this share of its variance. A Gram
 # matrix keeps about ten digits of the rest, which are strong.
 _WEAK = 1e-5
+# Speed: fewer rows than this many times the columns are not worth compressing, and are
+# their own root (least squares on parabola^90).
+_NEARLY_SQUARE = 1.25
 
 
 def scaled_cholesky(matrix: Array) -> tuple[Array, float]:
@@ -41,7 +44,11 @@ def scaled_cholesky(matrix: Array) -> tuple[Array, float]:
 
 def triangular_solve(R: Array, B: Array, transposed: bool = False) -> Array:
     """Solve R x = B or R'x = B for upper triangular R, with little overhead."""
-    return lapack.dtrtrs(R, B, trans=int(transposed))[0] if R.size else B
+    if not R.size:
+        return B
+    if R.flags.c_contiguous:  # LAPACK reads that as R', and would otherwise get a copy
+        return lapack.dtrtrs(R.T, B, lower=True, trans=int(not transposed))[0]
+    return lapack.dtrtrs(R, B, trans=int(transposed))[0]
 
 
 def inflation(R: Array, lengths: Array) -> float:
@@ -49,7 +56,10 @@ def inflation(R: Array, lengths: Array) -> float:
 
     Like a variance inflation factor, it is how much collinearity magnifies an error.
     """
-    inverse = lapack.dpocon(R / lengths, 1.0)[0] if R.size else 1.0
+    scaled, side = R / lengths, "U"
+    if scaled.flags.c_contiguous:
+        scaled, side = scaled.T, "L"
+    inverse = lapack.dpocon(scaled, 1.0, side)[0] if R.size else 1.0
     return 1 / inverse if inverse > 0 else np.inf
 
 
@@ -131,6 +141,8 @@ def _root_by_householder(moments: Moments, rows: Rows) -> PivotedRoot:
     both, q = _centred_rows(moments, rows), live.size
     if q < rows.n_features:
         both = np.concatenate([both[:, live], both[:, rows.n_features :]], axis=1)
+    if len(both) < _NEARLY_SQUARE * q:
+        return PivotedRoot(both[:, :q], both[:, q:], np.zeros(rows.Y.shape[1]), live, 0)
     reflected = lapack.dgeqrt(min(32, *both.shape), both)[0]
     root = np.triu(reflected[: both.shape[1]])
     leftover = column_squares(root[q:, q:])

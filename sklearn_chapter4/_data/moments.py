@@ -18,9 +18,9 @@ _FEW_ENTRIES = 2**15
 # Speed: sparse rows of one length are multiplied out together, which beats scipy if a
 # call to numpy gets this many pairs of entries (least squares on California bins).
 _PAIRS_PER_CALL = 2000
-# Speed: in too small a sample a skewed column seems far from zero, and is then shifted
-# for nothing (ridge on California^2). At least one row in this many is looked at.
-_SAMPLE_STEP = 256
+# Speed: in a small sample a skewed column seems far from zero, and would be shifted for
+# nothing (ridge on California splines). So about this many rows confirm it.
+_LARGER_SAMPLE = 1000
 
 
 @dataclass(frozen=True)
@@ -123,21 +123,26 @@ def _measure_centred_copy(rows: Rows, gram: bool) -> Moments:
 
 def _guess_origin(rows: Rows) -> Array:
     """Return a value from each column that seems far from zero, and 0 for the rest."""
-    p, step = rows.n_features, min(max(rows.n_rows // 16, 1), _SAMPLE_STEP)
+    p, step = rows.n_features, max(rows.n_rows // 16, 1)
     origin = np.zeros(p + rows.Y.shape[1])
-    if rows.is_sparse:
+    if rows.is_sparse:  # only a column with few zeros can be far from zero
         sample = rows.take(np.arange(0, rows.n_rows, step))
         used, counts = np.unique(sample.X.indices, return_counts=True)
-        columns = used[counts == sample.n_rows]
-        X = sample.dense(columns) if columns.size else np.empty((sample.n_rows, 0))
-        places: slice | Array = np.concatenate([columns, np.arange(p, origin.size)])
+        if (filled := used[counts == sample.n_rows]).size:
+            origin[filled] = _if_far(sample.dense(filled))
     else:
         sample = rows.take(slice(0, rows.n_rows, step))
-        X, places = sample.dense(), slice(None)
-    values = np.concatenate([X, sample.Y], axis=1)
-    low, high = values.min(axis=0), values.max(axis=0)
-    origin[places] = np.where(np.abs(low + high) > 3 * (high - low), values[0], 0.0)
+        origin[:p] = _if_far(sample.dense())
+        if rows.n_rows > 4 * _LARGER_SAMPLE and (far := np.flatnonzero(origin)).size:
+            larger = rows.take(slice(0, rows.n_rows, rows.n_rows // _LARGER_SAMPLE))
+            origin[far] = _if_far(larger.dense(far))
+    origin[p:] = _if_far(sample.Y)
     return origin
+
+
+def _if_far(sample: Array) -> Array:
+    low, high = sample.min(axis=0), sample.max(axis=0)
+    return np.where(np.abs(low + high) > 3 * (high - low), sample[0], 0.0)
 
 
 def _measure_from(origin: Array, rows: Rows, gram: bool) -> Moments:

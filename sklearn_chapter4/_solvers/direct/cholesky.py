@@ -41,10 +41,10 @@ def normal_equation(design: Design, l2: Array) -> Factorised | None:
     matrix = _copy_of(design.gram, varying)
     diagonal = matrix.diagonal() + l2[varying]
     np.fill_diagonal(matrix, diagonal)
-    R, failed = lapack.dpotrf(matrix.T, overwrite_a=True)
+    lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
     if failed:
         return None
-    coef = np.zeros(design.cross.shape)
+    R, coef = lower.T, np.zeros(design.cross.shape)
     coef[varying] = cholesky_solve(R, design.cross[varying])
     return Factorised(coef, R, varying, inflation(R, np.sqrt(diagonal)))
 

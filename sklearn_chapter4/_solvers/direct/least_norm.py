@@ -65,9 +65,11 @@ def _reveal_rank(
     k = k if k and shares.max() < 2 * shares.min() else 0
     if not R[k:, k:].size:
         return R[:k], Z[:k], order
-    work = 64 * (len(noise) + Z.shape[1] + 65)  # enough for LAPACK to work in blocks
+    work = 64 * (len(noise) + 1)  # enough for LAPACK to work in blocks
     tail, pivots, tau, *_ = lapack.dgeqp3(R[k:, k:] / noise[k:], work)
-    turned = lapack.dormqr("L", "T", tail[:, : tau.size], tau, Z[k:], work)[0]
+    turned = lapack.dormqr("L", "T", tail[:, : tau.size], tau, Z[k:], 64 * Z.shape[1])[
+        0
+    ]
     more = np.count_nonzero(np.abs(tail.diagonal()) > 1)
     pivots = k + pivots - 1
     trapezoid = np.array(R[: k + more], order="F")

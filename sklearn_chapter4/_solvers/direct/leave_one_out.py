@@ -92,6 +92,8 @@ def _sums_over_blocks(
         return _error_sums(U, B, block.row_weights / weight, terms)
 
     def block_sums(block: Rows) -> Sums:
+        if block.n_rows <= size:
+            return part_sums(block)
         parts = (block.take(rows) for rows in _slices(block.n_rows, size))
         return reduce(add_sums, map(part_sums, parts))
 
@@ -122,7 +124,7 @@ def _error_sums(U: Array, B: Array, shares: Array, terms: _Terms) -> Sums:
 
     sums = np.zeros((3, n_targets + (n_targets > 1), n_alphas))
     kept = np.empty((n_rows * terms.keep_rows, n_alphas, n_targets))
-    factors = np.stack([np.ones(n_rows), shares])
+    factors = np.array([np.ones(n_rows), shares])
     groups = list(_slices(n_targets, max(_TILE_HEIGHT // n_alphas, 1)))
     height = n_alphas * groups[0].stop
     for rows in _slices(n_rows, max(_TILE_ENTRIES // height, 256)):

@@ -23,9 +23,10 @@ _WEAK_WIDE, _LOST_WIDE = 1e-6, 1e-10
 # Columns this many times longer than the n-th longest would drown the others in it, at
 # the first measurement and at the second.
 _SWAMPING, _TOO_LONG = 300, 5000
-# Speed: up to this many rows times weak directions, a product with the rows is cheaper
-# than finding their root (ridge CV on diabetes^3, and not on California^3).
-_FEW_ENTRIES = 2**18
+# Speed: if the rows' products with the weak directions have no more entries than this,
+# or than the Gram matrix, they are cheaper than the root (ridge CV on diabetes^2, and
+# not on California^2).
+_FEW_ENTRIES = 2**14
 # Speed: up to this size, wide X is copied for a QR, which keeps a digit more than the
 # second measurement does. No dense product is larger (ridge CV on news20 counts).
 _DENSE_ENTRIES = 2**21
@@ -81,8 +82,10 @@ def _decompose_gram(design: Design, live: Array, scale: Array) -> Spectrum:
     weak, W, singular = W[:, :m], W[:, m:], np.sqrt(values[m:])
     projections = W.T @ design.cross / singular[:, None]
     if m:
-        is_few = design.rows is not None and design.rows.n_rows * m <= _FEW_ENTRIES
-        view = design.by_rows if is_few and design.moments.root is None else design
+        view = design
+        if design.rows is not None and design.moments.root is None:
+            is_few = design.rows.n_rows * m <= max(_FEW_ENTRIES, p * p)
+            view = design.by_rows if is_few else design
         more_W, more_singular, U = _measure_weak(view, weak, W / singular)
         W, singular = np.hstack([more_W, W]), np.concatenate([more_singular, singular])
         projections = np.concatenate([U.T @ view.targets, projections])
