@@ -22,6 +22,8 @@ def brought_up_to_date(cls: type, state: dict[str, Any]) -> dict[str, Any]:
     if "_last_model" in state:  # it had the intercept last
         last = state.pop("_last_model")
         state["_last_theta"] = None if last is None else np.roll(last, 1, axis=0)
+    if "epsilon" in state and "coef_" in state:  # it had the squared loss only
+        state.setdefault("epsilon_", None)
     return state
 
 

@@ -17,17 +17,18 @@ from numba.extending import intrinsic
 from .._data.arrays import Array, Matrix
 
 
-def kernel(*, reorder: bool) -> Callable[[Callable], Any]:
+def kernel(*, reorder: bool, **more: Any) -> Callable[[Callable], Any]:
     """Compile a loop, cached on disk and free of the GIL.
 
     `reorder` lets sums be regrouped into vector instructions. NaN and infinity keep
-    their meaning, because divergence is detected by them.
+    their meaning, because divergence is detected by them. `more` goes to numba.
     """
     fastmath = {"reassoc", "contract", "nsz"} if reorder else False
     options: dict[str, Any] = {
         "nogil": True,
         "forceinline": True,
         "error_model": "numpy",
+        **more,
     }
 
     def compile_(function: Callable) -> Any:
