@@ -20,12 +20,15 @@ from oracles import (
 )
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.datasets import load_diabetes
+from sklearn.datasets import load_diabetes, load_iris
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from sklearn_chapter4 import GDRegressor, ManualElasticNet, SoftmaxClassifier, textbook
+from sklearn_chapter4._model.problem import Problem
+from sklearn_chapter4._solvers.descent import kernels
+from sklearn_chapter4._solvers.descent.cost import Cost
 
 formats = pytest.mark.parametrize("held", [np.asarray, sparse.csr_array])
 sizes = pytest.mark.parametrize("batch_size", [None, 1, 7])
@@ -328,3 +331,111 @@ def test_errors_name_the_validation_rows_and_the_schedule():
     model = GDRegressor(batch_size=1, schedule=lambda t: 1 if t < 10 else 0.1)
     with pytest.raises(ValueError, match="np.vectorize"):
         model.fit(X, y)
+
+
+def test_the_books_settings_give_the_books_answer():
+    X, y = textbook.linear_data()
+    model = GDRegressor(learning_rate=0.1, max_iter=1000).fit(X, y.ravel())
+    assert_allclose([model.intercept_, *model.coef_], [4.2151, 2.7701], atol=5e-5)
+
+
+@both
+@sizes
+def test_early_stopping_warns_if_the_validation_loss_is_still_falling(cls, batch_size):
+    X, y = load_iris(return_X_y=True)
+    model = cls(learning_rate=1e-5 if batch_size is None else 1e-7, early_stopping=True)
+    model.set_params(batch_size=batch_size, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="validation loss was still falling"):
+        model.fit(X[:, 2:], y)
+    model.set_params(tol=None, max_iter=20).fit(X[:, 2:], y)
+
+
+@pytest.mark.parametrize(
+    "cls, settings, name",
+    [
+        (GDRegressor, {}, "conjugate gradients"),
+        (GDRegressor, {"alpha": 0.1, "l1_ratio": 1}, "L-BFGS"),
+        (GDRegressor, {"learning_rate": 0.01}, "batch descent"),
+        (GDRegressor, {"learning_rate": 0.01, "batch_size": 60}, "batch descent"),
+        (GDRegressor, {"early_stopping": True}, "batch descent"),
+        (GDRegressor, {"batch_size": 1}, "variance-reduced stochastic descent"),
+        (GDRegressor, {"batch_size": 8}, "variance-reduced mini-batch descent"),
+        (GDRegressor, {"batch_size": 1, "schedule": "inverse"}, "stochastic descent"),
+        (GDRegressor, {"batch_size": 8, "learning_rate": 0.01}, "mini-batch descent"),
+        (SoftmaxClassifier, {"solver": "gd"}, "L-BFGS"),
+        (SoftmaxClassifier, {"learning_rate": 0.1}, "batch descent"),
+        (SoftmaxClassifier, {"batch_size": 1}, "variance-reduced stochastic descent"),
+    ],
+)
+def test_solver_names_the_method(cls, settings, name):
+    assert cls(tol=None, max_iter=3, **settings).fit(*data_for(cls)).solver_ == name
+
+
+def counting(monkeypatch, owner, name):
+    calls, original = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *it: calls.append(1) or original(*it))
+    return calls
+
+
+@both
+@sizes
+@pytest.mark.parametrize("l1_ratio", [0, 0.5])
+@pytest.mark.parametrize("learning_rate", [0.02, "auto"])
+def test_watching_and_size_change_nothing(
+    cls, batch_size, l1_ratio, learning_rate, monkeypatch
+):
+    X, y = data_for(cls)
+    model = GDRegressor(alpha=0.1) if cls is GDRegressor else cls(0.1, solver="gd")
+    model.set_params(learning_rate=learning_rate, batch_size=batch_size, tol=0.02)
+    model.set_params(l1_ratio=l1_ratio, schedule="inverse", random_state=0).fit(X, y)
+    watched = clone(model).set_params(store_path=True).fit(X, y)
+    for name in "coef_", "intercept_", "n_iter_", "t_", "loss_curve_":
+        assert_array_equal(getattr(watched, name), getattr(model, name))
+    monkeypatch.setattr(Cost, "_table", lambda self: None)
+    large = clone(model).set_params(tol=None, max_iter=model.n_iter_).fit(X, y)
+    assert_allclose(large.coef_, model.coef_, atol=1e-12)
+    assert_allclose(large.loss_curve_, model.loss_curve_, rtol=1e-12)
+
+
+@both
+def test_small_batch_descent_leaves_python_for_many_epochs(cls, monkeypatch):
+    calls = counting(monkeypatch, kernels, "batch_steps")
+    yields = counting(monkeypatch, Cost, "evaluate"), counting(monkeypatch, Cost, "gap")
+    with pytest.warns(ConvergenceWarning):
+        model = cls(learning_rate=1e-4).fit(*data_for(cls))
+    assert model.n_iter_ == model.t_ == len(model.loss_curve_) == 1000
+    assert len(calls) < 20 and sum(map(len, yields)) < 5
+
+
+def test_a_small_stochastic_fit_makes_no_pass_in_numpy(monkeypatch):
+    passes = counting(monkeypatch, Problem, "evaluate")
+    assert GDRegressor(batch_size=1, random_state=0).fit(*diabetes()).n_iter_ < 12
+    assert not passes
+
+
+def test_one_pass_gives_the_costs_of_several_epochs(monkeypatch):
+    monkeypatch.setattr(Cost, "_table", lambda self: None)
+    passes = counting(monkeypatch, Problem, "costs")
+    model = GDRegressor(learning_rate=0.01, batch_size=1, tol=None, max_iter=16)
+    assert len(model.fit(*problem(60, 4)).loss_curve_) == 16 and len(passes) == 2
+
+
+def test_a_run_that_only_bounces_stops_and_says_so():
+    X, y = problem(500, 20)
+    model = GDRegressor(learning_rate=0.005, batch_size=1, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="only bounce"):
+        assert model.fit(X, y).n_iter_ < 30
+    whole = clone(model).set_params(tol=None).fit(X, y).loss_curve_
+    assert_array_equal(model.loss_curve_, whole[: model.n_iter_])
+    assert whole.min() > 1.01 * GDRegressor().fit(X, y).loss_curve_[-1]
+    with pytest.warns(ConvergenceWarning, match="Raise max_iter"):
+        assert model.set_params(max_iter=100).fit(X, y).n_iter_ == 100
+
+
+def test_a_noisy_run_that_still_descends_goes_on():
+    X, y = problem(500, 20)
+    X[:, 0] = X[:, 0] - X[:, 0].mean()
+    y, X[:, 0] = y + 3 * X[:, 0], X[:, 0] / 100
+    model = GDRegressor(learning_rate=0.005, batch_size=1, max_iter=300, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="Raise max_iter"):
+        assert model.fit(X, y).n_iter_ == 300

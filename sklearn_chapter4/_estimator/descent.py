@@ -279,7 +279,13 @@ class DescentModel(LinearModel, ABC):
         if not Status.STOPPED < result.status < Status.DIVERGED:
             return
         advice = "Raise max_iter or tol, or strengthen the penalty."
-        if how.is_textbook:
+        if how.is_textbook and result.n_iter < self.max_iter:
+            advice = (
+                "The steps only bounce around the optimum, so more epochs would not "
+                "help. Lower the rate, decay it with schedule='inverse', raise "
+                "batch_size, or use learning_rate='auto'."
+            )
+        elif how.is_textbook:
             rate = rate_to_suggest(problem, how.batch_size)
             settle = " or decay it with schedule='inverse'" if how.batch_size else ""
             advice = (

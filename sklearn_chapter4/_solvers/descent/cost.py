@@ -56,16 +56,21 @@ class Cost:
 
     def iterate(self, at: Evaluation, **more: Any) -> Iterate:
         gap = min(self.correction * at.rough_gap, at.cost)  # no cost is negative
-        return Iterate(at.model, at.cost, gap, partial(self.sharp_gap, at), **more)
+        return Iterate(
+            at.model, at.cost, gap, partial(self._calibrating_gap, at), **more
+        )
 
-    def sharp_gap(self, at: Evaluation) -> float:
-        point = at.point
+    def gap(self, at: Evaluation) -> float:
+        """Return the better estimate, which takes the Hessian."""
         if self._hessian_factor is not None:
-            gap = self._exact_gap(at.model)
-        else:
-            point = point or self.problem.evaluate(self.to_beta(at.model))
-            is_huber = self.problem.loss.epsilon
-            gap = huber_gap(self.problem, point) if is_huber else self.gaps.sharp(point)
+            return self._exact_gap(at.model)
+        point = at.point or self.problem.evaluate(self.to_beta(at.model))
+        if self.problem.loss.epsilon:
+            return huber_gap(self.problem, point)
+        return self.gaps.sharp(point)
+
+    def _calibrating_gap(self, at: Evaluation) -> float:
+        gap = self.gap(at)
         rough = at.rough_gap if at.point is None else self.gaps.quick(at.point)
         self.correction = max(gap / max(rough, 1e-300), 1.0)
         return min(gap, at.cost)

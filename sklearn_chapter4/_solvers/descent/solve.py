@@ -17,6 +17,7 @@ from ..result import Iterate, Result, Status
 from ..settings import Descent, Settings
 from .batch import batch_descent, compiled_batch_descent
 from .cost import Cost
+from .noise_floor import NoiseFloor
 from .schedules import Rates, scheduled, settling
 from .step_size import MAX_GRAM_FEATURES, Coordinates, stable_rate
 
@@ -26,6 +27,7 @@ class Run(NamedTuple):
     rate: float  # 0 if the iterates tell it
     states: Iterator[Iterate]
     to_theta: Callable[[Array], Array]
+    noisy_cost: Cost | None = None  # if the rate is constant, and the noise stays
 
 
 def wants_gram(rows: AnyRows, loss: Loss, has_kinks: bool, settings: Settings) -> bool:
@@ -54,10 +56,18 @@ def solve(
         run = Run("conjugate gradients", 0.0, _conjugate(problem, start), np.asarray)
     else:
         return newton.solve(problem, settings, start, watchers)
+    floor = None
+    if run.noisy_cost and tolerance and not how.early_stopping:
+        floor = NoiseFloor(run.noisy_cost, tolerance, settings.max_iter)
+        watchers = [*watchers, floor]
     result = drive(
         run.method, run.states, settings.max_iter, tolerance, watchers, run.to_theta
     )
     result.rate = run.rate or result.rate
+    if floor and floor.last:
+        last = floor.last.sharpened()
+        is_near, result.gap = floor.tolerance.is_acceptable(last), last.gap
+        result.status = Status.CONVERGED if is_near else Status.OUT_OF_ITERATIONS
     if _has_diverged(problem, how, start, result.costs[-1]):
         result.status = Status.DIVERGED
     return result
@@ -108,7 +118,8 @@ def _in_batches(problem: Problem, settings: Settings, theta: Array) -> Run:
     model, rates = coordinates.to_model(theta), _rates(how, epochs.rate, is_noisy=True)
     needs_gap = how.early_stopping or settings.tol is not None
     states = stochastic.stochastic_descent(epochs, model, rates, numbers, needs_gap)
-    return Run(name, epochs.rate, states, coordinates.to_theta)
+    noisy = epochs.cost if how.schedule in ("auto", "constant") else None
+    return Run(name, epochs.rate, states, coordinates.to_theta, noisy)
 
 
 def _rates(how: Descent, rate: float, is_noisy: bool) -> Rates:
