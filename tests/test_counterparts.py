@@ -177,7 +177,7 @@ def test_sparsify_and_densify():
 
 
 def test_each_spelling_of_sgd_regressor_points_to_the_conversions():
-    taken = {*ours.GDRegressor().get_params(), "loss", "epsilon"}
+    taken = set(ours.GDRegressor().get_params())
     for name in set(SGDRegressor().get_params()) - taken:
         with pytest.raises(TypeError, match=f"'{name}'.*doc/migrating.rst"):
             ours.GDRegressor(**{name: 1})
@@ -186,6 +186,18 @@ def test_each_spelling_of_sgd_regressor_points_to_the_conversions():
     for rate in "constant", "invscaling", "optimal", "adaptive":
         with pytest.raises(ValueError, match=f"'{rate}'.* write .*doc/migrating.rst"):
             ours.GDRegressor(learning_rate=rate).fit(*problem(20, 2))
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "huber"])
+@pytest.mark.parametrize("schedule", ["constant", "invscaling"])
+def test_the_conversion_of_sgd_regressor(loss, schedule):
+    X, y = problem(60, 3)
+    same = {"loss": loss, "max_iter": 3, "tol": None, "alpha": 0.01}
+    same |= {"epsilon": 0.1} if loss == "huber" else {}
+    theirs = SGDRegressor(learning_rate=schedule, eta0=0.01, shuffle=False, **same)
+    model = ours.GDRegressor(batch_size=1, learning_rate=0.005, schedule=schedule)
+    model.set_params(sampling="cyclic", **same)
+    assert_allclose(model.fit(X, y).coef_, theirs.fit(X, y).coef_, rtol=1e-4)
 
 
 @pytest.mark.parametrize("batch_size", [None, 16])
