@@ -530,6 +530,22 @@ def test_regularization_path_of_a_class(labels, label, row, ylabel):
         draw(model, X, labels, target=1)
 
 
+@pytest.mark.parametrize("epsilon", [None, 0.7])
+def test_huber_contours(epsilon):
+    wild = y + 40 * (np.arange(60) % 15 == 0)
+    model = descent(loss="huber", epsilon=epsilon, alpha=0.1).fit(X, wild, WEIGHTS)
+
+    def cost(*point):
+        w, limit = np.append(point, model.coef_[2]), model.epsilon_
+        r = np.abs(X @ w + model.intercept_ - wild)
+        losses = np.where(r <= limit, r**2, 2 * limit * r - limit**2)
+        return np.average(losses, weights=WEIGHTS) + 0.1 * w @ w
+
+    display = DescentPathDisplay.from_estimator(model, X, wild, sample_weight=WEIGHTS)
+    assert_contours_are(display, cost)
+    assert_allclose(display.cost(*display.path[-1]), model.loss_curve_[-1], rtol=1e-12)
+
+
 def test_softmax_contours_take_alpha_in_place_of_c():
     model = descent(SoftmaxClassifier, alpha=7).fit(X, LABELS)
     display = DescentPathDisplay.from_estimator(model, X, LABELS, grid_resolution=5)

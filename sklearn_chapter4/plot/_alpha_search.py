@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from .._estimator.choice import best_index, one_standard_error
+from .._estimator.pipelines import split_pipeline
 from ._shared import (
     axes_or_new,
     check_target,
@@ -17,7 +18,6 @@ from ._shared import (
     literal,
     require_fitted,
     scale_alpha_axis,
-    split_pipeline,
 )
 
 if TYPE_CHECKING:

@@ -56,7 +56,7 @@ def cost_slice(
         strength = alpha / weights.sum()
     else:
         terms = y.astype(np.float64) - scores[:, 0], columns, weights / weights.sum()
-        if getattr(model, "loss", None) == "huber":
+        if model.loss == "huber":
             loss = partial(_huber_losses, *terms, model.epsilon_)
         else:
             loss = _squared_error(*terms)

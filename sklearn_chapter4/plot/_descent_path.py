@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
+from .._estimator.pipelines import split_pipeline, transform
 from ._animation import grow_paths
 from ._cost import cost_slice
 from ._shared import (
@@ -19,8 +20,6 @@ from ._shared import (
     literal,
     names_or_default,
     require_fitted,
-    split_pipeline,
-    transform,
 )
 
 if TYPE_CHECKING:

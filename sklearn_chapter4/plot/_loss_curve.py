@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from .._estimator.pipelines import split_pipeline
 from ._shared import (
     axes_or_new,
     draw_legend,
     legend_label,
     line_style,
     require_fitted,
-    split_pipeline,
 )
 
 if TYPE_CHECKING:

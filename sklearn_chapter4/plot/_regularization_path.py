@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.base import clone, is_classifier
 
+from .._estimator.pipelines import split_pipeline, transform
 from .._path import regularization_path
 from ._shared import (
     axes_or_new,
@@ -19,8 +20,6 @@ from ._shared import (
     literal,
     names_or_default,
     scale_alpha_axis,
-    split_pipeline,
-    transform,
 )
 
 if TYPE_CHECKING:

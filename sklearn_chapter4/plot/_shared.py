@@ -1,4 +1,4 @@
-"""What the displays share: looking into pipelines, and axes, labels and legends."""
+"""What the displays share: checks of their arguments, and axes, labels and legends."""
 
 from __future__ import annotations
 
@@ -6,20 +6,10 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-
-def split_pipeline(estimator: Any) -> tuple[list[Any], Any]:
-    """Return the transformers, if there are any, and the model they lead to."""
-    steps = []
-    while isinstance(estimator, Pipeline):
-        *earlier, estimator = (step for _, step in estimator.steps)
-        steps += [step for step in earlier if step not in (None, "passthrough")]
-    return steps, estimator
 
 
 def require_fitted(model: Any, attribute: str, advice: str) -> None:
@@ -28,29 +18,6 @@ def require_fitted(model: Any, attribute: str, advice: str) -> None:
         if hasattr(model, "best_estimator_"):
             advice = "Pass its best_estimator_."
         raise ValueError(f"This {type(model).__name__} has no {attribute}. {advice}")
-
-
-def transform(
-    steps: list[Any], X: Any, y: Any = None, *, fit: bool = False
-) -> tuple[Any, list[str] | None]:
-    """Return X as the last step sees it, and the names of its columns if known."""
-    names = _column_names(X)
-    for step in steps:
-        if fit:  # as in a pipeline: fit_transform need not equal fit, then transform
-            X = Pipeline([("step", step)]).fit_transform(X, y)
-        else:
-            X = step.transform(X)
-        try:
-            given = getattr(step, "feature_names_in_", names)
-            names = _column_names(X) or list(step.get_feature_names_out(given))
-        except AttributeError:
-            names = None
-    return X, names
-
-
-def _column_names(X: Any) -> list[str] | None:
-    names = list(getattr(X, "columns", []))
-    return names if names and all(isinstance(name, str) for name in names) else None
 
 
 def names_or_default(names: Any, n_features: int) -> list[str]:
