@@ -38,7 +38,7 @@ def best_index(scores: Array, losses: Array) -> Array:
     """
     scores = np.where(np.isnan(scores), -np.inf, scores)
     top = scores.max(axis=-1, keepdims=True)
-    is_tied = np.isclose(scores, top, rtol=_TIE, atol=0)
+    is_tied = scores >= top * (1 - _TIE * np.sign(top))
     return np.where(is_tied, losses, np.inf).argmin(axis=-1)
 
 

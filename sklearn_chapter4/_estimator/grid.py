@@ -21,5 +21,5 @@ def alpha_grid(
     if not isinstance(alphas, Integral):
         return np.sort(np.asarray(alphas, dtype=np.float64))[::-1]
     high, low = strength_range(problem, settings)
-    low = low if eps == "auto" else high * eps
-    return np.geomspace(high, low, int(alphas)) / problem.strength
+    ratio, count = low / high if eps == "auto" else eps, int(alphas)
+    return high / problem.strength * ratio ** (np.arange(count) / max(count - 1, 1))

@@ -52,8 +52,10 @@ class Scoring:
         self.follows_from_losses = self.scoring is None or (
             self.scoring in names and has_fit_weights
         )
-        takes_scores = hasattr(get_scorer(self.name), "set_score_request")
-        if rows.in_memory is None and not takes_scores:
+        is_plain_function = callable(self.scoring) and not hasattr(
+            self.scoring, "set_score_request"
+        )
+        if rows.in_memory is None and is_plain_function:
             raise refuse(
                 "A scoring function that is given X",
                 "Pass the name of a scorer, or wrap a metric in make_scorer.",
