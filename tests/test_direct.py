@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge, RidgeCV
 from sklearn_chapter4 import ManualLinearRegression, ManualRidge, ManualRidgeCV
 from sklearn_chapter4._data import factor, moments
 from sklearn_chapter4._data.rows import Rows
-from sklearn_chapter4._solvers.direct import compensated, shrinkage, spectrum
+from sklearn_chapter4._solvers.direct import compensated, shrinkage, solve, spectrum
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best alpha")
 formats = pytest.mark.parametrize("held", [np.asarray, sparse.csr_array])
@@ -239,6 +239,40 @@ def test_word_counts_stay_sparse(calls, long_rows, long_columns):
     assert_allclose(search.best_score_, reference.best_score_, rtol=1e-6)
     expected = Ridge(search.alpha_, solver="svd").fit(rotated, y)
     assert_allclose(search.predict(X), expected.predict(rotated), atol=1e-9)
+
+
+@formats
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("alpha", [0.0, 1e-6])
+def test_wide_collinear_data_is_refined_without_a_decomposition(
+    calls, held, fit_intercept, alpha
+):
+    (X, y), s = problem(10, 22), weights(10)
+    X += 3e3 * np.random.default_rng(1).normal(size=(10, 1))
+    decomposed = calls(spectrum, "Spectrum")
+    model = ManualRidge(alpha, fit_intercept=fit_intercept).fit(held(X), y, s)
+    assert not decomposed
+    assert_allclose(
+        model.coef_, exact_ridge(X, y, alpha, s, fit_intercept)[0], 0, 1e-10
+    )
+
+
+@pytest.mark.parametrize("alpha", [0.0, 1e-7])
+def test_wide_data_with_a_repeated_row_and_another_target(alpha):
+    X, y = problem(10, 22)
+    X[1] = X[0]
+    found = ManualRidge(alpha).fit(X, y).coef_
+    assert_allclose(found, exact_ridge(X, y, alpha)[0], 0, 1e-12)
+
+
+@pytest.mark.parametrize("longest, runs", [(1, 1), (30, 2)])
+def test_even_sparse_columns_get_the_least_norm_in_one_run(calls, longest, runs):
+    X, y = one_hot(300, (10, 8, 5))
+    X[:, 0] *= longest
+    started = calls(solve, "conjugate_gradient")
+    model = ManualRidge(0, solver="sparse_cg").fit(sparse.csr_array(X), y)
+    assert len(started) == runs
+    assert_allclose(model.coef_, np.linalg.pinv(X - X.mean(0), 1e-10) @ y, atol=1e-6)
 
 
 def test_wide_standardised_data_is_not_copied():

@@ -13,12 +13,11 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from .arrays import EPS, Array, Matrix, column_squares, reciprocal, require_room
 from .factor import PivotedRoot, pivoted_root, with_root
 from .moments import Moments
-from .rows import Rows, RowSource, Sums
+from .rows import NEARLY_DENSE, Rows, RowSource, Sums
 from .threads import map_reduce
 
 
@@ -315,11 +314,9 @@ class Centred(Design):
             "Use solver='sparse_cg' (and cv=5 in a search), or GDRegressor: they "
             "need no such matrix.",
         )
-        if self.rows.is_sparse:
-            X = self.rows.X @ sparse.diags_array(scale)
-            inner = (X @ X.T).toarray()
-        else:
-            inner = self._dense_kernel(scale)
+        inner = (self._sparse_kernel if self.rows.is_sparse else self._dense_kernel)(
+            scale
+        )
         if self.fit_intercept:  # (x - mean)'(z - mean) = x'z - x'mean - z'mean + mean²
             shares = self.row_scale**2
             with_mean = inner @ shares
@@ -328,6 +325,19 @@ class Centred(Design):
             inner -= with_mean[:, None]
         inner *= self.row_scale
         inner *= self.row_scale[:, None]
+        return inner
+
+    def _sparse_kernel(self, scale: Array) -> Array:
+        """A few full columns, such as common words, would make the product dense."""
+        X, n = self.rows.X.tocsc(), self.rows.n_rows
+        counts = np.diff(X.indptr)
+        X.data *= np.repeat(scale, counts)
+        is_full = counts > NEARLY_DENSE * n
+        rare, full = X[:, ~is_full], np.flatnonzero(is_full)
+        inner = (rare.tocsr() @ rare.T).toarray()
+        for start in range(0, full.size, step := _column_step(n)):
+            block = X[:, full[start : start + step]].toarray()
+            inner += block @ block.T
         return inner
 
     def _dense_kernel(self, scale: Array) -> Array:
@@ -345,9 +355,14 @@ class Centred(Design):
                 X *= scale[part]
             return X @ X.T
 
-        step = max(2**20 // self.rows.n_rows, 1024)
+        step = _column_step(self.rows.n_rows)
         inner: Array = map_reduce(products, range(0, self.n_features, step), np.add)
         return inner * unit**2 if is_plain else inner
+
+
+def _column_step(n_rows: int) -> int:
+    """Columns for a block of 8 MB, or enough to outweigh adding up its products."""
+    return max(2**20 // n_rows, 1024)
 
 
 def _error_sums(block: Rows, V: Array, y_origin: Array, bias: Array) -> Sums:

@@ -51,7 +51,7 @@ def triangular_solve(R: Array, B: Array, transposed: bool = False) -> Array:
     return lapack.dtrtrs(R, B, trans=int(transposed))[0]
 
 
-def inflation(R: Array, lengths: Array) -> float:
+def inflation(R: Array, lengths: Array | float) -> float:
     """Estimate the norm of (R'R)^-1 when the columns of R are divided by `lengths`.
 
     Like a variance inflation factor, it is how much collinearity magnifies an error.

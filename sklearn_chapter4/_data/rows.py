@@ -21,6 +21,9 @@ _LONG_SPAN_WORK = 2**23  # spans stay short, so that Ctrl-C is heard
 # Speed: a copy of the indices pays if at most this share of the columns has entries,
 # since every vector of coefficients shrinks as much (ridge CV on news20 counts).
 _FEW_USED = 0.5
+# Speed: with more than this share of entries, BLAS multiplies a sparse matrix by itself
+# faster in dense blocks (ridge CV on news20 counts).
+NEARLY_DENSE = 0.05
 
 Sums = tuple[Any, ...]
 
@@ -106,7 +109,7 @@ class Rows:
     @property
     def is_nearly_dense(self) -> bool:
         """Whether X is sparse, yet BLAS on dense blocks finds X'X faster."""
-        return self.is_sparse and self.entries_per_row > 0.05 * self.n_features
+        return self.is_sparse and self.entries_per_row > NEARLY_DENSE * self.n_features
 
     def left_times(self, V: Array) -> Array:
         """Return V @ X of a block, in the order that is fastest for a few rows V."""
@@ -180,6 +183,10 @@ class Rows:
             total = origin if self.origin is None else self.origin + origin
             return replace(self, origin=total)
         # Only columns far from zero get an origin, and those have few zeros to fill.
+        X, moves = self.X, origin[self.X.indices]
+        if np.count_nonzero(moves) == self.n_rows * np.count_nonzero(origin):
+            X = _shared(sparse.csr_array(X.shape), X.data - moves, X.indices, X.indptr)
+            return replace(self, X=X)
         ones = sparse.csr_array(np.ones((self.n_rows, 1)))
         return replace(self, X=self.X - ones @ sparse.csr_array(origin[None]))
 

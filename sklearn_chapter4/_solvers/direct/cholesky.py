@@ -6,11 +6,11 @@ A and B are the centred and weighted X and y, so no column of ones is needed.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
-from ..._data.arrays import Array, reciprocal
+from ..._data.arrays import Array
 from ..._data.design import Centred, Design
-from ..._data.factor import inflation, scaled_cholesky, triangular_solve
+from ..._data.factor import inflation, triangular_solve
 
 
 class Factorised(NamedTuple):
@@ -53,21 +53,43 @@ def _copy_of(gram: Array, columns: Array) -> Array:
     return gram.copy() if columns.size == len(gram) else gram[np.ix_(columns, columns)]
 
 
-def dual_ridge(design: Centred, l2: Array, max_condition: float) -> Array | None:
-    """w = L^-1 A' (A L^-1 A' + I)^-1 B, with L = diag(l2) > 0.
+class Dual(NamedTuple):
+    """w = L^-1 A' (A L^-1 A' + alpha I)^-1 B, with L = diag(l2) > 0.
 
-    This is ridge by a matrix of the rows, which is the smaller one for wide data.
-    Returns None if that matrix is worse conditioned than `max_condition`.
+    This is ridge by a matrix of the rows, which is the smaller one for wide data. At
+    alpha = 0 it is the exact fit with the least penalty. Centring leaves one direction
+    of the rows empty, so a reflection turns that into the first row, which is dropped.
     """
-    inverse = reciprocal(l2) * (design.norms > 0)
-    matrix = design.kernel(np.sqrt(inverse))
-    if design.fit_intercept:
-        # Centring empties one direction. B has nothing there, so fill it in.
-        u = design.row_scale
-        matrix += np.outer(u, u * matrix.diagonal().mean())
-    matrix.flat[:: len(matrix) + 1] += 1.0
-    factor, condition = scaled_cholesky(matrix)
-    if condition > max_condition:
-        return None
-    dual = cholesky_solve(factor, design.targets)
-    return inverse[:, None] * design.transposed_times(dual)
+
+    R: Array  # R'R = A L^-1 A' + alpha I, without that row and column
+    mirror: Array | None  # m, for the reflection I - m m'
+    size: float  # the largest entry of that matrix
+    inflation: float
+
+    @classmethod
+    def of(cls, design: Centred, per_l2: Array, alpha: float) -> "Dual | None":
+        """Return None if there is no inverse."""
+        matrix, m = design.kernel(np.sqrt(per_l2)), None
+        size = matrix.diagonal().max() + alpha
+        if design.fit_intercept:
+            m = design.row_scale.copy()
+            m[0] += 1.0
+            m /= np.sqrt(m[0])
+            image = matrix @ m
+            image -= (image @ m / 2) * m
+            matrix = blas.dsyr2(-1.0, m, image, 1, a=matrix.T, overwrite_a=True)[
+                1:, 1:
+            ].T
+        np.fill_diagonal(matrix, matrix.diagonal() + alpha)
+        lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+        if failed or not lower.size:
+            return None
+        return cls(lower.T, m, size, inflation(lower.T, np.sqrt(size)))
+
+    def solve(self, B: Array) -> Array:
+        """Return (A L^-1 A' + alpha I)^-1 B."""
+        if (m := self.mirror) is None:
+            return cholesky_solve(self.R, B)
+        solution = np.zeros(B.shape)
+        solution[1:] = cholesky_solve(self.R, (B - m[:, None] * (m @ B))[1:])
+        return solution - m[:, None] * (m @ solution)

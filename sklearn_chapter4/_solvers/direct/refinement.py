@@ -18,7 +18,7 @@ from ..._data.design import Design
 Solve = Callable[[Array, Array], Array]
 
 _MAX_STEPS = 6
-_HARMLESS_GROWTH = 2e3  # of rounding errors: twelve digits are left
+HARMLESS_GROWTH = 2e3  # of rounding errors: twelve digits are left
 # Speed: twice the precision costs no more than numpy's calls on this many entries of X
 # times targets (least squares on diabetes^2). Beyond, it takes as long as several
 # products with X, and is kept for a few targets that need it (ridge, 500 targets).
@@ -40,7 +40,7 @@ def refined(
     terms = np.abs(design.centre[: design.n_features]) @ np.abs(coef)
     residual = np.sqrt(np.abs(design.null_errors - np.vecdot(design.cross.T, coef.T)))
     cancels = terms > 100 * (np.abs(intercept) + residual)
-    targets = (cancels | (growth > _HARMLESS_GROWTH)).nonzero()[0]
+    targets = (cancels | (growth > HARMLESS_GROWTH)).nonzero()[0]
     if not targets.size:
         return theta
     n_rows = design.moments.n_rows
@@ -49,7 +49,7 @@ def refined(
         # The growth that working precision leaves, as in any stable method.
         share = residual * reciprocal(_sizes(coef, design)) / np.sqrt(n_rows)
         left = np.sqrt(growth) + min(growth, 1 / EPS) * share.max()
-        doubled = cancels.any() or left > _HARMLESS_GROWTH
+        doubled = cancels.any() or left > HARMLESS_GROWTH
     _refine(design, theta, targets, l2[:, None] * alphas, solve, doubled)
     return theta
 

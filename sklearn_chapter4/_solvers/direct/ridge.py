@@ -6,18 +6,17 @@ the solution is the one with the least penalty.
 
 import numpy as np
 
-from ..._data.arrays import Array
-from ..._data.design import Design
+from ..._data.arrays import EPS, Array, column_squares
+from ..._data.design import Centred, Design
 from ..result import Result
-from .cholesky import dual_ridge, normal_equation
+from .cholesky import Dual, normal_equation
 from .least_norm import least_norm
-from .refinement import refined
+from .refinement import HARMLESS_GROWTH, refined
 from .spectrum import Spectrum, decompose
 
 # The normal equation loses a digit for each power of ten by which errors grow in it.
 _UNREFINED_GROWTH = 1e5  # accepted where the rows are not at hand to refine it
 _REFINED_GROWTH = 1e10  # refinement wins the digits back
-_DUAL_CONDITION = 1e6  # of the rows' matrix, whose solution is not refined
 # Here the last column kept is hardly above the rounding for which the next was dropped,
 # and that choice moves the solution by more than refinement could.
 _UNCLEAR_RANK = 1e24
@@ -33,7 +32,7 @@ def solve_ridge(
     result = None
     if cholesky and (alphas.size == 1 or (alphas == alphas[0]).all()):
         if design.gram is None:
-            result = _by_dual(design, alphas[0] * l2)
+            result = _by_dual(design.by_rows, l2, alphas[0])
         else:
             result = _by_normal_equation(design, l2, alphas)
             if result is None and alphas[0] == 0:
@@ -68,9 +67,30 @@ def _by_least_norm(design: Design, l2: Array, alphas: Array) -> Result | None:
     return Result(theta, "svd", factor=factor)
 
 
-def _by_dual(design: Design, l2: Array) -> Result | None:
-    coef = dual_ridge(design.by_rows, l2, _DUAL_CONDITION) if l2.all() else None
-    return None if coef is None else Result(_with_intercept(design, coef), "cholesky")
+def _by_dual(design: Centred, l2: Array, alpha: float) -> Result | None:
+    if not l2.all():
+        return None
+    per_l2 = (design.norms > 0) / l2
+    dual = Dual.of(design, per_l2, alpha)
+    if dual is None or dual.inflation > _REFINED_GROWTH:
+        return None
+    B = design.targets
+    weights = dual.solve(B)
+    coef = per_l2[:, None] * design.transposed_times(weights)
+    # Repeated rows with different targets get large weights, which cancel in A'weights.
+    terms, total = dual.size * column_squares(weights), l2 @ coef**2
+    if (
+        dual.inflation > _UNREFINED_GROWTH
+        and (terms > _UNREFINED_GROWTH**2 * total).any()
+    ):
+        return None
+    growth = dual.inflation
+    while growth > HARMLESS_GROWTH:  # solve again for what is left of B
+        step = dual.solve(B - design.times(coef) - alpha * weights)
+        coef += per_l2[:, None] * design.transposed_times(step)
+        weights += step
+        growth *= EPS * dual.inflation
+    return Result(_with_intercept(design, coef), "cholesky", factor=dual.R)
 
 
 def solve_from_spectrum(

@@ -19,6 +19,9 @@ from .ridge import solve_from_spectrum, solve_ridge
 from .spectrum import Spectrum, decompose
 
 _ENTRIES_AT_ONCE = 2**20  # of a path's solutions: 8 MB, however many targets there are
+# Speed: if no column is this many times longer than another, scaling them gains less
+# than a second run for the least norm costs (least squares on 1,400 quantile bins).
+_EVEN_LENGTHS = 4
 
 
 def is_large_sparse(source: AnyRows | None, n_strengths: int) -> bool:
@@ -89,6 +92,10 @@ def _iterate(
     def plain(k: int, penalty: Penalty, w: Array, _: Tolerance) -> Iterator[Iterate]:
         return conjugate_gradient(problem.design, k, penalty.l2, w, scaled=False)
 
+    lengths = problem.design.norms[problem.design.norms > 0]
+    is_even = lengths.max(initial=0) <= _EVEN_LENGTHS * lengths.min(initial=np.inf)
+    if is_even and not np.any(problem.strength):
+        return solve_each("sparse_cg", plain, problem, settings, None, watchers)
     result = solve_each("sparse_cg", scaled, problem, settings, start, watchers)
     if np.all(problem.strength):
         return result

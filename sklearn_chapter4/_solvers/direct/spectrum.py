@@ -27,9 +27,10 @@ _SWAMPING, _TOO_LONG = 300, 5000
 # or than the Gram matrix, they are cheaper than the root (ridge CV on diabetes^2, and
 # not on California^2).
 _FEW_ENTRIES = 2**14
-# Speed: up to this size, wide X is copied for a QR, which keeps a digit more than the
-# second measurement does. No dense product is larger (ridge CV on news20 counts).
-_DENSE_ENTRIES = 2**21
+# Speed: up to this size, a QR of a copy of wide X is quick, and it keeps a digit more
+# than the second measurement does (ridge CV on news20 counts is far beyond).
+_SMALL_ENTRIES = 2**14
+_BLOCK_ENTRIES = 2**21  # of a dense product with a wide X
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ def _decompose_wide(design: Centred, l2: Array, penalised: bool) -> Spectrum:
 
 
 def _is_large(design: Centred) -> bool:
-    return design.rows.n_rows * design.n_features > _DENSE_ENTRIES
+    return design.rows.n_rows * design.n_features > _SMALL_ENTRIES
 
 
 def _decompose_kernel(design: Centred, scale: Array) -> Spectrum | None:
@@ -151,7 +152,7 @@ def _decompose_kernel(design: Centred, scale: Array) -> Spectrum | None:
         if not _is_large(design):
             return None
         weak, strong = U[:, :m], U[:, m:]
-        parts = np.array_split(weak, min(m * scale.size // _DENSE_ENTRIES + 1, m), 1)
+        parts = np.array_split(weak, min(m * scale.size // _BLOCK_ENTRIES + 1, m), 1)
         image = np.hstack([design.times(from_rows(part)) for part in parts])
         leak = strong.T @ image / values[m:, None]
         values[:m], turn = np.linalg.eigh(weak.T @ image)
@@ -195,7 +196,8 @@ def _decompose_columns(
     factors, n_free = _factorise_around_free(A, noise, strength, penalised)
 
     def to_coef(C: Array) -> Array:
-        own, others = np.vsplit(factors.right @ C, [chosen.size])
+        both = factors.right @ C
+        own, others = both[: chosen.size], both[chosen.size :]
         if rest is None:
             coef = np.zeros((design.n_features, C.shape[1]))
         else:
