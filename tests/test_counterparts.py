@@ -117,6 +117,13 @@ def test_the_conversion_of_logistic_regression_cv():
     assert_allclose(model.coef_, theirs.coef_, atol=1e-4)
 
 
+def test_each_spelling_of_logistic_regression_cv_points_to_the_conversions():
+    taken = ours.SoftmaxClassifierCV().get_params()
+    for name in LogisticRegressionCV().get_params().keys() - taken:
+        with pytest.raises(TypeError, match=f"'{name}'.*doc/migrating.rst"):
+            ours.SoftmaxClassifierCV(**{name: 1})
+
+
 @pytest.mark.parametrize("kind, power", [(Ridge, 1), (Lasso, 0.5)])
 def test_the_conversion_of_normalize(kind, power):
     X, y = load_diabetes(return_X_y=True, scaled=False)

@@ -1,6 +1,7 @@
 """What all the estimators share: a fit that is all or nothing, and prediction."""
 
 import copy
+import inspect
 from collections.abc import Callable, Mapping
 from functools import partial, wraps
 from numbers import Real
@@ -72,6 +73,12 @@ class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
     n_features_in_: int
     fit_intercept: bool
     _column_spread: Array  # the standard deviations of the columns of X
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        # Each clone and set_params reads this signature, which is slow to work out.
+        if inspect.isfunction(init := vars(cls).get("__init__")):
+            vars(init)["__signature__"] = inspect.signature(init)
+        super().__init_subclass__(**kwargs)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(brought_up_to_date(type(self), state))
