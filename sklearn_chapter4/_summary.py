@@ -61,7 +61,8 @@ def summarize(
     sample_weight : float or array-like of shape (n_samples,), default=None
         The weights that were given to ``fit``. For a regressor they are precisions: a
         row of weight 2 has half the variance. For a classifier they are counts: it was
-        seen twice. Zero leaves a row out.
+        seen twice. So are class weights, except that robust errors allow for their
+        being no real rows. Zero leaves a row out.
     covariance : {"classical", "robust"}, default="classical"
         "classical" takes the model to be true, with equal noise in rows of equal
         weight. "robust" needs only independent rows: it is HC3 for a regressor, and the
@@ -143,7 +144,7 @@ def _require_an_answer(model: Any) -> None:
             advice = "Pass its best_estimator_."
         raise InvalidParameterError(
             "summarize takes a fitted estimator of sklearn_chapter4, or a pipeline "
-            f"that ends in one, not a {type(model).__name__}. {advice}"
+            f"that ends in one, not {model!r:.50}. {advice}"
         )
     check_is_fitted(model, "coef_")
     n_terms, n_outputs = fitted.theta_of(model).shape
@@ -198,7 +199,8 @@ class Summary:
     """The errors and diagnostics of a fitted model, as made by :func:`summarize`.
 
     It prints as a table, in a notebook too. It can be pickled, and holds no training
-    data. A number that does not apply or cannot be known is NaN.
+    data, unless a pipeline's own steps do. A number that does not apply or cannot be
+    known is NaN.
 
     The arrays have an entry for each term. With three or more classes they have the
     shape (n_classes - 1, n_terms): a row for each class after the first, which gives

@@ -262,7 +262,7 @@ def test_a_stream_is_summarised_on_all_its_chunks():
         (SoftmaxClassifier(l1_ratio=1), "L1 penalty"),
         (SoftmaxClassifierCV(alphas=2, l1_ratio=[0.5], cv=2), "L1 penalty"),
         (ManualRidge(positive=True), "holds x.* at zero"),
-        (LinearRegression(), "not a LinearRegression.*ManualLinearRegression"),
+        (LinearRegression(), "not LinearRegression.*ManualLinearRegression"),
         (GridSearchCV(ManualRidge(), {"alpha": [1]}), "best_estimator_"),
     ],
     ids=lambda value: type(value).__name__,

@@ -23,7 +23,7 @@ from .objective import Expansion, Objective
 from .sandwich import sandwich
 from .separation import settle
 from .terms import Gaps, estimate_terms, significance
-from .uncertainty import Uncertainty, critical_value
+from .uncertainty import Uncertainty, critical_value, times
 
 _HARMLESS = 0.1  # a distance from the optimum, in standard errors
 
@@ -59,16 +59,17 @@ def analyse(
         beta = objective.all_scores(columns.axes.basis @ end.gamma)
 
     L, flat = end.inverse_root_and_flat_directions()
-    inverse = L @ L.T
-    shrinkage = inverse @ objective.penalty if is_penalised else np.zeros((0, 0))
+    inverse = times(L, L.T)
+    shrinkage = times(inverse, objective.penalty) if is_penalised else np.zeros((0, 0))
     n_parameters, df_residual = degrees_of_freedom(problem, end.gamma.size, shrinkage)
     dispersion, unknown = dispersion_of(objective, fitted, df_residual), flat
     if is_robust:
         covariance, missed = sandwich(objective, end.gamma, L, class_factors)
         unknown = np.linalg.qr(np.hstack([flat, missed]))[0]
     else:
-        spread = inverse @ end.loss_hessian @ inverse if is_penalised else inverse
-        covariance = dispersion * spread / S
+        covariance = inverse * (dispersion / S)
+        if is_penalised:
+            covariance = times(times(covariance, end.loss_hessian), inverse)
 
     df = None if is_classifier else df_residual
     q = np.nan if is_penalised else critical_value(level, df)

@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import qr
+from scipy.linalg import lapack, qr
 
 from .._data.arrays import Array, Matrix, column_squares
 from .._data.design import Design
-from .._data.factor import triangular_solve
+from .._data.factor import scaled_cholesky, triangular_solve
 from .._solvers.direct.spectrum import decompose
+
+_MAX_CONDITION = 1e6  # of a Gram matrix whose inverse still has ten digits
 
 
 class Axes(NamedTuple):
@@ -37,38 +39,53 @@ class Columns(NamedTuple):
 def examine_columns(design: Design, l2: Array) -> Columns:
     """`l2` is each feature's penalty. The collinearity of X does not depend on it."""
     is_live = design.norms > 0
-    standard = decompose(design, np.where(is_live, design.norms**2, 1), penalised=False)
-    T = standard.directions() / standard.singular
+    T, condition = _standard_axes(design)
+    rank = T.shape[1]
     null_space: Matrix = np.zeros((design.n_features, 0))
-    if T.shape[1] < design.n_features:
-        null_space = _null_space(design, np.arange(design.n_features))
+    if rank < design.n_features:
+        null_space = _null_space(design, np.arange(design.n_features), rank)
     is_dependent = abs(null_space).sum(axis=1) > 0
-
     # VIF_j = 1 / (1 - R²_j) = var(x_j) (T T')_jj, for R²_j of x_j on the other columns.
-    vif = np.where(is_dependent, np.inf, column_squares(T.T * design.norms))
-    condition = np.inf if is_dependent[is_live].any() else 1.0
-    if condition == 1 and T.size:
-        core = standard.core
-        singular = standard.singular if core is None else np.linalg.svdvals(core)
-        condition = singular.max() / singular.min()
+    vif = np.where(is_dependent, np.inf, column_squares(T.T) * design.norms**2)
 
-    penalty = np.zeros(T.shape[1])
+    penalty = np.zeros(rank)
     if l2[is_live].any():
         ridge = decompose(design, l2)
         T = ridge.directions() / ridge.singular
         penalty = ridge.penalised / ridge.singular**2
     if l2.any() and is_dependent.any():
-        null_space = _null_space(design, np.flatnonzero(l2 == 0))
+        null_space = _null_space(design, np.flatnonzero(l2 == 0), rank)
     ones = int(design.fit_intercept)
     basis = np.zeros((design.n_features + 1, ones + T.shape[1]))
     basis[0, :ones], basis[1:, ones:] = 1.0, T
     axes = Axes(basis, l2, np.append(np.zeros(ones), penalty))
     sizes = 1e-8 * design.norms + 1e-10 * np.abs(design.centre[: design.n_features])
-    slack, condition = sizes @ abs(null_space), float(condition)
+    slack = sizes @ abs(null_space)
     return Columns(axes, vif, condition, ~is_live, is_dependent, null_space, slack)
 
 
-def _null_space(design: Design, chosen: Array) -> Matrix:
+def _standard_axes(design: Design) -> tuple[Array, float]:
+    """Return T with T'A'A T = I, and the condition number of the standardised A.
+
+    If A'A = R'R, then T = R⁻¹. Where that is inaccurate, T is made of singular vectors.
+    """
+    norms = design.norms
+    if design.gram is not None and norms.all():
+        correlations = design.gram / norms / norms[:, None]
+        R, rough_condition = scaled_cholesky(correlations)
+        if rough_condition < _MAX_CONDITION:
+            values = np.linalg.eigvalsh(correlations)
+            return lapack.dtrtri(R)[0] / norms[:, None], (values[-1] / values[0]) ** 0.5
+    spectrum = decompose(design, np.where(norms > 0, norms**2, 1), penalised=False)
+    T, singular = spectrum.directions() / spectrum.singular, spectrum.singular
+    if singular.size < np.count_nonzero(norms):
+        return T, np.inf
+    if spectrum.core is not None:
+        singular = np.linalg.svdvals(spectrum.core)
+    return T, singular.max() / singular.min() if singular.size else 1.0
+
+
+def _null_space(design: Design, chosen: Array, max_rank: int) -> Matrix:
     """Return N with A N = 0, made of the chosen columns, and zero for the uninvolved.
 
     A pivoted QR puts independent columns first: A = Q [R1 R2]. The others are the
@@ -81,7 +98,7 @@ def _null_space(design: Design, chosen: Array) -> Matrix:
         return each_feature[:, constant]
     noise = design.noise()[live]
     R, order = qr(design.columns(live) / noise, mode="r", pivoting=True)
-    rank = int((np.abs(R.diagonal()) > 1).sum())
+    rank = min(int((np.abs(R.diagonal()) > 1).sum()), max_rank)
     inverse = triangular_solve(R[:rank, :rank], np.eye(rank))
     shares = inverse @ R[:rank, rank:]
     # Leaving column j out of a combination costs |share| / |row j of R1⁻¹|.

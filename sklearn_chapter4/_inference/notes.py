@@ -8,6 +8,7 @@ from .._data.arrays import Array
 from .analysis import Analysis
 
 _MAX_NAMES = 20
+_PLAIN_CLASSIFIER = "SoftmaxClassifier(C=np.inf)"
 
 OTHER_DATA = (
     "This is not the data that the model was fitted to: the spread of {column} "
@@ -46,7 +47,7 @@ def notes_on(analysis: Analysis, names: Array, is_classifier: bool) -> Iterator[
             "The penalty biases the estimates towards zero. The standard errors show "
             "how much they vary between samples, not how far they are from the truth, "
             "so there are no p-values or intervals. For those, refit with "
-            f"{'C=np.inf' if is_classifier else 'alpha=0'}."
+            f"{_PLAIN_CLASSIFIER if is_classifier else 'alpha=0'}."
         )
     if is_constant.any():
         yield (
@@ -67,8 +68,9 @@ def notes_on(analysis: Analysis, names: Array, is_classifier: bool) -> Iterator[
     if found.is_flat.any() and is_classifier:
         yield (
             "The classes are separable, at least in part, so these terms have no "
-            f"finite estimate: {listed(names[found.is_flat])}. Use a penalty (a finite "
-            "C), or merge the classes or categories that are perfectly predicted."
+            f"finite estimate: {listed(names[found.is_flat])}. Penalise them (a finite "
+            "C), or merge the classes or categories that are empty or perfectly "
+            "predicted."
         )
         if len(coef := analysis.terms["coef"]) > 1 and np.isnan(coef[:, 1:]).all():
             yield (

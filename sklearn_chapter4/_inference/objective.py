@@ -54,7 +54,7 @@ class Expansion(NamedTuple):
 
     def _inverse_root(self, limit: float) -> Array:
         kept = self.curvatures > limit
-        return self.directions[:, kept] / np.sqrt(self.curvatures[kept])
+        return self.directions.compress(kept, axis=1) / np.sqrt(self.curvatures[kept])
 
     def newton_step(self) -> Array:
         """d = -H⁻¹ g."""
@@ -146,7 +146,8 @@ class Objective:
         if error < _NEARLY_PERFECT * design.null_errors[0]:
             correlations, error = design.by_rows.correlations(beta[1:, 0], 0)
         gradient = 2 * np.append(beta[0], -correlations) @ self.axes.basis
-        hessian = self._hessian(gamma) if self.stretch > _ROUGH_AXES else None
+        is_rough = self.stretch > _ROUGH_AXES and not self.axes.penalty.any()
+        hessian = self._hessian(gamma) if is_rough else None
         return self._with_penalty(gamma, error + beta[0, 0] ** 2, gradient, hessian)
 
     def expand(self, gamma: Array) -> Expansion:

@@ -44,10 +44,18 @@ class Uncertainty(NamedTuple):
         return np.where(is_unknown, np.nan, np.maximum(variances, 0.0))
 
 
+def times(A: Array, B: Array) -> Array:
+    """Return A @ B, which is cheap for a diagonal B, as all are in least squares."""
+    is_square = B.shape[0] == B.shape[1]
+    if is_square and np.count_nonzero(B) == np.count_nonzero(B.diagonal()):
+        return A * B.diagonal()
+    return A @ B
+
+
 def score_products(Z: Array, C: Array, K: int) -> Array:
     """Return (z ⊗ I)' C (z ⊗ I) for each row z: a matrix over the K scores."""
     n, r = Z.shape
-    half = (Z @ C.reshape(r, K * r * K)).reshape(n, K, r, K)
+    half = times(Z, C.reshape(r, K * r * K)).reshape(n, K, r, K)
     return np.einsum("ikjl,ij->ikl", half, Z)
 
 
