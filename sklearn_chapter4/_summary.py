@@ -1,7 +1,6 @@
 """Standard errors, tests and diagnostics for a fitted model."""
 
 import copy
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -194,7 +193,6 @@ def _warnings(model: Any, problem: Problem, found: Analysis, names: Array) -> li
     return []
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class Summary:
     """The errors and diagnostics of a fitted model, as made by :func:`summarize`.
 
@@ -292,6 +290,9 @@ class Summary:
     _has_weights: bool
     _is_penalised: bool
     _uncertainty: dict[str, Any]  # as plain values, which later releases can load
+
+    def __init__(self, **attributes: Any) -> None:
+        self.__dict__.update(attributes)
 
     def predict_interval(self, X: Any, kind: str = "mean") -> Any:
         """Return an interval around each prediction, at the summary's level.

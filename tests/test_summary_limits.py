@@ -35,6 +35,7 @@ from sklearn_chapter4 import (
     SoftmaxClassifierCV,
     summarize,
 )
+from sklearn_chapter4._inference.uncertainty import times
 
 pytestmark = [
     pytest.mark.filterwarnings("error::UserWarning"),
@@ -374,6 +375,16 @@ def test_only_to_frame_needs_pandas(monkeypatch):
 
 # Sparse and chunked rows
 
+
+def peak_memory(*arguments, **options):
+    with dask.config.set(scheduler="synchronous"), threadpool_limits(1):
+        tracemalloc.start()
+        summarize(*arguments, **options)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    return peak
+
+
 LAYOUTS = {
     "dense": np.asarray,
     "float32": np.float32,
@@ -417,12 +428,21 @@ def test_x_is_not_copied(model, layout, covariance):
     X = rng.normal(size=(100_000, 50)) * (rng.random((100_000, 50)) < 0.6)
     y = (X[:, 0] + rng.logistic(size=len(X)) > 0).astype(float)
     model, Z = clone(model).fit(X, y), LAYOUTS[layout](X)
-    with dask.config.set(scheduler="synchronous"), threadpool_limits(1):
-        tracemalloc.start()
-        summarize(model, Z, y, covariance=covariance)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-    assert peak < X.nbytes / 3
+    assert peak_memory(model, Z, y, covariance=covariance) < X.nbytes / 3
+
+
+@pytest.mark.parametrize("model", [ManualRidge(), SoftmaxClassifier()], ids=repr)
+def test_wide_data_needs_no_matrix_of_the_columns(model):
+    X, y, _ = data(2, n=20, p=2000)
+    assert peak_memory(clone(model).fit(X, y), X, y) < 2000**2 * 8 / 4
+
+
+def test_plain_least_squares_needs_no_eigenvectors_or_dense_products(monkeypatch):
+    X, y, _ = data()
+    monkeypatch.delattr(np.linalg, "eigh")
+    assert np.isfinite(summary_of(OLS, X, y).std_error).all()
+    # A dense product would spread the NaN along its row.
+    assert_array_equal(times(np.array([[np.nan, 1]]), np.diag([2, 3])), [[np.nan, 3]])
 
 
 @pytest.mark.parametrize("model, passes", [(OLS, 1), (LOGIT, 4)], ids=["ols", "two"])

@@ -95,7 +95,7 @@ class Objective:
         design, self.basis = problem.design, axes.basis
         squares = column_squares(axes.basis[1:] * design.norms[:, None])
         self.stretch = np.sqrt(squares.max(initial=0.0))
-        is_wide = 2 * n_axes < n_terms  # then the axes are also the cheaper
+        is_wide = 2 * n_axes < n_terms  # then sums on the axes need far less memory
         if self.stretch and (exact or is_wide or self.stretch > _MAX_STRETCH):
             ones = int(design.fit_intercept)
             design = on_axes(design, axes.basis[:, ones:])

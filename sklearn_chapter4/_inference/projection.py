@@ -14,7 +14,8 @@ from .._data.design import Centred, Design
 from .._data.moments import Moments
 from .._data.rows import Rows, RowSource, Sums, add_sums
 
-_PIECE_ENTRIES, _PIECE_ROWS = 2**17, 256  # 1 MiB, unless that is too few rows for BLAS
+# A piece's dense values take 1 MiB, unless that leaves too few rows for BLAS.
+_PIECE_ENTRIES, _PIECE_ROWS = 2**17, 256
 
 
 def project(block: Rows, offset: Array, M: Array) -> Array:
