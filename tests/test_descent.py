@@ -2,6 +2,7 @@
 
 import pickle
 import re
+import tracemalloc
 
 import numpy as np
 import outside_data
@@ -439,3 +440,63 @@ def test_a_noisy_run_that_still_descends_goes_on():
     model = GDRegressor(learning_rate=0.005, batch_size=1, max_iter=300, random_state=0)
     with pytest.warns(ConvergenceWarning, match="Raise max_iter"):
         assert model.fit(X, y).n_iter_ == 300
+
+
+def hashed(cls, n=240, p=2**12):
+    """Rows of about twenty words from a Zipf law."""
+    r = np.random.default_rng(0)
+    places = np.arange(n).repeat(20), r.zipf(1.2, 20 * n) % (p - 1) + 1
+    X = sparse.csr_array((np.full(20 * n, 0.2), places), shape=(n, p))
+    scores = X @ r.normal(size=(p, 3))
+    scores -= scores.mean(axis=0)
+    if cls is GDRegressor:
+        return X, scores[:, 0], {}
+    return X, scores.argmax(axis=1), {"classes": [0, 1, 2]}
+
+
+@both
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"batch_size": 1},
+        {"batch_size": 1, "l1_ratio": 0.1},
+        {"batch_size": 100},
+        {"batch_size": 4, "learning_rate": 0.1, "schedule": "invscaling"},
+    ],
+)
+def test_a_chunk_on_its_own_columns_equals_it_on_all(cls, settings):
+    (X, y, extra), s = hashed(cls), weights(240)
+    if "learning_rate" not in settings:
+        X = sparse.hstack([1e9 + np.arange(240.0)[:, None], X], format="csr")
+    narrow = GDRegressor(alpha=0.01) if cls is GDRegressor else cls()
+    narrow.set_params(random_state=0, **settings)
+    whole = clone(narrow).set_params(penalty_weights=np.ones(X.shape[1]))
+    for rows in np.split(np.arange(240), 4):
+        for model in narrow, whole:
+            model.partial_fit(X[rows], y[rows], sample_weight=s[rows], **extra)
+    names = ["coef_", "intercept_", "loss_curve_", "standardized_coef_"]
+    for name in names:
+        assert_allclose(getattr(narrow, name), getattr(whole, name), 1e-6, 1e-10)
+
+
+def test_a_chunk_costs_its_non_zeros_and_a_copy():
+    X, y, _ = hashed(GDRegressor, p=2**18)
+    model = GDRegressor(batch_size=1, learning_rate=0.1).partial_fit(X[:100], y[:100])
+    before = pickle.dumps(model)
+    with pytest.raises(ValueError, match="diverged"):
+        model.partial_fit(1e3 * X[100:], y[100:])
+    assert pickle.dumps(model) == before
+    tracemalloc.start()
+    model.partial_fit(X[100:], y[100:])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5 * model.coef_.nbytes  # the coefficients and three moments
+
+
+def test_one_pass_over_rare_words_nears_the_optimum():
+    X, y, extra = hashed(SoftmaxClassifier, n=5000)
+    model = SoftmaxClassifier(batch_size=1, random_state=0)
+    for rows in np.split(np.arange(3000), 30):
+        model.partial_fit(X[rows], y[rows], **extra)
+    best = SoftmaxClassifier().fit(X[:3000], y[:3000])
+    assert model.score(X[3000:], y[3000:]) > best.score(X[3000:], y[3000:]) - 0.02

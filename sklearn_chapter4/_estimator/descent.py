@@ -28,6 +28,7 @@ from .docs import shared_docs
 from .held_out import draw_held_out, naming_validation_rows
 from .parameters import AUTO, NON_NEGATIVE, NONE
 from .stored import AddedAttribute
+from .used_columns import UsedColumns, can_narrow
 from .warnings import warn, warn_if_short
 
 # tol="auto" aims at the optimum, unless noisy batches put that out of reach. Plain
@@ -142,6 +143,23 @@ class DescentModel(LinearModel, ABC):
             self._seed = (_seed_of_number if is_number else _seed)(self.random_state)
         elif rows.in_memory is not None and not rows.n_rows:
             return self  # a chunk without weight
+        if initial is None and can_narrow(self, rows):
+            narrow, used = rows.without_empty_columns()
+            if used is not None:
+                columns = UsedColumns(self, used, continues)
+                columns.restore(*self._run(narrow, data, continues, None, given))
+                return self
+        self._run(rows, data, continues, initial, given)
+        return self
+
+    def _run(
+        self,
+        rows: AnyRows,
+        data: Data,
+        continues: bool,
+        initial: tuple[Any, Any] | None,
+        given: Data,
+    ) -> tuple[Problem, Descent]:
         is_stream = initial is None
         rows, held_out = self._split(rows, given, is_stream)
         settings = self._solver_settings(rows, is_stream)
@@ -172,7 +190,7 @@ class DescentModel(LinearModel, ABC):
                     self._report_divergence(problem, how, result)
                 history.record(self, result, validation, path)
             self._warn(problem, how, result, validation)
-        return self
+        return problem, how
 
     def _solver_settings(self, rows: AnyRows, is_stream: bool) -> Settings:
         method, state = self._method(is_stream), vars(self)

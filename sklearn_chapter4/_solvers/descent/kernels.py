@@ -3,7 +3,7 @@
 A model here is θ transposed: a row for each output, with the intercept first.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,20 +11,10 @@ from ..._data.arrays import Array
 from ..._model.losses import HuberLoss, LogisticLoss, Loss, SoftmaxLoss, SquaredLoss
 from ..compiled import kernel, prefetch, sparse_dot
 
-
-def _with(**options: bool) -> Any:
-    def compile_(function: Any) -> Any:
-        made = kernel(reorder=True)(function)
-        getattr(made, "targetoptions", {}).update(options)
-        return made
-
-    return compile_
-
-
 # These allocate nothing, so they need no reference counts, which would otherwise be
 # changed for each array of a tuple at each row. Python never calls the parts.
-_loop = _with(_nrt=False, no_cfunc_wrapper=True)
-_part = _with(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+_loop = kernel(reorder=True, _nrt=False, no_cfunc_wrapper=True)
+_part = kernel(reorder=True, _nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
 _SQUARED, _HUBER, _LOGISTIC, _SOFTMAX = range(4)
 _KINDS = {
@@ -344,3 +334,21 @@ def batch_steps(
                 w, eta = thetas[t, k, j], rates[t] * steps[j]
                 w -= eta * (gradient[k, j] + penalty.l2[j] * w)
                 thetas[t + 1, k, j] = w - _clip(w, eta * penalty.l1[j])
+
+
+@_loop
+def add_zeros(
+    origin: Array,
+    offset: Array,
+    variance: Array,
+    share: float,
+    new_offset: Array,
+    new_variance: Array,
+    new_spread: Array,
+) -> None:
+    """Write the moments of columns that keep `share` of the weight, and gain zeros."""
+    for j in range(origin.size):
+        mean = origin[j] + offset[j]
+        new_offset[j] = share * mean - origin[j]
+        new_variance[j] = share * (variance[j] + (1 - share) * mean * mean)
+        new_spread[j] = np.sqrt(new_variance[j])

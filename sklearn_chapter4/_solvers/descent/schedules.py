@@ -6,23 +6,23 @@ from typing import Any
 import numpy as np
 
 from ..._data.arrays import Array
+from ..settings import Descent
 
 Rates = Callable[[Array], Array]
 
 
-def scheduled(rate: float, schedule: Any, decay_steps: float, power_t: float) -> Rates:
-    if callable(schedule):
-        return lambda t: rate * _checked(schedule, t)
-    if schedule == "inverse":
-        return lambda t: rate / (1 + t / decay_steps)
-    if schedule == "invscaling":
-        return lambda t: rate * np.exp(-power_t * np.log(t + 1.0))  # faster than **
+def rates_of(how: Descent, rate: float) -> Rates:
+    rate, is_noisy = float(rate), how.batch_size or how.is_stream
+    if callable(how.schedule):
+        return lambda t: rate * _checked(how.schedule, t)
+    if how.schedule == "inverse":
+        return lambda t: rate / (1 + t / how.decay_steps)
+    if how.schedule == "invscaling":
+        return lambda t: rate * np.exp(-how.power_t * np.log(t + 1.0))  # faster than **
+    if how.schedule == "auto" and is_noisy and not how.is_textbook:
+        # Hold the rate while the start is being forgotten, then let the noise die down.
+        return lambda t: rate / np.sqrt(1 + t * rate / 5)
     return lambda t: np.full(t.shape, rate)
-
-
-def settling(rate: float) -> Rates:
-    """Hold the rate while the start is being forgotten, then let the noise die down."""
-    return lambda t: rate / np.sqrt(1 + t * rate / 5)
 
 
 def _checked(schedule: Any, t: Array) -> Array:

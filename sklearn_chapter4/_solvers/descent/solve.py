@@ -13,12 +13,12 @@ from .. import huber
 from ..conjugate_gradient import conjugate_gradient
 from ..driver import Watcher, drive
 from ..newton import solve as newton
-from ..result import Iterate, Result, Status
+from ..result import Iterate, Result, Status, Tolerance
 from ..settings import Descent, Settings
 from .batch import batch_descent, compiled_batch_descent
 from .cost import Cost
 from .noise_floor import NoiseFloor
-from .schedules import Rates, scheduled, settling
+from .schedules import rates_of
 from .step_size import MAX_GRAM_FEATURES, Coordinates, stable_rate
 
 
@@ -45,7 +45,6 @@ def solve(
 ) -> Result:
     how = settings.descent
     assert how is not None and start is not None
-    tolerance = settings.tolerance(problem.null_model[1])
     if how.batch_size is not None:
         run = _in_batches(problem, settings, start)
     elif not how.is_accelerated:
@@ -56,7 +55,7 @@ def solve(
         run = Run("conjugate gradients", 0.0, _conjugate(problem, start), np.asarray)
     else:
         return newton.solve(problem, settings, start, watchers)
-    floor = None
+    floor, tolerance = None, _tolerance(problem, settings)
     if run.noisy_cost and tolerance and not how.early_stopping:
         floor = NoiseFloor(run.noisy_cost, tolerance, settings.max_iter)
         watchers = [*watchers, floor]
@@ -73,6 +72,11 @@ def solve(
     return result
 
 
+def _tolerance(problem: Problem, settings: Settings) -> Tolerance | None:
+    """Without a `tol`, spare the pass that the null model takes."""
+    return None if settings.tol is None else settings.tolerance(problem.null_model[1])
+
+
 def _on_all_rows(
     problem: Problem, settings: Settings, theta: Array, is_watched: bool
 ) -> Run:
@@ -82,16 +86,13 @@ def _on_all_rows(
     else:
         coordinates = Coordinates.scaled(problem, how.seen or problem.design.moments)
         rate = min(stable_rate(problem, coordinates, None), 1.0)
-    cost, model = (
-        Cost(problem, coordinates, not how.is_stream),
-        coordinates.to_model(theta),
-    )
-    rates = _rates(how, rate, is_noisy=how.is_stream)
+    cost = Cost(problem, coordinates, not how.is_stream)
+    model, rates = coordinates.to_model(theta), rates_of(how, rate)
     updates = range(how.t, how.t + settings.max_iter)
     if cost.table is None:
         states = batch_descent(cost, model, rates, updates)
     else:
-        tolerance = settings.tolerance(problem.null_model[1])
+        tolerance = _tolerance(problem, settings)
         states = compiled_batch_descent(
             cost, model, rates, updates, tolerance, is_watched
         )
@@ -104,10 +105,8 @@ def _in_batches(problem: Problem, settings: Settings, theta: Array) -> Run:
     how = settings.descent
     name = "stochastic descent" if how.batch_size == 1 else "mini-batch descent"
     kind = stochastic.Epochs if how.is_textbook else stochastic.ScaledEpochs
-    epochs, numbers = (
-        kind(problem, how),
-        range(how.epoch, how.epoch + settings.max_iter),
-    )
+    epochs = kind(problem, how)
+    numbers = range(how.epoch, how.epoch + settings.max_iter)
     coordinates = epochs.cost.coordinates
     if how.is_accelerated:
         theta = problem.to_theta(newton.starting_beta(problem, theta))
@@ -115,17 +114,11 @@ def _in_batches(problem: Problem, settings: Settings, theta: Array) -> Run:
             epochs, coordinates.to_model(theta), numbers
         )
         return Run(f"variance-reduced {name}", 0.0, states, coordinates.to_theta)
-    model, rates = coordinates.to_model(theta), _rates(how, epochs.rate, is_noisy=True)
+    model, rates = coordinates.to_model(theta), rates_of(how, epochs.rate)
     needs_gap = how.early_stopping or settings.tol is not None
     states = stochastic.stochastic_descent(epochs, model, rates, numbers, needs_gap)
     noisy = epochs.cost if how.schedule in ("auto", "constant") else None
     return Run(name, epochs.rate, states, coordinates.to_theta, noisy)
-
-
-def _rates(how: Descent, rate: float, is_noisy: bool) -> Rates:
-    if is_noisy and how.schedule == "auto" and not how.is_textbook:
-        return settling(rate)
-    return scheduled(float(rate), how.schedule, how.decay_steps, how.power_t)
 
 
 def _conjugate(problem: Problem, theta: Array) -> Iterator[Iterate]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,17 +51,22 @@ class Coordinates(NamedTuple):
         return thetas
 
 
-def stable_rate(problem: Problem, coordinates: Coordinates, batch: int | None) -> float:
+def stable_rate(
+    problem: Problem, coordinates: Coordinates, batch: int | None, centred: Any = None
+) -> float:
     """Return a rate at which batches of this size descend; `None` is all rows.
 
     Batch descent is stable below 2 / L, with L the largest curvature of the cost. A
     batch of k rows adds 1 / k of the curvature of the steepest row, and its noise
-    calls for half the rate.
+    calls for half the rate. `centred` holds the rows of X - centre, if those are not X.
     """
     if batch is None:
         return 1 / (_top_curvature(problem, coordinates) or 1.0)
     whole = _top_curvature(problem, coordinates) if batch > 1 else 0.0
-    curvature = (1 - 1 / batch) * whole + _steepest_row(problem, coordinates) / batch
+    steepest = _steepest_row(
+        problem, centred or problem.design.source, coordinates.steps
+    )
+    curvature = (1 - 1 / batch) * whole + steepest / batch
     return 1 / (2 * curvature or 1.0)
 
 
@@ -84,9 +89,8 @@ def _top_curvature(problem: Problem, coordinates: Coordinates) -> float:
     return length
 
 
-def _steepest_row(problem: Problem, coordinates: Coordinates) -> float:
-    moments, steps = problem.design.moments, coordinates.steps
-    rows = problem.design.source.shifted(coordinates.centre)
+def _steepest_row(problem: Problem, rows: Rows, steps: Array) -> float:
+    moments = problem.design.moments
     (lengths,) = rows.reduce(partial(_longest_row, steps=steps))
     bound = problem.loss.max_curvature * problem.loss_weight
     longest = max(lengths) * moments.n_rows / moments.weight

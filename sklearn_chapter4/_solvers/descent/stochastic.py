@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from ..._data.arrays import Array
+from ..._data.moments import Moments
 from ..._data.rows import Rows
 from ..._data.threads import own_threads
 from ..._model.problem import Problem
@@ -23,6 +24,13 @@ _WORK_A_CALL = 2**25  # a compiled call is short, so that Ctrl-C is heard
 # Speed: one pass over the data gives the costs of this many epochs, and from this many
 # rows on, their orders are worth drawing on another thread (stochastic, five epochs).
 _EPOCHS_A_PASS, _MANY_ROWS = 8, 10**4
+
+# A stream sees a rare column only a few times, and must learn from each. So its step
+# is that of a standardised column, until it occurs in under one batch of this many.
+_RARE = 200
+# Speed: filling in a sparse column to centre it costs as much as the one epoch on a
+# chunk, so there its mean must be this many standard deviations (stream).
+_FAR_IN_A_CHUNK = 2.0
 
 
 class Epochs:
@@ -103,29 +111,48 @@ class ScaledEpochs(Epochs):
     """Steps in centred, scaled coordinates, at a rate that the data sets."""
 
     def _prepare(self, rows: Rows) -> tuple[Rows, Coordinates]:
-        problem, p = self.problem, rows.n_features
-        moments = self.how.seen or problem.design.moments
-        self.per_density = np.ones(p + 1)
+        problem, moments = self.problem, self.how.seen or self.problem.design.moments
         if rows.is_sparse:
-            # Centre the columns that are mostly filled anyway; the others stay sparse.
-            filled = np.abs(moments.mean[:p]) > moments.spread[:p]
-            centre, steps = Coordinates.scaled(problem, moments, filled)
-            rows = rows.shifted(centre)
-            if not rows.X.data.all():  # stored zeros would count as occurrences
-                rows = replace(rows, X=rows.X.copy())
-                rows.X.eliminate_zeros()
-            counts = np.bincount(rows.X.indices, minlength=p)
-            self.per_density[1:] = rows.n_rows / np.maximum(counts, 1)
-            # A rare column is scaled by its size in the batches where it occurs.
-            steps = steps / np.maximum(self.per_density / self.size, 1.0)
+            rows, coordinates, self.per_density = self._for_sparse(rows, moments)
+            centre, centred = None, rows
         else:
-            centre, steps = Coordinates.scaled(problem, moments)
-        coordinates = Coordinates(centre, steps)
-        self.rate = min(stable_rate(problem, coordinates, self.size), 0.5)
+            coordinates, self.per_density = Coordinates.scaled(problem, moments), 1.0
+            centre, centred = coordinates.centre, rows.shifted(coordinates.centre)
+        self.rate = min(stable_rate(problem, coordinates, self.size, centred), 0.5)
         l1, l2 = (part[:, 0] * self.per_density for part in problem.penalty[:2])
+        steps = coordinates.steps
+        if rows.is_sparse:  # the L2 step of a rare column must not overshoot zero
+            steps = steps / np.maximum(self.rate * steps * l2 / self.size, 1.0)
         self.penalty = kernels.Penalty(l1, l2, problem.has_l1, False)
-        self.scaling = None if rows.is_sparse else centre, steps
+        self.scaling = centre, steps
         return rows, coordinates
+
+    def _for_sparse(
+        self, rows: Rows, moments: Moments
+    ) -> tuple[Rows, Coordinates, Any]:
+        """Return the rows to step on, the coordinates, and 1 / each column's density.
+
+        Only columns that are mostly filled are centred, so the others stay sparse.
+        """
+        p, size, is_stream = rows.n_features, self.size, self.how.is_stream
+        far = _FAR_IN_A_CHUNK if is_stream else 1.0
+        filled = np.abs(moments.mean[:p]) > far * moments.spread[:p]
+        centre, steps = Coordinates.scaled(self.problem, moments, filled)
+        rows = rows.shifted(centre)
+        if not rows.X.data.all():  # stored zeros would count as occurrences
+            rows = replace(rows, X=rows.X.copy())
+            rows.X.eliminate_zeros()
+        columns = rows.X.indices.astype(np.intp) + 1
+        counts = np.bincount(columns, minlength=p + 1)
+        counts[0] = rows.n_rows
+        per_count = 1 / np.maximum(counts, 1)
+        if is_stream:
+            squares = np.bincount(columns, rows.X.data**2, p + 1) * per_count
+            rarity = steps * self.problem.loss.max_curvature * squares / _RARE
+        else:  # a rare column is scaled by its size in the batches where it occurs
+            rarity = rows.n_rows * per_count
+        steps = steps * (counts > 0) / np.maximum(rarity / size, 1.0)
+        return rows, Coordinates(centre, steps), rows.n_rows * per_count
 
     def _steps(self, model: Any, schedule: Any, anchor: Evaluation | None) -> None:
         if anchor is None:
