@@ -43,6 +43,9 @@ def as_matrix(X: Any) -> Matrix:
         return X
     if sparse.issparse(X) and X.format in ("csr", "csc") and X.ndim == 2:
         X = _checked_structure(X)
+        is_ready = X.format == "csr" and X.dtype == np.float64 and min(X.shape) > 0
+        if is_ready and X.has_canonical_format:
+            return X
     kind = getattr(getattr(X, "dtype", None), "kind", "")
     if kind in ("U", "S", "M", "m"):
         raise ValueError(_NOT_NUMBERS.format(problem=f"its dtype is {X.dtype}"))
