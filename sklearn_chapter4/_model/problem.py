@@ -35,7 +35,8 @@ class Point(NamedTuple):
     beta: Array
     cost: float
     gradient: Array  # with respect to beta, of all but the L1 term
-    curvature: Array  # the loss's mean second derivative in each output's score
+    curvature: Any  # the loss's mean second derivative in each output's score, or
+    slopes: Any = None  # each row's slopes, from which that follows
 
 
 class Problem:
@@ -165,13 +166,16 @@ class Problem:
         live = np.repeat(self.variances[block, 0] > 0, K)
         return self._mean(sums, beta, block.size * K)[0] * np.outer(live, live)
 
-    def _mean(self, sums: Callable[..., Sums], beta: Array, width: int = 0) -> Sums:
-        """Return the weighted mean over all rows of what `sums` adds up on a block."""
+    def over_rows(self, sums: Callable[..., Sums], beta: Array, width: int = 0) -> Sums:
+        """Add up `sums(block, model)` over the blocks of rows, with beta's `Scorer`."""
         view, W = self.design.by_rows, beta[1:]
-        model = _Scorer(self.loss, W, beta[0] - view.offset @ W, self.baseline[0])
+        model = Scorer(self.loss, W, beta[0] - view.offset @ W, self.baseline[0])
         width = width or _LOSS_WORK * beta.shape[1]
-        totals = view.shifted.reduce(partial(sums, model=model), width)
-        return tuple(total / view.moments.weight for total in totals)
+        return view.shifted.reduce(partial(sums, model=model), width)
+
+    def _mean(self, sums: Callable[..., Sums], beta: Array, width: int = 0) -> Sums:
+        weight = self.design.moments.weight
+        return tuple(total / weight for total in self.over_rows(sums, beta, width))
 
 
 class LeastSquares(Problem):
@@ -208,7 +212,7 @@ def make_problem(design: Design, loss: Loss, *rest: Any) -> Problem:
     return (LeastSquares if loss.is_quadratic else Problem)(design, loss, *rest)
 
 
-class _Scorer(NamedTuple):
+class Scorer(NamedTuple):
     loss: Loss
     W: Array
     bias: Array
@@ -226,7 +230,7 @@ class _Scorer(NamedTuple):
         return self.loss.evaluate(self.scores(block), block.Y[:, 0] - self.baseline)
 
 
-def _loss_sums(block: Rows, model: _Scorer, cap: float) -> Sums:
+def _loss_sums(block: Rows, model: Scorer, cap: float) -> Sums:
     """`model` holds several models side by side, and each gets its own sum."""
     y, s = block.Y[:, 0] - model.baseline, block.row_weights
     each = model.scores(block).reshape(-1, model.loss.n_outputs, y.size)
@@ -235,7 +239,7 @@ def _loss_sums(block: Rows, model: _Scorer, cap: float) -> Sums:
     )
 
 
-def _gradient_sums(block: Rows, model: _Scorer) -> Sums:
+def _gradient_sums(block: Rows, model: Scorer) -> Sums:
     """m ∇ = X' slopes: 2 X'(Xθ - y) for the MSE, and X'(P - Y) for the softmax."""
     losses, slopes = model.evaluate(block)
     s = block.row_weights
@@ -244,7 +248,7 @@ def _gradient_sums(block: Rows, model: _Scorer) -> Sums:
     return losses @ s, block.left_times(slopes).T, slopes.sum(axis=1), curvature
 
 
-def _hessian_sums(block: Rows, model: _Scorer, features: Array, offset: Array) -> Sums:
+def _hessian_sums(block: Rows, model: Scorer, features: Array, offset: Array) -> Sums:
     """m ∇² = Σ (x x') ⊗ (the loss's second derivatives), with a 1 in front of x."""
     slopes, block = model.evaluate(block)[1], block.with_columns(features)
     P = model.loss.coupling(slopes, block.Y[:, 0])

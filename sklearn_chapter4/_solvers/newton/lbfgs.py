@@ -1,150 +1,146 @@
 """Preconditioned L-BFGS: steps that learn the curvature from the last few gradients.
 
-The method corrects a first guess at the Hessian, and the better that guess, the fewer
-steps it needs. With an L1 term it works within one orthant at a time, where that term
-is linear (after Andrew and Gao's OWL-QN), and stops coefficients at zero.
+The method corrects a first guess at the Hessian, the preconditioner, and the better
+that guess, the fewer steps it needs. With an L1 term it works within one orthant at a
+time, where that term is linear (after Andrew and Gao's OWL-QN), and stops coefficients
+at zero.
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator
-from functools import cache, partial
-from itertools import count
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
+from scipy.linalg.blas import daxpy, ddot
 
 from ..._data.arrays import Array
-from ..._model.problem import Point, Problem
-from ..descent.gap_estimate import Valleys
-from ..result import Iterate, Tolerance
-from .curvature import MAX_MATRIX_SIDE, Curvature, Diagonal, Hessian, Whitening
+from ..._model.problem import Point
+from ..result import PROMISE, Iterate, Tolerance
+from .gap import WeakColumns, gap_bound
 from .line_search import line_search
+from .objective import Objective
+from .preconditioners import Preconditioner
+from .renewal import Renewal
 
-# The expected decrease misses directions that the steps have not explored yet.
-_CAUTION = 100
+# The gap is taken to be this many times the decrease that the next step expects. Under
+# an L1 term no bound backs that up. Steps by the Hessian of all rows gain digits so
+# fast that they can aim well beyond the tolerance, for the sake of the coefficients.
+_CAUTION, _L1_CAUTION, _NEWTON_AIM = 10, 100, 1e4
+# A bound is far above the gap. At the default tol of 1e-10 it must keep the promise.
+_BOUND_SLACK = PROMISE / 1e-10
+
+# Speed: the pairs take up to this many entries, and number between these (softmax on
+# news20; the descent of GDRegressor, which has only a diagonal to start from).
+_PAIR_ENTRIES, _FEWEST_PAIRS, _MOST_PAIRS = 2**20, 4, 60
 
 Pair = tuple[Array, Array, float]  # a step, the change of gradient, and their product
 
 
-def whitening_price(n_rows: int, n_features: int, n_outputs: int) -> float:
-    """Return about how many gradients whitening costs; zero if only a few."""
-    if n_features > MAX_MATRIX_SIDE:
-        return np.inf
-    gradient = n_rows * n_features * (1 + n_outputs / 5) + 10**5
-    price = n_features**2 * (n_features + n_rows / 25) // gradient
-    return price if price > 10 else 0
-
-
-def hessian_price(problem: Problem, side: int) -> int:
-    """Return about how many gradients a Hessian of `side` coefficients costs."""
-    q, K = problem.shape
-    return side**2 // (360 * K + 6 * q * K)
-
-
 def lbfgs(
-    problem: Problem, beta: Array, tolerance: Tolerance | None, *, whiten: bool
+    objective: Objective, point: Point, tolerance: Tolerance | None, renewal: Renewal
 ) -> Iterator[Iterate]:
-    """Yield the iterates. Without `whiten`, the first guess only scales the columns."""
-    whiten = whiten and not problem.has_l1
-    renewals = _renewals(problem) if whiten else iter([np.inf])
-    guess: Curvature = Diagonal(problem)
-    memory = min(max(2**20 // beta.size, 4), 20 if whiten else 60)
+    memory = min(max(_PAIR_ENTRIES // point.beta.size, _FEWEST_PAIRS), _MOST_PAIRS)
     pairs: deque[Pair] = deque(maxlen=memory)
-    point, length, age, renewal = problem.evaluate(beta), 0.0, 0, next(renewals)
-    costs, valleys = deque([point.cost], maxlen=10), Valleys(problem, _CAUTION**2)
+    costs, length = deque([point.cost], maxlen=10), 0.0
+    weak, has_l1 = WeakColumns(objective), objective.has_l1
+    caution = _L1_CAUTION if has_l1 else _CAUTION
     while True:
-        if age == renewal:
-            is_first = isinstance(guess, Diagonal)
-            guess = Whitening(problem) if is_first else Hessian(problem, point.beta)
-            renewal = next(renewals, np.inf)
+        if renewal.step(point):
             pairs.clear()
-        slope = _steepest(problem, point)
-        direction = _direction(problem, point, slope, pairs, guess)
+        slope = point.gradient
+        if has_l1:
+            slope = objective.penalty.steepest_slope(point.beta, slope)
+        direction = _direction(objective, point, slope, pairs, renewal.current)
         decrease = max(-float(np.vdot(slope, direction)) / 2, 0.0)
-        # A diagonal guess is blind to valleys, so a Newton step looks along them.
-        is_blind = isinstance(guess, Diagonal)
-        newton = cache(partial(valleys.newton_step, point)) if is_blind else None
-        recent = costs[0] - point.cost if is_blind else 0.0
-        state = _iterate(problem, point, max(decrease, recent), length, newton)
-        first_gap, found = state.gap, None
-        if length:
-            if tolerance and tolerance.is_met(state):
-                state = state.sharpened()
-            yield state
-        if state.gap == first_gap:  # unless the Newton step has been found to see more
-            found = line_search(
-                problem, point, direction, -2 * decrease, problem.has_l1
-            )
-        if not found and newton and (state.gap > first_gap or not pairs):
-            found = line_search(problem, point, newton()[0], -newton()[1])
-        if not found and not pairs:
-            yield _iterate(problem, point, decrease, length, newton)
-            return
-        if not found:
+        expected = max(decrease, costs[0] - point.cost) if has_l1 else decrease
+        check = _Check(renewal, weak, point, caution * expected, tolerance)
+        gap = min((_NEWTON_AIM if renewal.is_exact else caution) * expected, point.cost)
+        if is_near := tolerance is not None and gap <= tolerance.target(point.cost):
+            gap = max(gap, check.gap())
+        if length or is_near:
+            yield Iterate(point.beta, point.cost, gap, check.gap, length)
+
+        search, found = partial(line_search, objective, point), None
+        if check.newton is not None and check.newton[1] > caution * expected:
+            found = search(check.newton[0], -check.newton[1])
+        found = found or search(direction, -2 * decrease, has_l1)
+        if not found and pairs:  # try again without them
             pairs.clear()
             length = 0.0
             continue
+        if not found and not renewal.has_hessian_at(point):
+            step, gain = check.newton or weak.newton_step(point)
+            found = search(step, -gain)
+        if not found:
+            check = _Check(renewal, weak, point, caution * decrease, tolerance)
+            yield Iterate(point.beta, point.cost, check.gap())
+            return
         (point, length), earlier = found, point
-        step, change = point.beta - earlier.beta, point.gradient - earlier.gradient
-        if (product := float(np.vdot(step, change))) > 0:
+        step = (point.beta - earlier.beta).ravel()
+        change = (point.gradient - earlier.gradient).ravel()
+        if (product := ddot(step, change)) > 0:
             pairs.append((step, change, product))
         costs.append(point.cost)
-        age += 1
 
 
-def _renewals(problem: Problem) -> Iterator[float]:
-    """Yield the iteration at which to whiten, then those that measure the Hessian.
+class _Check:
+    """Looks for gains that the steps have overlooked, before a fit may end."""
 
-    Each comes once the gradients since the last have cost as much as it will.
-    """
-    q, K = problem.shape
-    first = whitening_price(problem.design.moments.n_rows, q - 1, K)
-    if q * K > MAX_MATRIX_SIDE:
-        return iter([first])
-    return count(first, 5 + hessian_price(problem, q * K))
+    def __init__(
+        self,
+        renewal: Renewal,
+        weak: WeakColumns,
+        point: Point,
+        estimate: float,
+        tolerance: Tolerance | None,
+    ) -> None:
+        self.renewal, self.weak, self.point = renewal, weak, point
+        self.estimate, self.tolerance = estimate, tolerance
+        self.newton: tuple[Array, float] | None = None  # in the weak columns, if taken
+        self._is_done = False
 
+    def gap(self) -> float:
+        renewal, point, objective = self.renewal, self.point, self.weak.objective
+        if not self._is_done and not renewal.has_hessian_at(point):
+            if not objective.has_l1:
+                bound = gap_bound(objective, point, renewal.diagonal.diagonal(point))
+                self.estimate = max(self.estimate, bound / _BOUND_SLACK)
+            if self._might_pass():
+                self.newton = self.weak.newton_step(point)
+                self.estimate = max(self.estimate, self.newton[1])
+        self._is_done = True
+        return min(self.estimate, point.cost)
 
-def _iterate(
-    problem: Problem,
-    point: Point,
-    decrease: float,
-    length: float,
-    newton: Callable[[], tuple[Array, float]] | None,
-) -> Iterate:
-    gap = min(_CAUTION * decrease, point.cost)
-    sharper = (lambda: min(max(gap, newton()[1]), point.cost)) if newton else None
-    return Iterate(point.beta, point.cost, gap, sharper, length)
-
-
-def _steepest(problem: Problem, point: Point) -> Array:
-    """Return the gradient; at a kink of the L1 term, the shortest subgradient."""
-    if not problem.has_l1:
-        return point.gradient
-    return problem.penalty.steepest_slope(point.beta, point.gradient)
+    def _might_pass(self) -> bool:
+        state = Iterate(self.point.beta, self.point.cost, self.estimate)
+        return self.tolerance is not None and self.tolerance.is_acceptable(state)
 
 
 def _direction(
-    problem: Problem,
+    objective: Objective,
     point: Point,
     slope: Array,
     pairs: deque[Pair],
-    guess: Curvature,
+    guess: Preconditioner,
 ) -> Array:
-    """Return -H^-1 slope, by the two-loop recursion."""
-    usable = list(pairs)
-    if problem.has_l1:  # coefficients held at zero take no part
-        free = (point.beta != 0) | (slope != 0)
+    """Return -H^-1 slope, by the two-loop recursion. daxpy(x, y, n, a) is y += a x."""
+    usable, shape, size = list(pairs), slope.shape, slope.size
+    if objective.has_l1:  # coefficients held at zero take no part
+        free = ((point.beta != 0) | (slope != 0)).ravel()
         masked = ((step * free, change * free) for step, change, _ in pairs)
-        usable = [(s, y, sy) for s, y in masked if (sy := float(np.vdot(s, y))) > 0]
-    q, shares = -slope, []
+        usable = [(s, y, sy) for s, y in masked if (sy := ddot(s, y)) > 0]
+    q, shares = -slope.ravel(), []
     for step, change, product in reversed(usable):
-        shares.append(np.vdot(step, q) / product)
-        q -= shares[-1] * change
-    q = guess.solve(q, point)
-    if usable:
+        shares.append(ddot(step, q) / product)
+        daxpy(change, q, size, -shares[-1])
+    q = guess.solve(q.reshape(shape), point).ravel()
+    if usable:  # scale the guess to the curvature along the last step
         _, change, product = usable[-1]
-        q *= product / max(float(np.vdot(change, guess.solve(change, point))), 1e-300)
+        guessed = guess.solve(change.reshape(shape), point).ravel()
+        q *= product / max(ddot(change, guessed), 1e-300)
     for step, change, product in usable:
-        q += (shares.pop() - np.vdot(change, q) / product) * step
-    if problem.has_l1:  # a coefficient may leave zero only downhill
-        q[(point.beta == 0) & (q * slope > 0) & (problem.penalty.l1 > 0)] = 0.0
+        daxpy(step, q, size, shares.pop() - ddot(change, q) / product)
+    q = q.reshape(shape)
+    if objective.has_l1:  # a coefficient may leave zero only downhill
+        q[(point.beta == 0) & (q * slope > 0) & (objective.penalty.l1 > 0)] = 0.0
     return q

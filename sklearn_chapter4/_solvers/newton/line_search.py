@@ -3,11 +3,12 @@
 import numpy as np
 
 from ..._data.arrays import EPS, Array
-from ..._model.problem import Point, Problem
+from ..._model.problem import Point
+from .objective import Objective
 
 
 def line_search(
-    problem: Problem,
+    objective: Objective,
     start: Point,
     direction: Array,
     slope: float,
@@ -22,13 +23,13 @@ def line_search(
     def beta_at(length: float) -> Array:
         moved = start.beta + (direction if length == 1 else length * direction)
         if stop_at_zero:
-            moved[(moved * start.beta < 0) & (problem.penalty.l1 > 0)] = 0.0
+            moved[(moved * start.beta < 0) & (objective.penalty.l1 > 0)] = 0.0
         return moved
 
     length, rounding = 1.0, 100 * EPS * start.cost
     if 0 < -slope < rounding:
         # The cost can no longer tell a good step, but the slope at its end still can.
-        point = problem.evaluate(beta_at(length))
+        point = objective.evaluate(beta_at(length))
         turn = np.vdot(point.gradient - start.gradient, point.beta - start.beta)
         is_flatter = abs(slope + turn) < 0.9 * -slope
         return (
@@ -37,7 +38,7 @@ def line_search(
             else None
         )
     while -slope * length > EPS * start.cost:
-        point = problem.evaluate(beta_at(length))
+        point = objective.evaluate(beta_at(length))
         change = point.cost - start.cost
         if change < 1e-4 * slope * length:
             return point, length

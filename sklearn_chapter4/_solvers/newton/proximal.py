@@ -1,75 +1,135 @@
 """Proximal Newton: fit a lasso to the quadratic model of the loss, and repeat.
 
-Far from the optimum that model is poor, so L-BFGS goes first, for the price of two
-Hessians. The model covers only the coefficients that are in use or want to be. If those
-become too many for a Hessian, L-BFGS takes over again.
+The model covers only the coefficients that are in use or nearly so. It is a Hessian, or
+on sparse data the columns themselves. If it is too large for either, L-BFGS takes over.
 """
 
 from collections.abc import Iterator
-from itertools import islice
+from math import inf
+from typing import Any
 
 import numpy as np
 
 from ..._data.arrays import Array, reciprocal
-from ..._model.problem import Point, Problem
+from ..._model.problem import Point
 from ..result import Iterate, Tolerance
-from .curvature import MAX_MATRIX_SIDE, Diagonal, Hessian
-from .lbfgs import hessian_price, lbfgs
+from .gap import WeakColumns
+from .hessian import MAX_SIDE, Hessian
+from .lbfgs import lbfgs
 from .line_search import line_search
+from .objective import Objective
+from .renewal import FINE_CHANGE, NO_TIME, Renewal
 
-_NEAR = 1e-3  # a gap, as a share of the cost, from which Newton needs a step or two
+# The gap is taken to be this many times the decrease that a step expects: by a Hessian,
+# which may be an old one or that of a sample, and by sweeps, which are always fresh.
+_CAUTION, _CAUTION_OF_SWEEPS = 100, 10
+# A coefficient at zero is in the model once its gradient is this share of its l1: a
+# step along nearly collinear columns can bring it in at almost no cost.
+_NEARLY = 0.9
 
 
 def proximal_newton(
-    problem: Problem, beta: Array, tolerance: Tolerance | None
+    objective: Objective, point: Point, tolerance: Tolerance | None
 ) -> Iterator[Iterate]:
-    point, rough = problem.evaluate(beta), Diagonal(problem)
-    price = hessian_price(problem, _side(_promising(problem, point)))
-    # L-BFGS lets in many features at once, which must not leave the Hessian too large.
-    head_start = 2 * price if beta.size <= MAX_MATRIX_SIDE else 0
-    for state in islice(lbfgs(problem, beta, None, whiten=False), head_start):
-        beta = state.parameters
-        if state.gap < _NEAR * state.cost:
-            break
-        yield state
-    if head_start:
-        point = problem.evaluate(beta)
-    while _side(moving := _promising(problem, point)) <= MAX_MATRIX_SIDE:
-        step, decrease = Hessian(problem, point.beta, moving).best_step(point)
-        found = line_search(problem, point, step, -decrease)
-        point, length = found or (point, 0.0)
-        # The decrease expected before the step is a safe estimate of the gap after,
-        # apart from the coefficients that were left out.
-        gap = max(decrease, 100 * rough.gap(point))
-        yield Iterate(point.beta, point.cost, min(gap, point.cost), rate=length)
-        if not found:
+    model, length = _Model(objective), 0.0
+    while model.update(point):
+        step, decrease, gap = model.best_step(point, tolerance)
+        state = Iterate(point.beta, point.cost, min(gap, point.cost), rate=length)
+        if length or (tolerance and tolerance.is_met(state)):
+            yield state
+        if found := line_search(objective, point, step, -2 * decrease):
+            point, length = found
+            if decrease > FINE_CHANGE * point.cost:
+                # Far from the end, report at once: the next model may never be needed.
+                yield Iterate(point.beta, point.cost, state.gap, rate=length)
+                length = 0.0
+        elif model.age:  # try again with a new one
+            model, length = _Model(objective), 0.0
+        else:
+            yield state._replace(gap=min((2 + model.n_waiting) * decrease, point.cost))
             return
-    yield from lbfgs(problem, point.beta, tolerance, whiten=False)
+    renewal = Renewal(objective, diagonal_only=True)
+    yield from lbfgs(objective, point, tolerance, renewal)
 
 
-def _side(moving: Array) -> int:
-    """The Hessian is summed for all classes of any feature that moves."""
-    return int(moving.any(axis=1).sum()) * moving.shape[1]
+class _Model:
+    """As in `Renewal`, a Hessian is kept until its steps have taken as long."""
+
+    earlier: Point
+
+    def __init__(self, objective: Objective) -> None:
+        self.objective, self.cost_when_made = objective, inf
+        self.quadratic: Any = None
+        self.has_hessian, self.time = False, 0.0  # counted in steps
+        self.age, self.effort, self.n_waiting = 0, 1, 0
+
+    def update(self, point: Point) -> bool:
+        """Move to a new point. Return False if the model would be too large."""
+        self.age += 1
+        has_changed = self.cost_when_made - point.cost > FINE_CHANGE * point.cost
+        is_slow = self.age >= 3 * self.time + 3
+        is_stale = is_slow or (has_changed and self.age >= self.time) or self.n_waiting
+        if self.has_hessian and not is_stale and not self._is_missing_any(point):
+            self.quadratic.learn(self.earlier, point)
+        else:
+            self.effort *= 2 if is_slow and not has_changed else 1
+            self._renew(point)
+        self.earlier = point
+        return self.quadratic is not None
+
+    def _is_missing_any(self, point: Point) -> bool:
+        wants_in = np.abs(point.gradient) > self.objective.penalty.l1
+        return bool(np.count_nonzero(wants_in > self.quadratic.moving))
+
+    def _renew(self, point: Point) -> None:
+        objective, work = self.objective, self.objective.work
+        moving, self.n_waiting = _promising(objective, point)
+        self.quadratic = None  # frees its memory first
+        self.quadratic = objective.sweeping_model(point, moving)
+        side = int(np.count_nonzero(moving))
+        self.has_hessian = self.quadratic is None and side <= MAX_SIDE
+        if self.has_hessian:
+            n_rows = work.sample_size(side, effort=self.effort)
+            self.quadratic = Hessian(objective, point, moving, n_rows)
+            time = work.hessian(side, n_rows)
+            self.time = 0.0 if time < NO_TIME else time / work.lasso_step(side)
+        self.age, self.cost_when_made = 0, point.cost
+
+    def best_step(
+        self, point: Point, tolerance: Tolerance | None
+    ) -> tuple[Array, float, float]:
+        """Return a step, the decrease that it expects, and an estimate of the gap."""
+        step, decrease = self.quadratic.best_step(point)
+        caution = _CAUTION if self.has_hessian else _CAUTION_OF_SWEEPS
+        # None of those left waiting could gain more, alone, than the step does.
+        gap = (caution + self.n_waiting) * decrease
+        if not self.has_hessian and tolerance and gap <= tolerance.target(point.cost):
+            # Sweeps can miss the flat direction between two columns of measurements.
+            objective = self.objective
+            n_full = (2 * objective.count_non_zeros() > objective.work.n_rows).sum()
+            side = min((1 + n_full) * objective.shape[1], MAX_SIDE)
+            exact, gain = WeakColumns(objective, max_side=side).newton_step(point)
+            if gain > gap:
+                return exact, gain, gain
+        return step, decrease, gap
 
 
-def _promising(problem: Problem, point: Point) -> Array:
-    """Return a mask of the entries of beta in use, and of those nearest to it."""
-    pull = np.abs(point.gradient) - problem.penalty.l1
-    pull *= np.sqrt(reciprocal(problem.variances))
-    pull[problem.variances[:, 0] == 0] = -np.inf
-    pull[point.beta != 0] = pull[0] = np.inf
-    features = _strongest(pull.max(axis=1), spare=10)
-    moving = np.zeros(pull.shape, bool)
-    # A feature in use usually serves only some of the classes.
-    entries = _strongest(pull[features].ravel(), spare=10 * problem.loss.n_outputs)
-    moving[features] = entries.reshape(-1, problem.loss.n_outputs)
-    return moving
+def _promising(objective: Objective, point: Point) -> tuple[Array, int]:
+    """Return a mask of the entries of beta to move, and how many others want to.
 
-
-def _strongest(pull: Array, spare: int) -> Array:
-    """Mark those in use, about as many again of those that want in, and a few spare."""
-    in_use, wanting = int((pull == np.inf).sum()), int((pull > 0).sum())
-    size = min(wanting + spare, 2 * in_use + 5 * spare, pull.size)
-    chosen = np.zeros(pull.size, bool)
-    chosen[np.argpartition(pull, -size)[-size:]] = True
-    return chosen
+    Beside those in use, it holds at most about as many again.
+    """
+    if point.beta.size <= (spare := objective.work.spare):
+        return np.ones(objective.shape, bool), 0
+    l1, size = objective.penalty.l1, np.abs(point.gradient)
+    moving = (point.beta != 0) | (l1 == 0)
+    near = (size > _NEARLY * l1) & ~moving
+    room = int(np.count_nonzero(moving)) + spare
+    if np.count_nonzero(near) <= room:
+        return moving | near, 0
+    terms, outputs = near.nonzero()
+    pull = size[terms, outputs] - l1[terms, 0]
+    pull *= np.sqrt(reciprocal(objective.variances[terms, 0]))
+    order = pull.argpartition(-room)
+    moving[terms[order[-room:]], outputs[order[-room:]]] = True
+    return moving, int(np.count_nonzero(pull[order[:-room]] > 0))

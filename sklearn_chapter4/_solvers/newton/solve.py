@@ -1,26 +1,35 @@
-"""A smooth loss without a closed form: L-BFGS, or proximal Newton under an L1 term."""
+"""A smooth loss without a closed form: one fit, and the path of a search.
 
-from collections.abc import Iterator, Sequence
+Under an L1 term the method is proximal Newton. Otherwise it is L-BFGS from the best
+stand-in for the Hessian that is worth its time, which on small data is Newton's method.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from ..._data.arrays import Array, reciprocal
+from ..._data.arrays import Array
 from ..._data.prepare import AnyRows
 from ..._model.losses import Loss
-from ..._model.penalty import Penalty
-from ..._model.problem import Problem
-from ..direct.ranges import least_variance
+from ..._model.problem import Point, Problem
 from ..driver import Watcher, drive
-from ..result import Result
+from ..result import Result, joined
 from ..settings import Settings
-from .lbfgs import lbfgs, whitening_price
-from .proximal import proximal_newton
+from .extrapolation import Trail
+from .lbfgs import lbfgs
+from .objective import Objective, objective_of
+from .ranges import l1_range, l2_range
+from .renewal import Renewal
+from .row_span import row_span
+from .working_set import on_working_sets
+
+_STACK_ENTRIES = 2**18  # a path yields its solutions together until they take 2 MB
 
 
 def wants_gram(rows: AnyRows, loss: Loss, has_kinks: bool, settings: Settings) -> bool:
-    """Whitening that is wanted from the start shares the first pass."""
-    n_rows = 10**9 if rows.in_memory is None else rows.n_rows
-    return not has_kinks and not whitening_price(n_rows, rows.n_features, 1)
+    """The rows' curvatures weigh the Hessian, so a plain X'X is of no use."""
+    return False
 
 
 def starting_beta(problem: Problem, start: Array | None) -> Array:
@@ -39,46 +48,64 @@ def solve(
     start: Array | None = None,
     watchers: Sequence[Watcher] = (),
 ) -> Result:
-    beta, tolerance = (
-        starting_beta(problem, start),
-        settings.tolerance(problem.null_model[1]),
-    )
-    if settings.method == "auto" and problem.has_l1:
-        method, states = "proximal Newton", proximal_newton(problem, beta, tolerance)
-    else:
-        whiten = settings.method != "gd"
-        method, states = "L-BFGS", lbfgs(problem, beta, tolerance, whiten=whiten)
-    return drive(
-        method, states, settings.max_iter, tolerance, watchers, problem.to_theta
-    )
+    objective = _objective(problem, settings, np.array([problem.strength]))
+    point = objective.evaluate(objective.from_problem(starting_beta(problem, start)))
+    renewal = _renewal(objective, settings)
+    return _minimise(objective, point, settings, renewal, watchers, objective.to_theta)
 
 
 def path(problem: Problem, strengths: Array, settings: Settings) -> Iterator[Result]:
-    theta = None
-    for strength in strengths:
-        result = solve(problem.at(strength), settings, theta)
-        theta, result.theta = result.theta, result.theta[None]
-        yield result
+    """The strengths share their copy of the data, their preconditioner and a trail."""
+    whole = _objective(problem, settings, strengths)
+    trail = Trail(whole.from_problem(problem.null_model[0]))
+    renewal, results = _renewal(whole, settings), []
+    for count, strength in enumerate(strengths.tolist(), 1):
+        objective = whole.at(strength)
+        point = trail.start(objective, strength)
+        result = _minimise(objective, point, settings, renewal)
+        trail.add(objective, strength, result.theta, result.costs[-1])
+        results.append(replace(result, earlier=None))
+        is_full = len(results) * np.prod(problem.shape) >= _STACK_ENTRIES
+        if is_full or count == strengths.size:
+            thetas = whole.to_theta(np.hstack([each.theta for each in results]))
+            stack = thetas.reshape(len(thetas), len(results), -1).swapaxes(0, 1)
+            yield joined(stack, results)
+            results = []
+
+
+def _objective(problem: Problem, settings: Settings, strengths: Array) -> Objective:
+    span = settings.method != "gd" and row_span(problem, strengths)
+    return span or objective_of(problem)
+
+
+def _renewal(objective: Objective, settings: Settings) -> Renewal | None:
+    """Return what preconditions L-BFGS, or None if the method is proximal Newton."""
+    if objective.has_l1 and settings.method == "auto":
+        return None
+    return Renewal(objective, objective.has_l1 or settings.method == "gd")
+
+
+def _minimise(
+    objective: Objective,
+    point: Point,
+    settings: Settings,
+    renewal: Renewal | None,
+    watchers: Sequence[Watcher] = (),
+    to_theta: Callable[[Array], Array] = np.asarray,
+) -> Result:
+    tolerance = settings.tolerance(objective.null_cost)
+    if renewal is None:
+        method, states = "proximal Newton", on_working_sets(objective, point, tolerance)
+    else:
+        renewal.begin(objective)
+        is_newton = renewal.is_newton and settings.method == "auto"
+        method = "Newton" if is_newton else "L-BFGS"
+        states = lbfgs(objective, point, tolerance, renewal)
+    return drive(method, states, settings.max_iter, tolerance, watchers, to_theta)
 
 
 def strength_range(problem: Problem, settings: Settings) -> tuple[float, float]:
-    """Return strengths that shrink everything, and almost nothing, in any units.
-
-    Under an L1 term, the first is the least that keeps every penalised feature at zero.
-    """
-    design, (l1, l2, _) = problem.design, problem.unit_penalty
-    if not l1.any():
-        if not (total := design.norms**2 @ reciprocal(l2)):
-            return 1.0, 1e-3  # every strength gives the same model
-        return total, 1e-5 * least_variance(design, l2)
-    beta = problem.null_model[0]
-    if not l1.all():  # unpenalised features explain what they can before others enter
-        blocked = Penalty(np.where(l1 > 0, 2 * design.norms + 1e-300, 0.0), 0 * l2)
-        only_free = Problem(design, problem.loss, blocked)
-        beta = problem.to_beta(solve(only_free, settings).theta)
-    pull = np.abs(problem.at(0.0).evaluate(beta).gradient[1:]).max(axis=1)
-    if (high := float((pull * reciprocal(l1)).max())) <= 0:
-        return 1.0, 1e-3
-    strongest = (pull * reciprocal(design.norms))[l1 > 0].max()
-    harmless = strongest * np.sqrt(least_variance(design, l1**2))
-    return high, high * 1e-3 / 10 ** np.floor(np.log10(max(high / harmless, 1.0)))
+    """Return strengths that shrink everything, and almost nothing, in any units."""
+    if problem.unit_penalty.has_l1:
+        return l1_range(problem, lambda other: solve(other, settings).theta)
+    return l2_range(problem)

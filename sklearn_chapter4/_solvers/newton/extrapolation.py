@@ -1,0 +1,51 @@
+"""Predict the next solution on a path from the last few.
+
+The solution is a smooth function of log(strength), apart from the kinks at which an L1
+term lets a coefficient in or out. So a polynomial through the last solutions lands far
+closer to the next than the last one does.
+"""
+
+from collections import deque
+from math import inf, log, prod
+
+from ..._data.arrays import Array
+from ..._model.problem import Point
+from .objective import Objective
+
+# Speed: a higher degree magnifies the solutions' own errors, and the kinks (the
+# searches on digits). Large solutions are kept up to this many entries, and at least
+# two.
+_POINTS, _POINTS_UNDER_L1, _MAX_ENTRIES = 5, 3, 2**23
+
+
+class Trail:
+    def __init__(self, start: Array) -> None:
+        room = min(max(_MAX_ENTRIES // start.size, 2), _POINTS)
+        self.solutions: deque[tuple[float, Array]] = deque(maxlen=room)
+        self.latest, self.loss = start, inf
+
+    def add(
+        self, objective: Objective, strength: float, beta: Array, cost: float
+    ) -> None:
+        self.latest, self.loss = beta, cost - objective.penalty.value(beta)
+        if self.solutions and self.solutions[-1][0] == log(strength):
+            self.solutions.pop()
+        self.solutions.append((log(strength), beta))
+
+    def start(self, objective: Objective, strength: float) -> Point:
+        """Return the prediction, unless the latest solution has a lower cost."""
+        if len(self.solutions) > 1:
+            point = objective.evaluate(self._predict(objective, log(strength)))
+            if point.cost <= self.loss + objective.penalty.value(self.latest):
+                return point
+        return objective.evaluate(self.latest)
+
+    def _predict(self, objective: Objective, t: float) -> Array:
+        """Lagrange's formula: β(t) = Σ_i β_i Π_j (t - t_j) / (t_i - t_j), for j ≠ i."""
+        used = list(self.solutions)[-_POINTS_UNDER_L1 if objective.has_l1 else 0 :]
+        beta = 0 * self.latest
+        for ti, solution in used:
+            beta += prod((t - tj) / (ti - tj) for tj, _ in used if tj != ti) * solution
+        if objective.has_l1:  # zeros stay, and no coefficient passes through zero
+            beta[(beta * self.latest <= 0) & (objective.penalty.l1 > 0)] = 0.0
+        return beta
