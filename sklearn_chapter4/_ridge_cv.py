@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import MultiOutputMixin
 
 from ._data.arrays import Array, require_room
+from ._data.design import Design
 from ._estimator.base import LinearRegressor, fit_method
 from ._estimator.choice import (
     BEYOND,
@@ -131,6 +132,7 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
         self.__dict__.pop("cv_results_", None)
         search = Search(self, rows, (X, y, sample_weight), params)
         with search.running(np.zeros(1), by_folds=self.cv is not None):
+            self._require_room_for_alphas(search.whole)
             if self.alphas is None:
                 tried = alphas = search.grid(0, self.n_alphas)
             else:  # two more alphas cost next to nothing, and show if the grid is short
@@ -158,6 +160,19 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
                 "Leave-one-out needs all alphas to be > 0. Use a small one in place of "
                 "0, or pass cv=5."
             )
+
+    def _require_room_for_alphas(self, design: Design) -> None:
+        """Each alpha has a value for every direction, target, and row of a tile."""
+        moments = design.moments
+        shorter_side = min(moments.n_rows, moments.n_features)
+        require_room(
+            (
+                self._solver_settings().n_strengths,
+                max(shorter_side, 3 * design.n_targets, 256),
+            ),
+            "The errors for all alphas",
+            "Try fewer alphas.",
+        )
 
     def _choose(self, search: Search, alphas: Array, mse: Curve, scores: Array) -> None:
         """The curves have a row for all targets together, or one for each."""

@@ -12,6 +12,7 @@ from sklearn.linear_model import Ridge, RidgeCV
 
 from sklearn_chapter4 import ManualLinearRegression, ManualRidge, ManualRidgeCV
 from sklearn_chapter4._data import factor, moments
+from sklearn_chapter4._data.folds import Folds, consecutive_plan
 from sklearn_chapter4._data.rows import Rows
 from sklearn_chapter4._solvers.direct import compensated, shrinkage, solve, spectrum
 
@@ -216,6 +217,27 @@ def test_memory_is_never_alphas_by_features_by_targets(shape, cv, each):
     X, Y = problem(*shape, targets=1000)
     search = ManualRidgeCV(GRID, cv=cv, alpha_per_target=each)
     assert peak_bytes(search, X, Y) < 8 * GRID.size * shape[1] * 1000 * 0.6
+
+
+def test_too_many_alphas_are_refused_before_memory_is_taken():
+    with pytest.raises(ValueError, match="Try fewer alphas"):
+        ManualRidgeCV(n_alphas=10**10).fit(*problem(20, 3))
+
+
+@pytest.mark.parametrize("n, n_passes", [(1000, 0), (20_000, 3)])
+def test_folds_find_their_roots_only_when_asked(calls, n, n_passes):
+    X, y = one_hot(n, (40, 20))
+    found = calls(factor, "pivoted_root")
+    folds = Folds(Rows(X, y[:, None]), consecutive_plan(n, 3), True, True, False)
+    w = np.random.default_rng(0).normal(size=(1, 60, 1))
+    for k in range(3):
+        train, test = folds.designs(k)
+        assert len(found) == min(k, n_passes)
+        residuals = (y - X @ w.ravel())[folds.test_index(k)]
+        assert_allclose(test.errors(w), residuals.var())
+    # Long pieces are compressed once each; of short ones, the rows serve directly.
+    assert_allclose(train.errors(w), (y - X @ w.ravel())[: n - n // 3].var())
+    assert len(found) == max(n_passes, 1)
 
 
 def test_hashed_columns_cost_little_more_than_one_vector_of_coefficients():

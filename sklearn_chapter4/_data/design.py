@@ -8,6 +8,7 @@ A without forming it; `Compressed` holds the few rows that moments reduce it to.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -19,6 +20,10 @@ from .factor import PivotedRoot, pivoted_root, with_root
 from .moments import Moments
 from .rows import NEARLY_DENSE, Rows, RowSource, Sums
 from .threads import map_reduce
+
+# Speed: wide X is multiplied in blocks of 8 MB, or of enough columns to outweigh adding
+# up their products (ridge, 300 x 5,000).
+_BLOCK_ENTRIES, _BLOCK_COLUMNS = 2**20, 1024
 
 
 class Design(ABC):
@@ -113,9 +118,15 @@ class Compressed(Design):
     """Tall data, reduced to its moments."""
 
     def __init__(
-        self, moments: Moments, fit_intercept: bool, source: RowSource | None = None
+        self,
+        moments: Moments,
+        fit_intercept: bool,
+        source: RowSource | None = None,
+        find_root: Callable[[], Moments] | None = None,
     ) -> None:
+        """`find_root` returns the moments with their root, if the rows are not here."""
         super().__init__(moments, fit_intercept, source)
+        self._find_root = find_root
         assert moments.gram is not None
         p, products = self.n_features, moments.gram
         if not fit_intercept:
@@ -139,7 +150,8 @@ class Compressed(Design):
     def _root(self) -> tuple[Array, Array, Array]:
         moments, p = self.moments, self.n_features
         if moments.root is None:
-            moments = with_root(moments, self.rows)
+            find = self._find_root
+            moments = find() if find else with_root(moments, self.rows)
         assert moments.root is not None and moments.leftover is not None
         root = moments.root
         if not self.fit_intercept:
@@ -361,8 +373,7 @@ class Centred(Design):
 
 
 def _column_step(n_rows: int) -> int:
-    """Columns for a block of 8 MB, or enough to outweigh adding up its products."""
-    return max(2**20 // n_rows, 1024)
+    return max(_BLOCK_ENTRIES // n_rows, _BLOCK_COLUMNS)
 
 
 def _error_sums(block: Rows, V: Array, y_origin: Array, bias: Array) -> Sums:

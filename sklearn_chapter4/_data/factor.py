@@ -137,16 +137,20 @@ def _is_complete(root: PivotedRoot, moments: Moments) -> bool:
 
 
 def _root_by_householder(moments: Moments, rows: Rows) -> PivotedRoot:
-    live = np.flatnonzero(moments.variance[: rows.n_features])
-    both, q = _centred_rows(moments, rows), live.size
-    if q < rows.n_features:
-        both = np.concatenate([both[:, live], both[:, rows.n_features :]], axis=1)
-    if len(both) < _NEARLY_SQUARE * q:
-        return PivotedRoot(both[:, :q], both[:, q:], np.zeros(rows.Y.shape[1]), live, 0)
-    reflected = lapack.dgeqrt(min(32, *both.shape), both)[0]
-    root = np.triu(reflected[: both.shape[1]])
-    leftover = column_squares(root[q:, q:])
-    return PivotedRoot(root[:q, :q], root[:q, q:], leftover, live, 0)
+    p, both = rows.n_features, _centred_rows(moments, rows)
+    live = np.flatnonzero(moments.variance[:p])
+    A, B = both[:, :p] if live.size == p else both[:, live], both[:, p:]
+    if not live.size or len(A) < _NEARLY_SQUARE * live.size:
+        return PivotedRoot(A, B, np.zeros(B.shape[1]), live, 0)
+    return PivotedRoot(*_householder(A, B), live, 0)
+
+
+def _householder(A: Array, B: Array) -> tuple[Array, Array, Array]:
+    """For a tall A = QR, return R, Q'B and the squares of what Q leaves of B."""
+    p = A.shape[1]
+    reflections, blocks, _ = lapack.dgeqrt(min(32, p), A)
+    turned = lapack.dgemqrt(reflections, blocks, B, trans="T")[0]
+    return np.triu(reflections[:p]), turned[:p], column_squares(turned[p:])
 
 
 def _root_from_second_pass(
@@ -216,7 +220,7 @@ def merge(parts: Sequence[Moments]) -> Moments:
     """Return the moments of all the parts' rows together.
 
     The covariance of the whole is the mean of the parts' covariances plus the
-    covariance of their means.
+    covariance of their means. The whole has a Gram matrix, or a root, if all parts do.
     """
     if len(parts) == 1:
         return parts[0]
@@ -234,17 +238,17 @@ def merge(parts: Sequence[Moments]) -> Moments:
     variance = mean_of("variance") + column_squares(between)
     n_rows = sum(part.n_rows for part in parts)
     merged = Moments(n_rows, p, float(weights.sum()), origin, offset, variance)
-    roots = [part.root for part in parts if part.root is not None]
-    if not roots:
+    if any(part.gram is None for part in parts):
         return merged
-    merged = replace(merged, gram=mean_of("gram") + between[:, :p].T @ between)
+    merged = replace(merged, gram=mean_of("gram") + (between.T @ between[:, :p]).T)
+    roots = [part.root for part in parts if part.root is not None]
+    if len(roots) < len(parts):
+        return merged
     if n_rows > p and _is_complete(quick := _root_of_strong_columns(merged), merged):
         return quick.added_to(merged)
     scaled = [np.sqrt(s) * root for s, root in zip(shares, roots, strict=True)]
     root, leftover = np.vstack([*scaled, between]), mean_of("leftover")
     if len(root) > p:
-        Q, R = np.linalg.qr(root[:, :p])
-        Z = Q.T @ root[:, p:]
-        leftover = leftover + column_squares(root[:, p:] - Q @ Z)
-        root = np.hstack([R, Z])
+        R, Z, more = _householder(root[:, :p], root[:, p:])
+        root, leftover = np.hstack([R, Z]), leftover + more
     return replace(merged, root=root, leftover=leftover)

@@ -1,16 +1,23 @@
 """The training and test designs of a cross-validation, from as few passes as can be."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .arrays import Array
 from .chunked import Selection
-from .design import Compressed, Design
-from .factor import compress, merge
-from .moments import Moments
+from .design import Centred, Compressed, Design
+from .factor import merge, with_root
+from .moments import Moments, measure
 from .prepare import make_design
+from .rows import Rows
+
+# Speed: a piece with up to this many dense rows for each column is visited faster than
+# its root is found and used (lasso CV on California bins, and not on California^3).
+_ROWS_PER_ROOT = 10
 
 
 class Plan(NamedTuple):
@@ -72,15 +79,17 @@ class Folds:
         """Unless the solver `needs_rows`, folds may be merged from moments alone."""
         self.rows, self.plan, self.needs_rows = rows, plan, needs_rows
         self.fit_intercept, self.gram = fit_intercept, gram
-        self._moments: Sequence[Moments | None] = []
+        self._moments: list[Moments | None] = []  # of each piece
         if not gram or needs_rows:
             return
         if rows.in_memory is None:
-            self._moments = rows.compress(plan.pieces)
+            self._moments = list(rows.compress(plan.pieces))
         # Pieces of very few rows would take more room as moments than as rows.
         elif len(plan.pieces) * rows.n_features <= rows.n_rows:
-            parts = (rows.take(piece).without_zero_weights() for piece in plan.pieces)
-            self._moments = [compress(part) if part.n_rows else None for part in parts]
+            self._moments = [
+                measure(part, gram=True) if part.n_rows else None
+                for part in (self._rows_of([k]) for k in range(len(plan.pieces)))
+            ]
 
     def __len__(self) -> int:
         return len(self.plan.folds)
@@ -96,7 +105,7 @@ class Folds:
         """Return the training and the test design of one fold."""
         if self._moments:
             train, test = self.plan.folds[fold]
-            return self._merged(train), self._merged(test)
+            return self._merged(train), self._held_out(test)
         return self.designs_of(*self.sides(fold))
 
     def sides(self, fold: int) -> list[Any]:
@@ -119,10 +128,44 @@ class Folds:
     def _index(self, pieces: list[int]) -> Array:
         return np.concatenate([np.r_[self.plan.pieces[k]] for k in pieces])
 
+    def _rows_of(self, pieces: list[int]) -> Rows:
+        chosen = self.plan.pieces[pieces[0]]
+        if len(pieces) > 1:
+            chosen = _as_selection(self._index(pieces))
+        return self.rows.take(chosen).without_zero_weights()
+
     def _merged(self, pieces: list[int], rows: Any = None) -> Design:
+        """The root takes longer than the rest, and waits until a solver asks for it."""
         parts = [part for k in pieces if (part := self._moments[k]) is not None]
         _require_weight(bool(parts))
-        return Compressed(merge(parts), self.fit_intercept, rows)
+        bare = [replace(part, root=None, leftover=None) for part in parts]
+        moments = merge(bare)
+        find_root = partial(self._with_root, moments, pieces)
+        return Compressed(moments, self.fit_intercept, rows, find_root)
+
+    def _with_root(self, moments: Moments, pieces: list[int]) -> Moments:
+        if len(pieces) > 1 and self._is_short(moments, _ROWS_PER_ROOT * len(pieces)):
+            return with_root(moments, self._rows_of(pieces))
+        parts = []
+        for k in pieces:
+            if (part := self._moments[k]) is not None:
+                if part.root is None:
+                    part = self._moments[k] = with_root(part, self._rows_of([k]))
+                parts.append(part)
+        return merge(parts)
+
+    def _held_out(self, pieces: list[int]) -> Design:
+        design = self._merged(pieces)
+        if not self._is_short(design.moments, _ROWS_PER_ROOT):
+            return design
+        return Centred(design.moments, self.fit_intercept, self._rows_of(pieces))
+
+    def _is_short(self, moments: Moments, n_roots: float) -> bool:
+        """Whether some rows are at hand, and have fewer entries than so many roots."""
+        if self.rows.in_memory is None:
+            return False
+        entries = moments.n_rows * self.rows.entries_per_row
+        return entries <= n_roots * moments.n_features**2
 
 
 def _require_weight(has_weight: bool) -> None:

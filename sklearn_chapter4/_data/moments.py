@@ -21,6 +21,9 @@ _PAIRS_PER_CALL = 2000
 # Speed: in a small sample a skewed column seems far from zero, and would be shifted for
 # nothing (ridge on California splines). So about this many rows confirm it.
 _LARGER_SAMPLE = 1000
+# Speed: a block needs twice as many rows as columns, up to this many, for its products
+# to outweigh adding up a Gram matrix (ridge, 100,000 x 500).
+_GRAM_BLOCK_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -172,8 +175,7 @@ def _square_sums(block: Rows, y_origin: Array) -> Sums:
 
 
 def _gram_block_rows(n_features: int) -> int:
-    """Enough rows for their products to outweigh adding up a Gram matrix."""
-    return min(2 * n_features, 2048)
+    return min(2 * n_features, _GRAM_BLOCK_ROWS)
 
 
 @np.errstate(all="ignore")

@@ -14,10 +14,13 @@ from scipy import sparse
 from .arrays import Array, Matrix
 from .threads import map_reduce
 
-_BLOCK_ENTRIES = 2**17  # 1 MiB: a block stays in cache between its products
-_BLOCK_WORK = 2**20  # and what is computed from it stays small
-_SPAN_WORK = 2**19  # less work than this does not pay for a thread
-_LONG_SPAN_WORK = 2**23  # spans stay short, so that Ctrl-C is heard
+# Speed: a block of 1 MiB stays in the cache between its products, and what is computed
+# from it stays small; but products on fewer rows than the third number are slow (ridge,
+# tall).
+_BLOCK_ENTRIES, _BLOCK_WORK, _BLOCK_ROWS = 2**17, 2**20, 512
+# Speed: less work than the first number does not pay for a thread (ridge, California).
+# Spans stay under the second, so that Ctrl-C is heard, and are otherwise about so many.
+_SPAN_WORK, _LONG_SPAN_WORK, _SPANS = 2**19, 2**23, 8
 # Speed: a copy of the indices pays if at most this share of the columns has entries,
 # since every vector of coefficients shrinks as much (ridge CV on news20 counts).
 _FEW_USED = 0.5
@@ -210,8 +213,7 @@ class Rows:
     def dense_blocks(self, width: int = 0, min_rows: int = 1) -> Iterator[Rows]:
         """Yield a few rows at a time, with X as a plain float64 array."""
         p = self.n_features
-        # Products on very few rows are slow; very many wide rows are a copy of X.
-        size = min(max(_BLOCK_ENTRIES // p, 512), _BLOCK_WORK // (p + width))
+        size = min(max(_BLOCK_ENTRIES // p, _BLOCK_ROWS), _BLOCK_WORK // (p + width))
         size = max(size, min_rows)
         for start in range(0, self.n_rows, size):
             part = self.take(slice(start, start + size)) if size < self.n_rows else self
@@ -243,7 +245,7 @@ class Rows:
         """Cut the rows into spans for the threads; none if they are too few."""
         entries = self.n_rows * self.entries_per_row
         work = entries + self.n_rows * width
-        count = min(work / _SPAN_WORK, max(8, work / _LONG_SPAN_WORK))
+        count = min(work / _SPAN_WORK, max(_SPANS, work / _LONG_SPAN_WORK))
         # Each span returns sums as long as a row, which must not outweigh its work.
         count = min(count, entries / (8 * self.n_features), self.n_rows / min_rows)
         if count < 2:

@@ -41,13 +41,17 @@ def least_variance(design: Design, l2: Array) -> float:
         )
         inverse = triangular_solve(R[:rank, :rank], np.eye(rank))
         added = variances[order[:rank] - 1] / column_squares(inverse.T)
-        is_perfect = (design.leftover <= 1e-12 * design.null_errors).all()
-        if added.any() and not (is_perfect and rank < np.count_nonzero(per_norm)):
+        may_be_wide = rank < np.count_nonzero(per_norm) and _fits_perfectly(design)
+        if added.any() and not may_be_wide:
             return added[added > 0].min()
         count = rank + design.fit_intercept
     else:
         count = design.by_rows.count_distinct_rows()
     return _least_needed(design, variances, count)
+
+
+def _fits_perfectly(design: Design) -> bool:
+    return bool((design.leftover <= 1e-12 * design.null_errors).all())
 
 
 def _least_needed(design: Design, variances: Array, count: int) -> float:

@@ -19,6 +19,10 @@ from .ridge import solve_from_spectrum, solve_ridge
 from .spectrum import Spectrum, decompose
 
 _ENTRIES_AT_ONCE = 2**20  # of a path's solutions: 8 MB, however many targets there are
+# Speed: sparse data with a shorter side above the first number is solved iteratively
+# (ridge, news20). A factorisation costs its cube and serves all alphas, so the limit
+# rises with the cube root of their number, up to the second.
+_LARGE_SIDE, _LARGEST_SIDE = 1000, 4000
 # Speed: if no column is this many times longer than another, scaling them gains less
 # than a second run for the least norm costs (least squares on 1,400 quantile bins).
 _EVEN_LENGTHS = 4
@@ -27,7 +31,7 @@ _EVEN_LENGTHS = 4
 def is_large_sparse(source: AnyRows | None, n_strengths: int) -> bool:
     """Whether conjugate gradients for each alpha beat one factorisation for all."""
     rows = None if source is None else source.in_memory
-    side = min(1000 * max(n_strengths / 2, 1) ** (1 / 3), 4000)
+    side = min(_LARGE_SIDE * max(n_strengths / 2, 1) ** (1 / 3), _LARGEST_SIDE)
     return rows is not None and rows.is_sparse and min(rows.X.shape) > side
 
 
