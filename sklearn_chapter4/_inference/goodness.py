@@ -1,13 +1,11 @@
 """How well a model fits: its degrees of freedom, its noise, and its likelihood."""
 
-from functools import partial
-
 import numpy as np
 
 from .._data.arrays import Array
 from .._data.rows import Rows, Sums
-from .._model.problem import Problem
-from .objective import Expansion, Objective, Scorer
+from .._model.problem import Problem, Scorer
+from .objective import Expansion, Objective
 
 
 def degrees_of_freedom(
@@ -38,14 +36,13 @@ def dispersion_of(objective: Objective, fitted: Expansion, df_residual: float) -
     design = objective.view.design
     if objective.loss.is_quadratic:
         return 2 * design.moments.weight * fitted.loss / df_residual
-    sums = partial(_slope_sums, objective.scorer(fitted.gamma))
-    squares, curvature = design.by_rows.shifted.reduce(sums, 1)
+    squares, curvature = objective.over_rows(_slope_sums, fitted.gamma, 1)
     mean_curvature = curvature / design.moments.weight or np.nan
     return squares / (df_residual * mean_curvature)
 
 
-def _slope_sums(model: Scorer, block: Rows) -> Sums:
-    slopes, s = model.slopes(block), block.row_weights
+def _slope_sums(block: Rows, model: Scorer) -> Sums:
+    slopes, s = model.evaluate(block)[1], block.row_weights
     return slopes[0] ** 2 @ s, model.loss.curvatures(slopes)[0] @ s
 
 

@@ -21,7 +21,6 @@ from .._data.arrays import Array
 from .._data.finite import require_finite
 from .._data.rows import Rows, RowSource, Sums
 from .._model.losses import Loss
-from .objective import Scorer
 from .projection import project, reduce_pieces
 from .sandwich import FULL_LEVERAGE
 from .uncertainty import Uncertainty, score_products
@@ -38,7 +37,7 @@ def influence(rows: RowSource, fit: Uncertainty, loss: Loss) -> tuple[Array, Arr
 def _influence(block: Rows, fit: Uncertainty, loss: Loss) -> Sums:
     require_finite(block)
     y, s = block.Y.T
-    g = Scorer(loss, fit.offset, fit.beta, fit.baseline).slopes(block)
+    g = loss.evaluate(project(block, fit.offset, fit.beta).T, y - fit.baseline)[1]
     if (P := loss.coupling(g, y)) is None:
         g, W = g.T, loss.curvatures(g).T[:, :, None]
     else:  # W = diag(p) - p p', without the first class

@@ -8,18 +8,18 @@ Vectors and matrices over the parameters are in the order of `gamma.flat`.
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from .._data.arrays import Array, column_squares
-from .._data.rows import Rows
-from .._model.losses import Loss
+from .._data.rows import Sums
 from .._model.penalty import Penalty
 from .._model.problem import Problem
 from .columns import Axes
-from .projection import on_axes, project
+from .projection import in_pieces, on_axes
 
 # A mean curvature below this is rounding error: the loss's own is at most 2.
 FLAT = 1e-12
@@ -65,19 +65,6 @@ class Expansion(NamedTuple):
         """cost - optimal cost ≈ g'H⁻¹ g / 2, and no cost is negative."""
         slopes = self.gradient @ self.directions
         return min(slopes**2 @ (0.5 / np.maximum(self.curvatures, FLAT)), self.cost)
-
-
-class Scorer(NamedTuple):
-    """A model as the blocks of a pass over the rows need it."""
-
-    loss: Loss
-    offset: Array
-    beta: Array
-    baseline: float
-
-    def slopes(self, block: Rows) -> Array:
-        scores = project(block, self.offset, self.beta).T
-        return self.loss.evaluate(scores, block.Y[:, 0] - self.baseline)[1]
 
 
 class Objective:
@@ -126,12 +113,10 @@ class Objective:
         missing = self.loss.n_outputs - self.shape[1]
         return np.hstack([np.zeros((len(parameters), missing)), parameters])
 
-    def scorer(self, gamma: Array) -> Scorer:
-        beta, offset = (
-            self.all_scores(self.basis @ gamma),
-            self.view.design.by_rows.offset,
-        )
-        return Scorer(self.loss, offset, beta, self.view.baseline[0])
+    def over_rows(self, sums: Callable[..., Sums], gamma: Array, width: int) -> Sums:
+        """Add up `sums(block, model)`, which makes `width` dense values of each row."""
+        beta = self.all_scores(self.basis @ gamma)
+        return self.view.over_rows(partial(in_pieces, sums, width), beta, width)
 
     def cost(self, gamma: Array) -> float:
         (loss,) = self.view.losses([self.all_scores(self.basis @ gamma)])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
@@ -25,24 +25,22 @@ def project(block: Rows, offset: Array, M: Array) -> Array:
     return product
 
 
-def reduce_pieces(
-    source: RowSource, function: Callable[[Rows], Sums], width: int
+def in_pieces(
+    function: Callable[..., Sums], width: int, block: Rows, **more: Any
 ) -> Sums:
-    """Like `source.reduce`, for a function that makes `width` dense values of a row.
+    """Add up a function that makes `width` dense values of each row of a block.
 
     A sparse block may have very many rows, so it is cut into pieces first.
     """
-    return source.reduce(partial(_over_pieces, function=function, width=width), width)
-
-
-def _over_pieces(block: Rows, function: Callable[[Rows], Sums], width: int) -> Sums:
-    return reduce(add_sums, map(function, _pieces(block, width)))
-
-
-def _pieces(block: Rows, width: int) -> Iterator[Rows]:
     size = max(_PIECE_ENTRIES // max(width, 1), _PIECE_ROWS)
-    for start in range(0, block.n_rows, size):
-        yield block.take(slice(start, start + size))
+    pieces = (block.take(slice(i, i + size)) for i in range(0, block.n_rows, size))
+    return reduce(add_sums, (function(piece, **more) for piece in pieces))
+
+
+def reduce_pieces(
+    rows: RowSource, function: Callable[[Rows], Sums], width: int
+) -> Sums:
+    return rows.reduce(partial(in_pieces, function, width), width)
 
 
 @dataclass(frozen=True)

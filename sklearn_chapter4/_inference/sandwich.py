@@ -18,8 +18,9 @@ import numpy as np
 from .._data.arrays import Array, column_squares
 from .._data.products import outer_sums
 from .._data.rows import Rows, Sums
-from .objective import Objective, Scorer
-from .projection import project, reduce_pieces
+from .._model.problem import Scorer
+from .objective import Objective
+from .projection import project
 
 # The fit passes through a row whose leverage is this close to 1, whatever its target.
 FULL_LEVERAGE = 1 - 1e-8
@@ -33,34 +34,35 @@ def sandwich(
     A row of leverage 1 has a residual of 0, which says nothing of its noise. The
     directions H⁻¹ z in which such rows move the fit have no robust error.
     """
-    design, model = objective.view.design, objective.scorer(gamma)
-    rows, S = design.by_rows.shifted, design.moments.weight
-    missed = np.zeros((0, L.shape[1]))
-    if model.loss.predicts_classes:
-        sums = partial(_classifier_sums, model, class_factors)
-        (M,) = rows.reduce(sums, model.beta.size)
+    design, missed = objective.view.design, np.zeros((0, L.shape[1]))
+    offset, S = design.by_rows.offset, design.moments.weight
+    if objective.loss.predicts_classes:
+        sums = partial(_classifier_sums, offset, class_factors)
+        (M,) = objective.over_rows(sums, gamma, gamma.size)
     else:
-        sums = partial(_hc3_sums, model, objective.basis @ L / np.sqrt(S))
-        M, alone = reduce_pieces(rows, sums, L.shape[1])
+        sums = partial(_hc3_sums, offset, objective.basis @ L / np.sqrt(S))
+        M, alone = objective.over_rows(sums, gamma, gamma.size)
         missed = np.vstack(alone)
     inverse = L @ L.T / S
     return inverse @ objective.to_axes(M) @ inverse, L @ missed.T
 
 
-def _hc3_sums(model: Scorer, root: Array, block: Rows) -> Sums:
+def _hc3_sums(offset: Array, root: Array, block: Rows, model: Scorer) -> Sums:
     """h_i = s_i (the loss's curvature at row i) z_i'H⁻¹ z_i / S."""
-    slopes, s = model.slopes(block), block.row_weights
-    Z = project(block, model.offset, root)
+    slopes, s = model.evaluate(block)[1], block.row_weights
+    Z = project(block, offset, root)
     leverage = s * model.loss.curvatures(slopes)[0] * column_squares(Z.T)
     is_alone = leverage > FULL_LEVERAGE
     # outer_sums squares the factors, and brings one factor s of its own.
     factors = slopes * np.sqrt(s) / np.where(is_alone, np.inf, 1 - leverage)
-    return outer_sums(block, model.offset, factors), [Z[is_alone]]
+    return outer_sums(block, offset, factors), [Z[is_alone]]
 
 
-def _classifier_sums(model: Scorer, class_factors: Array | None, block: Rows) -> Sums:
-    slopes = model.slopes(block)
+def _classifier_sums(
+    offset: Array, class_factors: Array | None, block: Rows, model: Scorer
+) -> Sums:
+    slopes = model.evaluate(block)[1]
     factors = slopes[1:] if len(slopes) > 1 else slopes
     if class_factors is not None:
         factors *= np.sqrt(class_factors[block.Y[:, 0].astype(np.intp)])
-    return (outer_sums(block, model.offset, factors),)
+    return (outer_sums(block, offset, factors),)

@@ -6,14 +6,11 @@ Their curvature then vanishes, and the directions that only they hold in place g
 The other parameters settle at the values and errors that the remaining rows give them.
 """
 
-from functools import partial
-
 import numpy as np
 
-from .._data.arrays import Array
 from .._data.rows import Rows, Sums
+from .._model.problem import Scorer
 from .objective import FLAT, Expansion, Objective
-from .projection import project
 
 # A Newton step that changes every score by less than 1 proves that a minimum exists.
 _SETTLED = 0.25
@@ -43,11 +40,11 @@ def settle(objective: Objective, fitted: Expansion) -> tuple[Objective, Expansio
 
 
 def _is_settled(objective: Objective, here: Expansion) -> bool:
-    rows = objective.view.design.by_rows
-    step = objective.basis @ here.newton_step()
-    largest = partial(_largest_change, offset=rows.offset, step=step)
-    return max(rows.shifted.reduce(largest, step.shape[1])[0]) < _SETTLED
+    (changes,) = objective.over_rows(
+        _largest_score, here.newton_step(), here.gamma.shape[1]
+    )
+    return max(changes) < _SETTLED
 
 
-def _largest_change(block: Rows, offset: Array, step: Array) -> Sums:
-    return ([np.abs(project(block, offset, step)).max()],)
+def _largest_score(block: Rows, model: Scorer) -> Sums:
+    return ([np.abs(model.scores(block)).max()],)
