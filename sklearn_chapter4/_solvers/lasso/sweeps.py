@@ -93,17 +93,15 @@ class Columns(NamedTuple):
 @kernel(reorder=True)
 def column_sweeps(
     columns: Columns, w: Array, residual: Array, penalty: Penalty, history: Array
-) -> None:
+) -> float:
     """Sweep without a Gram matrix, and leave each sweep's w in a row of `history`.
 
-    `residual` is uncentred too, so an update touches only the column's non-zeros;
-    centring adds (means . w) means_j to each correlation.
+    An update of `residual` touches only the column's non-zeros. What centring would add
+    to every row is summed up apart, and returned: shift = means . (the change of w).
     """
     values, rows, starts, means, norms = columns
     l1, l2, positive = penalty
     shift = 0.0
-    for j in range(w.size):
-        shift += means[j] * w[j]
     for sweep in range(len(history)):
         for j in range(w.size):
             c = shift * means[j] + _column_dot(values, rows, starts, j, residual)
@@ -113,6 +111,7 @@ def column_sweeps(
                 shift += (best - w[j]) * means[j]
                 _add_column(values, rows, starts, j, w[j] - best, residual)
             history[sweep, j] = w[j] = best
+    return shift
 
 
 @kernel(reorder=True)

@@ -107,7 +107,7 @@ class WorkingSet:
             self.quadratic = self.quadratic.replaced(self.products(gram), is_kept)
 
     def products(self, gram: Array) -> Products:
-        cross = self.correlations(np.zeros(len(gram)))[0]
+        cross = self.correlations_with(self.b)[0]
         return Products(np.ascontiguousarray(gram), cross, self.norms, self.target_norm)
 
     def gram(self, places: Array | slice) -> Array:
@@ -138,7 +138,9 @@ class WorkingSet:
 
     def correlations(self, w: Array) -> tuple[Array, float]:
         """Return the correlations of the set's own columns, and the squared error."""
-        residual = self.residual(w)
+        return self.correlations_with(self.residual(w))
+
+    def correlations_with(self, residual: Array) -> tuple[Array, float]:
         c = self.transposed @ residual
         if (
             self.is_sparse
