@@ -50,7 +50,7 @@ class ColumnDescent:
                 residual += shift * working.design.row_scale
             c, error = working.correlations_with(residual)
             cost, gap, _ = working.certificate(w, c, error, penalty, working.norms)
-            step, largest = np.abs([w - history[-2], w] * working.norms).max(axis=1)
+            step, largest = (np.abs([w - history[-2], w]) * working.norms).max(axis=1)
             if gap <= goal.gap and step <= goal.step * largest:
                 break
             self.work += batch

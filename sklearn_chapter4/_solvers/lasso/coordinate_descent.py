@@ -22,7 +22,7 @@ from .working_set import WorkingSet
 _PATIENCE = 4  # rounds without progress after which rounding has the last word
 # scikit-learn's sweeps go on until their steps are within tol. Ours go a little
 # further, so that a tol which is copied from a script is no looser here.
-_STEP_SHARE = 0.1
+_STEP_SHARE = 0.02
 # Speed: a round takes in at least, and at first at most, so many features. While more
 # than the least want in, it only cuts the gap to this share (lasso, wide).
 _LEAST_NEW, _FIRST_NEW, _ROUGH_SHARE = 10, 100, 0.05
@@ -41,7 +41,6 @@ class CoordinateDescent:
         self, design: Design, target: int, positive: bool, is_path: bool = False
     ) -> None:
         self.norms, self.positive = design.norms, positive
-        self.design = design
         self.working = WorkingSet.on(design, target, is_path)
         self.by_columns = ColumnDescent(self.working)
         self.correlations = np.zeros(design.n_features)  # at the latest iterate
@@ -75,33 +74,37 @@ class CoordinateDescent:
         cost, gap, _ = working.certificate(w, c, error, penalty, self.norms)
         while True:
             goal = Goal(tolerance.target(cost - gap) / 2, _STEP_SHARE * tolerance.tol)
+            is_rough = False
             if working.is_whole:
                 w = self._minimise(w.copy(), c, penalty, goal)
             else:
-                w = self._round(w, c, penalty, goal, gap)
+                w, is_rough = self._round(w, c, penalty, goal, gap)
             c, error = working.all_correlations(w)
             cost, gap, gap_error = working.certificate(w, c, error, penalty, self.norms)
-            self.correlations = c
-            yield Iterate(w, cost, gap), gap_error
+            self.correlations, state = c, Iterate(w, cost, gap)
+            if is_rough and tolerance.is_met(state):
+                continue  # the last round must meet the goal for the steps too
+            yield state, gap_error
             if (working.quadratic or self.by_columns).is_stuck and _can_polish(w):
                 return
 
     def _round(
         self, w: Array, c: Array, penalty: Penalty, goal: Goal, gap: float
-    ) -> Array:
+    ) -> tuple[Array, bool]:
+        """Return a better w, and whether it was found only roughly."""
         wanted, n_entering = self._promising(w, c, penalty)
         if not wanted.any():
-            return w
+            return w, False
         self.working.choose(wanted)
         features = self.working.features
         # While many features still want in, precision on this set would be wasted.
         is_early = n_entering > _LEAST_NEW + np.count_nonzero(w) // 100
-        if is_early and _ROUGH_SHARE * gap > goal.gap:
+        if is_rough := is_early and _ROUGH_SHARE * gap > goal.gap:
             goal = Goal(_ROUGH_SHARE * gap, 1.0)
         part = self._minimise(w[features], c[features], penalty.of(features), goal)
         w = np.zeros(w.size)
         w[features] = part
-        return w
+        return w, bool(is_rough)
 
     def _minimise(self, w: Array, c: Array, penalty: Penalty, goal: Goal) -> Array:
         if self.working.quadratic is None:
@@ -122,7 +125,7 @@ class CoordinateDescent:
 
 
 def _can_polish(w: Array) -> bool:
-    return np.count_nonzero(w) <= MAX_DENSE
+    return int(np.count_nonzero(w)) <= MAX_DENSE
 
 
 def is_uncertain(state: Iterate, gap_error: float, tolerance: Tolerance) -> bool:

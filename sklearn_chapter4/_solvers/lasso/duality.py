@@ -67,15 +67,16 @@ def path_gaps(
     unit: Penalty,
     strengths: Array,
     norms: Array,
-    roundings: Array,
+    target_norm: float,
     out: Array,
 ) -> None:
-    """Write `duality_gap` to a column of `out` for each w, c and error in `stack`."""
+    """For each w, c and error, write `duality_gap` and its rounding to a column."""
     w, c, errors = stack
     penalty = Penalty(unit.l1.copy(), unit.l2.copy(), unit.positive)
     for k in range(strengths.size):
         for j in range(norms.size):
             penalty.l1[j] = strengths[k] * unit.l1[j]
             penalty.l2[j] = strengths[k] * unit.l2[j]
-        found = duality_gap(w[k], c[k], errors[k], penalty, norms, roundings[k])
+        out[3, k] = residual_rounding(w[k], norms, target_norm)
+        found = duality_gap(w[k], c[k], errors[k], penalty, norms, out[3, k])
         out[0, k], out[1, k], out[2, k] = found

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..._data.arrays import EPS, Array, reciprocal
+from ..._data.arrays import Array, reciprocal
 from ..._model.penalty import Penalty
 from ..result import Iterate, Result, Tolerance
 from .coordinate_descent import CoordinateDescent, Start
@@ -32,92 +32,69 @@ class Path:
     ) -> None:
         self.solver, self.unit = solver, unit
         self.tolerance, self.finish = tolerance, finish
-        self.known = [(np.inf, np.zeros(unit.l1.size))] * 2  # the last two solutions
+        self.alpha, self.w = np.inf, np.zeros(unit.l1.size)  # the latest solution
 
     def follow(self, alphas: Array, coefs: Array) -> list[Result]:
         """Fill a row of `coefs` for each alpha. Return the results of any mending."""
         solver, done, results = self.solver, 0, []
         while done < alphas.size:
-            near = self._within_reach(alphas[done:])
+            near, out = self._within_reach(alphas[done:]), coefs[done:]
             if near.size:
-                stack, is_optimal = self._solve_together(near)
-                coefs[done : done + near.size], end = stack[0], done + near.size
-                starts = {
-                    done + k: Start(*(part[k] for part in stack))
-                    for k in np.flatnonzero(~is_optimal)
-                }
-                if starts and not solver.working.is_whole:
-                    # A feature was missing, and the next alphas will want it too.
-                    starts, end = {min(starts): starts[min(starts)]}, min(starts) + 1
+                starts = self._solve_together(near, out[: near.size])
             else:
-                starts, end = (
-                    {done: solver.start_at(self._guess(alphas[done]))},
-                    done + 1,
-                )
+                near = alphas[done : done + 1]
+                starts = {0: solver.start_at(self.w)}
             for k, start in starts.items():
-                solver.working.choose(start.w != 0)
-                states = solver.iterates(
-                    self.unit.times(alphas[k]), start, self.tolerance
-                )
+                penalty = self.unit.times(near[k])
+                states = solver.iterates(penalty, start, self.tolerance)
                 results.append(self.finish(states))
-                coefs[k] = results[-1].theta
-            latest = range(max(done, end - 2), end)
-            self.known = [*self.known, *((alphas[k], coefs[k].copy()) for k in latest)][
-                -2:
-            ]
-            done = end
+                out[k] = results[-1].theta
+                if not solver.working.is_whole:
+                    near = near[: k + 1]  # the later ones lack the same features
+                    break
+            self.alpha, self.w = near[-1], out[near.size - 1].copy()
+            done += near.size
         return results
 
     def _within_reach(self, alphas: Array) -> Array:
         """Choose the features for the next alphas, and return those that they serve."""
-        solver, (last_alpha, w) = self.solver, self.known[-1]
+        solver, w = self.solver, self.w
         if solver.working.is_whole:
             return alphas
-        near = alphas[alphas >= _REACH * last_alpha]
-        likely = (w != 0) | (self.unit.l1 == 0)
+        near = alphas[alphas >= _REACH * self.alpha]
         count = min(2 * int(np.count_nonzero(w)) + _SPARE, w.size)
-        if not near.size or not solver.working.keeps_gram(
-            count + int(likely.sum()) // 2
-        ):
+        if not (near.size and solver.working.keeps_gram(count)):
             return alphas[:0]
-        c = solver.correlations
-        pull = (c if solver.positive else np.abs(c)) * reciprocal(self.unit.l1)
+        c, likely = solver.correlations, (w != 0) | (self.unit.l1 == 0)
+        pull = (c if self.unit.positive else np.abs(c)) * reciprocal(self.unit.l1)
         pull[likely] = np.inf
         likely[np.argpartition(pull, -count)[-count:]] = True
         solver.working.choose(likely & (solver.norms > 0))
         return alphas[:0] if solver.working.quadratic is None else near
 
-    def _solve_together(
-        self, alphas: Array
-    ) -> tuple[tuple[Array, Array, Array], Array]:
-        """Return the solutions with their correlations and errors, and which pass."""
-        working, tolerance, last = (
+    def _solve_together(self, alphas: Array, w: Array) -> dict[int, Start]:
+        """Write the solutions to the rows of w. Return those that fail the check."""
+        working, norms, tolerance = (
             self.solver.working,
+            self.solver.norms,
             self.tolerance,
-            self.known[-1][1],
         )
         assert working.quadratic is not None
-        features, norms = working.features, self.solver.norms
-        w = np.zeros((alphas.size, last.size))
+        features = working.features
+        w[:] = 0.0
         w[:, features] = working.quadratic.path(
-            last[features], self.unit.of(features), alphas, tolerance.tol / 10
+            self.w[features], self.unit.of(features), alphas, tolerance.tol / 10
         )
         c, errors = working.all_correlations(w)
-        stack = w, np.ascontiguousarray(c), errors
-        self.solver.correlations = stack[1][-1]
-        roundings = 4 * EPS * (working.target_norm + np.abs(w) @ norms)
-        cost, gap, gap_error = found = np.empty((3, alphas.size))
-        path_gaps(stack, self.unit, alphas, norms, roundings, found)
+        c = np.ascontiguousarray(c)
+        self.solver.correlations = c[-1]
+        cost, gap, gap_error, rounding = found = np.empty((4, alphas.size))
+        path_gaps((w, c, errors), self.unit, alphas, norms, working.target_norm, found)
         target = np.maximum(tolerance.tol * cost, tolerance.target(0.0))
         allowed = np.maximum(target, tolerance.quiet * (cost - gap))
-        gap_error = working.gap_error(gap_error, roundings)
-        return stack, (gap <= target) & (2 * gap_error <= allowed)
-
-    def _guess(self, alpha: float) -> Array:
-        """Continue the line through the last two solutions, stopping at zeros."""
-        (far_alpha, far), (near_alpha, near) = self.known
-        if not near_alpha < far_alpha < np.inf:
-            return near
-        share = min((near_alpha - alpha) / (far_alpha - near_alpha), 1)
-        guess = near + share * (near - far)
-        return guess * (guess * np.sign(near) > 0)
+        passes = (gap <= target) & (
+            2 * working.gap_error(gap_error, rounding) <= allowed
+        )
+        return {
+            k: Start(w[k], c[k], errors[k]) for k in np.flatnonzero(~passes).tolist()
+        }

@@ -1,29 +1,30 @@
 """Least squares with an L1 term, or with coefficients that must not be negative.
 
-The other files of this folder import numba, so they are imported when first needed.
+Most other files of this folder import numba, so they are imported when first needed.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
-from scipy.linalg import lapack
 
-from ..._data.arrays import Array, reciprocal
-from ..._data.design import Design
-from ..._data.factor import triangular_solve
+from ..._data.arrays import Array
 from ..._data.prepare import AnyRows
 from ..._model.losses import Loss
 from ..._model.penalty import Penalty
 from ..._model.problem import LeastSquares
-from ..direct.ranges import least_variance
 from ..direct.solve import is_large_sparse
 from ..driver import Watcher, drive
 from ..result import Iterate, Result, Tolerance, joined
 from ..settings import Settings
 from ..targets import solve_each, tolerance_for
+from .ranges import lasso_range
 
 _STACK_ENTRIES = 2**18  # of the coefficients that a path holds at once: 2 MiB
+# Speed: the most columns whose Gram matrix pays for a path (lasso search, tall), and
+# for one sparse solution, which needs few of them (lasso, tall). Columns with so many
+# rows for each of them are too long to copy, and get a Gram matrix too.
+_PATH_COLUMNS, _SINGLE_COLUMNS, _LONG_COLUMNS = 4000, 500, 20
 
 
 def wants_gram(rows: AnyRows, loss: Loss, has_kinks: bool, settings: Settings) -> bool:
@@ -31,8 +32,8 @@ def wants_gram(rows: AnyRows, loss: Loss, has_kinks: bool, settings: Settings) -
         return True
     if is_large_sparse(rows, 1) or rows.n_features >= rows.n_rows:
         return False
-    # One sparse solution needs few columns, unless they are too long to copy.
-    most = 4000 if settings.n_strengths > 1 else max(500, rows.n_rows / 20)
+    single = max(_SINGLE_COLUMNS, rows.n_rows / _LONG_COLUMNS)
+    most = _PATH_COLUMNS if settings.n_strengths > 1 else single
     return rows.in_memory.is_sparse or rows.n_features <= most
 
 
@@ -78,44 +79,16 @@ def path(
 
 
 def strength_range(problem: LeastSquares, settings: Settings) -> tuple[float, float]:
-    """Return the least alpha that zeroes every penalised feature, and a small one.
-
-    The small one is 1e-3 of the first, as in scikit-learn, and a decade lower for each
-    decade by which the penalty would still suppress the columns in the smallest units.
-    """
     design, (l1, l2, positive) = problem.design, problem.unit_penalty
-    # Unpenalised features explain what they can before any other enters.
     start = np.zeros((design.n_features, design.n_targets))
+    # Unpenalised features explain what they can before any other enters.
     if not l1.all():
         ceiling = design.norms * np.sqrt(design.null_errors.max()) * 2 + 1e-300
         blocked = Penalty(np.where(l1 > 0, ceiling, 0.0), 0 * l2, positive)
         only_free = LeastSquares(design, problem.loss, blocked)
         start = solve(only_free, Settings(1e-10, 1000)).theta[1:]
-    each = [design.correlations(w, k)[0] for k, w in enumerate(start.T)]
-    pull = np.max(each if positive else np.abs(each), axis=0) * (design.norms > 0)
-    high = float((pull * reciprocal(l1)).max())
-    if high <= 0:
-        return 1.0, 1e-3  # every alpha gives the same model
-    strongest = (pull * reciprocal(design.norms))[l1 > 0].max()
-    harmless = strongest * np.sqrt(_least_useful_variance(design, l1**2))
-    if l2.any():
-        harmless = min(harmless, _least_useful_variance(design, l2))
-    return high, high * 1e-3 / 10 ** np.floor(np.log10(max(high / harmless, 1.0)))
-
-
-def _least_useful_variance(design: Design, weights: Array) -> float:
-    least = least_variance(design, weights)
-    if design.gram is None:
-        return least
-    per_norm = reciprocal(design.norms)
-    R, order, rank, _ = lapack.dpstrf(design.gram * per_norm * per_norm[:, None], 1e-13)
-    R, order = R[:rank, :rank], order[:rank] - 1
-    shares = R.diagonal() ** 2
-    if (is_weak := shares < 1e-2).sum() < 10:
-        return least
-    gains = triangular_solve(R, (design.cross * per_norm[:, None])[order], True) ** 2
-    left = design.null_errors - gains.sum(axis=0)
-    noise = np.minimum(50 * np.median(gains[is_weak], axis=0), 0.3 * left)
-    share = shares[is_weak & (gains > noise).any(axis=1)].min(initial=1.0)
-    variances = design.norms**2 * reciprocal(weights)
-    return max(least, share * variances[variances > 0].min())
+    c = design.cross
+    if c is None or start.any():
+        c = np.transpose([design.correlations(w, k)[0] for k, w in enumerate(start.T)])
+    pull = np.max(c if positive else np.abs(c), axis=1) * (design.norms > 0)
+    return lasso_range(design, problem.unit_penalty, pull)

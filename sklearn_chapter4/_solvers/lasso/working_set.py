@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ..._data.arrays import EPS, Array, require_room
 from ..._data.design import Compressed, Design
@@ -18,10 +17,10 @@ from .quadratic import Quadratic
 from .sweeps import Products
 
 # Speed: a Gram matrix pays while the set has at most so many columns for each row, or
-# so many in all (positive ridge, golub). On sparse columns it pays only along a path,
-# and if they are short (lasso search, news20).
-_COLUMNS_A_ROW, _FEW_COLUMNS, _SHORT_COLUMNS = 3, 400, 1500
-_GRAM_ROUNDING = 16  # the error of a Gram matrix's entries, in that of one product
+# so many in all (positive ridge and net CV, golub). On sparse columns it pays only
+# along a path, and if they have few rows (lasso, news20).
+_COLUMNS_A_ROW, _FEW_COLUMNS, _FEW_ON_A_PATH, _SHORT_COLUMNS = 3, 400, 1500, 1500
+_GRAM_ROUNDING = 4  # the error of a Gram matrix's entries, in that of one product
 
 
 class WorkingSet:
@@ -31,7 +30,7 @@ class WorkingSet:
     A = transposed' - row_scale means'.
     """
 
-    is_whole = False
+    is_whole = is_sparse = False
 
     def __init__(self, design: Design, target: int, is_path: bool) -> None:
         self.design: Any = design
@@ -55,15 +54,12 @@ class WorkingSet:
         """A row for each feature."""
         return np.zeros((0, self.b.size))
 
-    @property
-    def is_sparse(self) -> bool:
-        return sparse.issparse(self.transposed)
-
     def keeps_gram(self, size: int) -> bool:
         rows = self.design.rows
         if rows.is_sparse and not (self.is_path and rows.n_rows <= _SHORT_COLUMNS):
             return False
-        return size <= max(_COLUMNS_A_ROW * rows.n_rows, _FEW_COLUMNS)
+        few = _FEW_ON_A_PATH if self.is_path else _FEW_COLUMNS
+        return size <= max(_COLUMNS_A_ROW * rows.n_rows, few)
 
     def choose(self, wanted: Array) -> None:
         """Hold the features in the mask `wanted`; a few others may stay too."""
@@ -74,27 +70,25 @@ class WorkingSet:
             return
         design, size = self.design, kept.size + new.size
         features = np.concatenate([self.features[kept], new])
-        has_gram = self.keeps_gram(size)
-        if design.rows.is_sparse and not has_gram:
+        has_gram, was_sparse = self.keeps_gram(size), self.is_sparse
+        self.is_sparse = design.rows.is_sparse and not has_gram
+        if self.is_sparse:
             features = np.sort(features)
             self.transposed = design.by_column[:, features].T
-            self.means = design.offset[features]
         else:
             require_room(
                 (size, max(size * has_gram, self.b.size)),
                 "The working set of columns",
                 "Use a larger alpha, or GDRegressor with the same alpha and l1_ratio.",
             )
-            parts = [design.columns(new).T]
-            if kept.size:
-                is_dense = not self.is_sparse
-                old = self.features[kept]
-                parts.insert(
-                    0, self.transposed[kept] if is_dense else design.columns(old).T
-                )
-            self.transposed = np.ascontiguousarray(np.vstack(parts))
-            self.means = np.zeros(size)
+            held = kept[:0] if was_sparse else kept
+            columns = np.empty((size, self.b.size))
+            if held.size:
+                self.transposed.take(held, 0, columns[: held.size], "clip")
+            columns[held.size :] = design.columns(features[held.size :]).T
+            self.transposed = columns
         self.features, self.norms = features, design.norms[features]
+        self.means = design.offset[features] * self.is_sparse
         if not has_gram:
             self.quadratic = None
         elif self.quadratic is None:
@@ -142,11 +136,9 @@ class WorkingSet:
 
     def correlations_with(self, residual: Array) -> tuple[Array, float]:
         c = self.transposed @ residual
-        if (
-            self.is_sparse
-        ):  # the residual's mean is zero but for rounding, which matters
+        if self.is_sparse:  # the residual's mean is only rounding, but it matters
             c -= (self.design.row_scale @ residual) * self.means
-        return c, residual @ residual
+        return c, float(residual @ residual)
 
     def all_correlations(self, coef: Array) -> tuple[Array, Any]:
         """Return every feature's correlation, and the error, for one model or a stack.
@@ -190,8 +182,6 @@ class WholeSet(WorkingSet):
     @cached_property
     def transposed(self) -> Any:
         return self.design.columns(slice(None)).T
-
-    is_sparse = False
 
     def choose(self, wanted: Array) -> None:
         """All are held already."""
