@@ -182,10 +182,15 @@ def _sample_block(
 ) -> Sums:
     parts, per_variance = [], reciprocal(variances[:, 0])
     for rows in block.dense_blocks():
-        Z = _terms(rows.with_columns(features).X, offset[features], variances)
-        slopes, lengths = model.evaluate(rows)[1], per_variance @ Z**2
-        whole = Sample(Z, rows.Y[:, 0], rows.row_weights, slopes, lengths)
-        parts.append(whole.thinned(model.loss, ceil(share * rows.n_rows)))
+        X, slopes = rows.with_columns(features).X, model.evaluate(rows)[1]
+        squares = X - offset[features]
+        squares *= squares
+        lengths = squares @ per_variance[1:] + per_variance[0]
+        # The rows' numbers stand in for Z, so that only those drawn are copied.
+        numbers = np.arange(rows.n_rows)
+        whole = Sample(numbers, rows.Y[:, 0], rows.row_weights, slopes, lengths)
+        few = whole.thinned(model.loss, ceil(share * rows.n_rows))
+        parts.append(few._replace(Z=_terms(X[few.Z], offset[features], variances)))
     return (parts,)
 
 

@@ -73,7 +73,9 @@ class ClassBlocks:
 
     def __init__(self, objective: Objective, point: Point, n_rows: int) -> None:
         q, K = objective.shape
-        sample = objective.sample(point, K * n_rows)
+        sample = objective.sample(
+            point, (K + 1) // 2 * n_rows
+        )  # a boundary has two sides
         curvatures = objective.loss.curvatures(sample.slopes) * sample.weights
         drawn, chances = draw(curvatures * sample.lengths, n_rows)
         roots = np.sqrt(curvatures / chances)
@@ -91,7 +93,8 @@ class ClassBlocks:
 
     def solve(self, gradient: Array, point: Point) -> Array:
         half = self.inverses @ gradient.T[:, :, None]
-        return _balanced((half.swapaxes(1, 2) @ self.inverses)[:, 0].T.copy())
+        step = (half.swapaxes(1, 2) @ self.inverses)[:, 0]
+        return np.subtract(step.T, step.sum(axis=0)[:, None] / len(step), order="C")
 
 
 class LowRank:

@@ -5,6 +5,7 @@ on sparse data the columns themselves. If it is too large for either, L-BFGS tak
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from math import inf
 from typing import Any
 
@@ -26,11 +27,19 @@ _CAUTION, _CAUTION_OF_SWEEPS = 100, 10
 # A coefficient at zero is in the model once its gradient is this share of its l1: a
 # step along nearly collinear columns can bring it in at almost no cost.
 _NEARLY = 0.9
+# Speed: L-BFGS goes first if a Hessian takes this many gradients, and until the gap is
+# this share of the cost (L1 on digits).
+_DEAR, _NEAR = 10, 1e-2
 
 
 def proximal_newton(
     objective: Objective, point: Point, tolerance: Tolerance | None
 ) -> Iterator[Iterate]:
+    beta = point.beta
+    for state in _head_start(objective, point):
+        beta = state.parameters
+        yield state
+    point = point if beta is point.beta else objective.evaluate(beta)
     model, length = _Model(objective), 0.0
     while model.update(point):
         step, decrease, gap = model.best_step(point, tolerance)
@@ -50,6 +59,23 @@ def proximal_newton(
             return
     renewal = Renewal(objective, diagonal_only=True)
     yield from lbfgs(objective, point, tolerance, renewal)
+
+
+def _head_start(objective: Objective, point: Point) -> Iterator[Iterate]:
+    """Far from the optimum a Hessian is soon out of date, so cheaper steps go first."""
+    work, side = objective.work, point.beta.size
+    time = work.hessian(side, work.sample_size(side))
+    # L-BFGS lets in many coefficients at once, which must not be too many for a Hessian.
+    if time < _DEAR * work.gradient or side > MAX_SIDE or work.non_zeros:
+        return
+    renewal = Renewal(objective, diagonal_only=True)
+    if renewal.diagonal.gap(point) < _NEAR * point.cost:
+        return
+    states = lbfgs(objective, point, None, renewal)
+    for state in islice(states, int(time / work.gradient)):
+        yield state._replace(gap=state.cost, sharper_gap=None)
+        if state.gap < _NEAR * state.cost:
+            return
 
 
 class _Model:

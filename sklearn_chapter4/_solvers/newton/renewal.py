@@ -28,6 +28,9 @@ _MANY_TERMS, _TERMS_PER_RANK = 150, 3
 # While the cost changes by less than these shares, so does the curvature: too little to
 # improve a Hessian, or to matter to a rougher preconditioner.
 FINE_CHANGE, _ROUGH_CHANGE = 1e-5, 1e-2
+# Speed: a rough preconditioner from the last strength is nearly as good as a new one, so
+# it is kept this many times longer (the searches on digits and cancer^2).
+_PATIENCE = 3
 
 Maker = Callable[[Objective, Point], Preconditioner]
 
@@ -76,6 +79,9 @@ class Renewal:
         if not self.uses_hessian and self.n_steps > 2 * self.hessian_time + 10:
             self.uses_hessian, self.age, self.cost_when_made = True, inf, inf
         time = self.hessian_time if self.uses_hessian else self.rough_time
+        is_inherited = self.made is not None and self.cost_when_made == inf
+        if is_inherited and not self.uses_hessian:
+            time *= _PATIENCE
         if self.age < time or time == inf:
             return False
         change = FINE_CHANGE if self.uses_hessian else _ROUGH_CHANGE

@@ -18,6 +18,7 @@ _SPARSE_GRAM = 8.0  # a product of two non-zeros in scipy's sparse Z'Z
 _ELEMENTWISE = 2.0  # an entry of an array that numpy makes and reads again
 _GRAM = 0.02  # an entry of A A', for each column of A
 _LOSS = 4.0  # an exponential and its sums
+_PASSES_A_SAMPLE = 2  # to find the slopes again, and to choose rows by them
 _STEP = 20.0  # an entry of beta, in the sums of one L-BFGS step
 
 # Speed: a Hessian of this side takes no longer than its calls (L1 on cancer). On sparse
@@ -92,7 +93,11 @@ class Work:
     @property
     def visit(self) -> float:
         """A table knows its slopes. Elsewhere it takes a pass to find them again."""
-        return _CALLS["table"] if self.place == "table" else 2 * self.gradient
+        return (
+            _CALLS["table"]
+            if self.place == "table"
+            else _PASSES_A_SAMPLE * self.gradient
+        )
 
 
 def _gram(side: int, length: int) -> float:
