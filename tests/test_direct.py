@@ -287,6 +287,13 @@ def test_wide_data_with_a_repeated_row_and_another_target(alpha):
     assert_allclose(found, exact_ridge(X, y, alpha)[0], 0, 1e-12)
 
 
+@pytest.mark.parametrize("unit", [1e-140, 1e140])
+def test_wide_ridge_in_extreme_units(unit):
+    X, y = problem(10, 22)
+    found = ManualRidge(unit**2).fit(X * unit, y / unit).coef_
+    assert_allclose(found * unit**2, exact_ridge(X, y, 1.0)[0])
+
+
 @pytest.mark.parametrize("longest, runs", [(1, 1), (30, 2)])
 def test_even_sparse_columns_get_the_least_norm_in_one_run(calls, longest, runs):
     X, y = one_hot(300, (10, 8, 5))

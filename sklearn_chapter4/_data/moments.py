@@ -126,20 +126,20 @@ def _measure_centred_copy(rows: Rows, gram: bool) -> Moments:
 
 def _guess_origin(rows: Rows) -> Array:
     """Return a value from each column that seems far from zero, and 0 for the rest."""
-    p, step = rows.n_features, max(rows.n_rows // 16, 1)
+    n, p, step = rows.n_rows, rows.n_features, max(rows.n_rows // 16, 1)
     origin = np.zeros(p + rows.Y.shape[1])
     if rows.is_sparse:  # only a column with few zeros can be far from zero
-        sample = rows.take(np.arange(0, rows.n_rows, step))
-        used, counts = np.unique(sample.X.indices, return_counts=True)
-        if (filled := used[counts == sample.n_rows]).size:
-            origin[filled] = _if_far(sample.dense(filled))
+        chosen, starts = np.arange(0, n, step), rows.X.indptr
+        entries = [rows.X.indices[starts[i] : starts[i + 1]] for i in chosen.tolist()]
+        used, counts = np.unique(np.concatenate(entries), return_counts=True)
+        if (filled := used[counts == chosen.size]).size:
+            origin[filled] = _if_far(rows.take(chosen).dense(filled))
     else:
-        sample = rows.take(slice(0, rows.n_rows, step))
-        origin[:p] = _if_far(sample.dense())
-        if rows.n_rows > 4 * _LARGER_SAMPLE and (far := np.flatnonzero(origin)).size:
-            larger = rows.take(slice(0, rows.n_rows, rows.n_rows // _LARGER_SAMPLE))
+        origin[:p] = _if_far(rows.take(slice(0, n, step)).dense())
+        if n > 4 * _LARGER_SAMPLE and (far := np.flatnonzero(origin)).size:
+            larger = rows.take(slice(0, n, n // _LARGER_SAMPLE))
             origin[far] = _if_far(larger.dense(far))
-    origin[p:] = _if_far(sample.Y)
+    origin[p:] = _if_far(rows.Y[::step])
     return origin
 
 

@@ -1,4 +1,4 @@
-"""The normal equation, by a Cholesky factorisation.
+"""The normal equation and ridge, by a Cholesky factorisation.
 
 A and B are the centred and weighted X and y, so no column of ones is needed.
 """
@@ -32,25 +32,30 @@ def cholesky_solve(R: Array, B: Array) -> Array:
     return triangular_solve(R, triangular_solve(R, B, transposed=True))
 
 
-def normal_equation(design: Design, l2: Array) -> Factorised | None:
-    """w = (A'A + diag(l2))^-1 A'B: least squares if l2 is zero, and otherwise ridge.
+def normal_equation(design: Design) -> Factorised | None:
+    """w = (A'A)^-1 A'B, the least-squares solution."""
+    return _solve(design.gram.copy(), design.cross, design.norms)
 
-    Constant columns get a coefficient of zero. Returns None if there is no inverse.
-    """
-    varying = design.norms.nonzero()[0]
-    matrix = _copy_of(design.gram, varying)
-    diagonal = matrix.diagonal() + l2[varying]
-    np.fill_diagonal(matrix, diagonal)
+
+def ridge_equation(design: Design, l2: Array) -> Factorised | None:
+    """w = (A'A + diag(l2))^-1 A'B, which is ridge with a strength for each feature."""
+    matrix = design.gram.copy()
+    np.fill_diagonal(matrix, matrix.diagonal() + l2)
+    return _solve(matrix, design.cross, design.norms)
+
+
+def _solve(matrix: Array, right_side: Array, norms: Array) -> Factorised | None:
+    """Constant columns get a coefficient of zero. Returns None without an inverse."""
+    varying = norms.nonzero()[0]
+    if varying.size < norms.size:
+        matrix = matrix[np.ix_(varying, varying)]
+    lengths = np.sqrt(np.abs(matrix.diagonal()))
     lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
     if failed:
         return None
-    R, coef = lower.T, np.zeros(design.cross.shape)
-    coef[varying] = cholesky_solve(R, design.cross[varying])
-    return Factorised(coef, R, varying, inflation(R, np.sqrt(diagonal)))
-
-
-def _copy_of(gram: Array, columns: Array) -> Array:
-    return gram.copy() if columns.size == len(gram) else gram[np.ix_(columns, columns)]
+    R, coef = lower.T, np.zeros(right_side.shape)
+    coef[varying] = cholesky_solve(R, right_side[varying])
+    return Factorised(coef, R, varying, inflation(R, lengths))
 
 
 class Dual(NamedTuple):

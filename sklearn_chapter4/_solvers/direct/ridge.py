@@ -9,7 +9,7 @@ import numpy as np
 from ..._data.arrays import EPS, Array, column_squares
 from ..._data.design import Centred, Design
 from ..result import Result
-from .cholesky import Dual, normal_equation
+from .cholesky import Dual, normal_equation, ridge_equation
 from .least_norm import least_norm
 from .refinement import HARMLESS_GROWTH, refined
 from .spectrum import Spectrum, decompose
@@ -44,7 +44,8 @@ def solve_ridge(
 
 
 def _by_normal_equation(design: Design, l2: Array, alphas: Array) -> Result | None:
-    found = normal_equation(design, alphas[0] * l2)
+    alpha = alphas[0]
+    found = ridge_equation(design, alpha * l2) if alpha else normal_equation(design)
     limit = _UNREFINED_GROWTH if design.rows is None else _REFINED_GROWTH
     if found is None or found.inflation > limit:
         return None
@@ -68,8 +69,9 @@ def _by_least_norm(design: Design, l2: Array, alphas: Array) -> Result | None:
 
 
 def _by_dual(design: Centred, l2: Array, alpha: float) -> Result | None:
-    if not l2.all():
+    if not (l2.all() and (unit := design.norms**2 @ (1 / l2) + alpha)):
         return None
+    l2, alpha = l2 * unit, alpha / unit  # the same penalty, safe from overflow
     per_l2 = (design.norms > 0) / l2
     dual = Dual.of(design, per_l2, alpha)
     if dual is None or dual.inflation > _REFINED_GROWTH:
@@ -78,11 +80,10 @@ def _by_dual(design: Centred, l2: Array, alpha: float) -> Result | None:
     weights = dual.solve(B)
     coef = per_l2[:, None] * design.transposed_times(weights)
     # Repeated rows with different targets get large weights, which cancel in A'weights.
-    terms, total = dual.size * column_squares(weights), l2 @ coef**2
-    if (
-        dual.inflation > _UNREFINED_GROWTH
-        and (terms > _UNREFINED_GROWTH**2 * total).any()
-    ):
+    terms = dual.size * column_squares(weights)
+    total = column_squares(np.sqrt(l2)[:, None] * coef)
+    cancels = (terms > _UNREFINED_GROWTH**2 * total).any()
+    if cancels and dual.inflation > _UNREFINED_GROWTH:
         return None
     growth = dual.inflation
     while growth > HARMLESS_GROWTH:  # solve again for what is left of B
@@ -90,7 +91,8 @@ def _by_dual(design: Centred, l2: Array, alpha: float) -> Result | None:
         coef += per_l2[:, None] * design.transposed_times(step)
         weights += step
         growth *= EPS * dual.inflation
-    return Result(_with_intercept(design, coef), "cholesky", factor=dual.R)
+    factor = None if alpha else dual.R * np.sqrt(unit)
+    return Result(_with_intercept(design, coef), "cholesky", factor=factor)
 
 
 def solve_from_spectrum(
@@ -110,9 +112,8 @@ def solve_from_spectrum(
         return W @ (W.T @ gradient / curvature[:, targets])
 
     growth = curvature.max() / curvature.min() if from_gram else np.inf
-    return Result(
-        refined(design, coef, l2, alphas, growth, solve), "svd", factor=factor
-    )
+    theta = refined(design, coef, l2, alphas, growth, solve)
+    return Result(theta, "svd", factor=factor)
 
 
 def _with_intercept(design: Design, coef: Array) -> Array:
