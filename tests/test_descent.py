@@ -372,6 +372,11 @@ def test_solver_names_the_method(cls, settings, name):
     assert cls(tol=None, max_iter=3, **settings).fit(*data_for(cls)).solver_ == name
 
 
+def as_if_large(monkeypatch):
+    monkeypatch.setattr(Cost, "_table", lambda self: None)
+    monkeypatch.setattr("sklearn_chapter4._solvers.descent.cost._SMALL_WORK", 0)
+
+
 def counting(monkeypatch, owner, name):
     calls, original = [], getattr(owner, name)
     monkeypatch.setattr(owner, name, lambda *it: calls.append(1) or original(*it))
@@ -392,7 +397,7 @@ def test_watching_and_size_change_nothing(
     watched = clone(model).set_params(store_path=True).fit(X, y)
     for name in "coef_", "intercept_", "n_iter_", "t_", "loss_curve_":
         assert_array_equal(getattr(watched, name), getattr(model, name))
-    monkeypatch.setattr(Cost, "_table", lambda self: None)
+    as_if_large(monkeypatch)
     large = clone(model).set_params(tol=None, max_iter=model.n_iter_).fit(X, y)
     assert_allclose(large.coef_, model.coef_, atol=1e-12)
     assert_allclose(large.loss_curve_, model.loss_curve_, rtol=1e-12)
@@ -410,12 +415,33 @@ def test_small_batch_descent_leaves_python_for_many_epochs(cls, monkeypatch):
 
 def test_a_small_stochastic_fit_makes_no_pass_in_numpy(monkeypatch):
     passes = counting(monkeypatch, Problem, "evaluate")
-    assert GDRegressor(batch_size=1, random_state=0).fit(*diabetes()).n_iter_ < 12
-    assert not passes
+    calls = counting(monkeypatch, kernels, "table_epochs")
+    model = GDRegressor(batch_size=1, tol=1e-9, random_state=0).fit(*diabetes())
+    assert not passes and 2 * len(calls) < model.n_iter_ < 100
+
+
+@both
+@pytest.mark.parametrize("l1_ratio", [0, 0.5])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_variance_reduction_is_the_same_compiled_watched_and_large(
+    cls, l1_ratio, fit_intercept, monkeypatch
+):
+    data = *data_for(cls), weights(60)
+    model = GDRegressor(alpha=0.01) if cls is GDRegressor else cls()
+    model.set_params(batch_size=1, l1_ratio=l1_ratio, fit_intercept=fit_intercept)
+    model.set_params(tol=1e-8, random_state=0).fit(*data)
+    watched = clone(model).set_params(store_path=True).fit(*data)
+    for name in "coef_", "n_iter_", "t_", "loss_curve_", "learning_rate_":
+        assert_array_equal(getattr(watched, name), getattr(model, name))
+    watched.set_params(sampling="cyclic", tol=None, max_iter=8).fit(*data)
+    as_if_large(monkeypatch)
+    large = clone(watched).fit(*data)
+    assert_allclose(large.coef_path_, watched.coef_path_, atol=1e-10)
+    assert_allclose(large.loss_curve_, watched.loss_curve_)
 
 
 def test_one_pass_gives_the_costs_of_several_epochs(monkeypatch):
-    monkeypatch.setattr(Cost, "_table", lambda self: None)
+    as_if_large(monkeypatch)
     passes = counting(monkeypatch, Problem, "costs")
     model = GDRegressor(learning_rate=0.01, batch_size=1, tol=None, max_iter=16)
     assert len(model.fit(*problem(60, 4)).loss_curve_) == 16 and len(passes) == 2

@@ -20,6 +20,11 @@ from .step_size import MAX_GRAM_FEATURES, Coordinates
 _SMALL_WORK = 2**17
 
 
+def is_small(problem: Problem) -> bool:
+    rows, (q, n_outputs) = problem.design.source.in_memory, problem.shape
+    return rows is not None and rows.n_rows * q * n_outputs <= _SMALL_WORK
+
+
 class Evaluation(NamedTuple):
     model: Array
     cost: float
@@ -115,11 +120,8 @@ class Cost:
 
     def _table(self) -> Any:
         """Return the problem as the kernels take it, or None if it is not small."""
-        problem, design, (q, n_outputs) = (
-            self.problem,
-            self.problem.design,
-            self.problem.shape,
-        )
+        problem, design = self.problem, self.problem.design
+        q, n_outputs = problem.shape
         rows, variances = design.source.in_memory, problem.variances[:, 0]
         if problem.loss.is_quadratic and design.gram is not None:
             # A few rows stand in for all: MSE = β_0² + |b - R w|² + leftover.
@@ -131,7 +133,7 @@ class Cost:
                 design.targets[:, 0],
                 np.ones(y.size),
             )
-        elif rows is not None and rows.n_rows * q * n_outputs <= _SMALL_WORK:
+        elif is_small(problem):
             A, y = np.empty((q, rows.n_rows)), rows.Y[:, 0] - problem.baseline
             A[0], s, constant = 1.0, rows.row_weights / design.moments.weight, 0.0
             np.subtract(rows.dense().T, problem.centre[:, None], out=A[1:])

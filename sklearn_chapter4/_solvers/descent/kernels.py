@@ -336,6 +336,97 @@ def batch_steps(
                 thetas[t + 1, k, j] = w - _clip(w, eta * penalty.l1[j])
 
 
+class Pace(NamedTuple):
+    """How boldly variance-reduced descent steps."""
+
+    rate: float
+    streak: int  # slow epochs in a row; the momentum is streak / (streak + 3)
+    gain: float  # by how much the last good epoch lowered the cost
+    slowest: float
+    fastest: float
+
+
+@_loop
+def adapted(pace: Pace, gain: float) -> Pace:
+    """While epochs gain slowly, rate and momentum creep up. A setback cuts both."""
+    rate, streak, earlier_gain, slowest, fastest = pace
+    if not gain >= 0:
+        return Pace(max(rate / 2, slowest), 0, earlier_gain, slowest, fastest)
+    if streak or gain > 0.2 * earlier_gain:
+        streak += 1
+        rate = min(rate * (1 + 0.5 / streak), fastest)
+    return Pace(rate, streak, gain, slowest, fastest)
+
+
+class Walk(NamedTuple):
+    """The arrays of `table_epochs`, which it keeps from call to call."""
+
+    X: Array  # the table's A, transposed
+    models: Array  # the current one, the anchor, and where the last epoch's steps ended
+    gradient: Array
+    slopes: Array  # room for those of one row
+    order: Array  # of the rows, and then the state of the random numbers
+    shuffles: bool
+    replaces: bool
+
+
+@_loop
+def table_epochs(
+    table: Table,
+    penalty: Penalty,
+    walk: Walk,
+    pace: Pace,
+    goal: tuple[float, float],
+    costs: Array,
+    path: Array,
+) -> tuple[int, float, Pace]:
+    """`variance_reduced_descent` row by row, until `costs` is full or gap <= goal.
+
+    `goal` is a share of the cost, and a floor. Return the epochs, gap and pace.
+    """
+    X, models, gradient, slopes, order, shuffles, replaces = walk
+    theta, anchor, landed, (n, q) = models[0], models[1], models[2], X.shape
+    done, anchor_cost, is_trial = 0, 0.0, False
+    while True:
+        cost, gap = evaluate(table, penalty, theta, gradient)
+        if is_trial:
+            is_trial, pace = False, adapted(pace, anchor_cost - cost)
+            if not cost <= anchor_cost:
+                _rescale(anchor, 1.0, theta)
+                _rescale(anchor, 1.0, landed)
+                continue
+        if done:
+            costs[done - 1], least = cost, min(gap, cost)
+            if done == costs.size or least <= max(goal[0] * cost, goal[1]):
+                return done, gap, pace
+        _rescale(theta, 1.0, anchor)
+        anchor_cost, is_trial, done, random = cost, True, done + 1, order[n]
+        for t in range(n):
+            random = random * 48271 % (2**31 - 1)  # Park and Miller's generator
+            if shuffles:
+                other = t + (random * (n - t) >> 31)
+                order[t], order[other] = order[other], order[t]
+            i = random * n >> 31 if replaces else order[t]
+            for k in range(len(theta)):
+                slopes[k, 0] = _dot(X[i], order, None, None, theta[k]) - table.baseline
+            to_slopes(table.loss, slopes, 0, table.y[i])
+            for k in range(len(theta)):
+                change = n * table.s[i] * (slopes[k, 0] - table.scores[k, i])
+                for j in range(q):
+                    w, eta = theta[k, j], pace.rate / table.curvatures[j]
+                    w -= eta * (change * X[i, j] + gradient[k, j] + penalty.l2[j] * w)
+                    theta[k, j] = w - _clip(w, eta * penalty.l1[j])
+            if len(path):
+                _rescale(theta, 1.0, path[t])
+        order[n] = random
+        for k in range(len(theta)):
+            for j in range(q):
+                w = theta[k, j]
+                moved = w + pace.streak / (pace.streak + 3) * (w - landed[k, j])
+                theta[k, j] = 0.0 if moved * w <= 0 and penalty.l1[j] else moved
+                landed[k, j] = w
+
+
 @_loop
 def add_zeros(
     origin: Array,

@@ -16,7 +16,7 @@ from ..newton import solve as newton
 from ..result import Iterate, Result, Status, Tolerance
 from ..settings import Descent, Settings
 from .batch import batch_descent, compiled_batch_descent
-from .cost import Cost
+from .cost import Cost, is_small
 from .noise_floor import NoiseFloor
 from .schedules import rates_of
 from .step_size import MAX_GRAM_FEATURES, Coordinates, stable_rate
@@ -45,7 +45,9 @@ def solve(
 ) -> Result:
     how = settings.descent
     assert how is not None and start is not None
-    if how.batch_size is not None:
+    if how.batch_size and how.is_accelerated:
+        run = _variance_reduced(problem, settings, start, bool(watchers))
+    elif how.batch_size:
         run = _in_batches(problem, settings, start)
     elif not how.is_accelerated:
         run = _on_all_rows(problem, settings, start, bool(watchers))
@@ -103,22 +105,44 @@ def _in_batches(problem: Problem, settings: Settings, theta: Array) -> Run:
     from . import stochastic  # imports numba
 
     how = settings.descent
-    name = "stochastic descent" if how.batch_size == 1 else "mini-batch descent"
     kind = stochastic.Epochs if how.is_textbook else stochastic.ScaledEpochs
     epochs = kind(problem, how)
+    coordinates, rates = epochs.cost.coordinates, rates_of(how, epochs.rate)
     numbers = range(how.epoch, how.epoch + settings.max_iter)
-    coordinates = epochs.cost.coordinates
-    if how.is_accelerated:
-        theta = problem.to_theta(newton.starting_beta(problem, theta))
-        states = stochastic.variance_reduced_descent(
-            epochs, coordinates.to_model(theta), numbers
-        )
-        return Run(f"variance-reduced {name}", 0.0, states, coordinates.to_theta)
-    model, rates = coordinates.to_model(theta), rates_of(how, epochs.rate)
     needs_gap = how.early_stopping or settings.tol is not None
+    model = coordinates.to_model(theta)
     states = stochastic.stochastic_descent(epochs, model, rates, numbers, needs_gap)
     noisy = epochs.cost if how.schedule in ("auto", "constant") else None
-    return Run(name, epochs.rate, states, coordinates.to_theta, noisy)
+    return Run(_name(how), epochs.rate, states, coordinates.to_theta, noisy)
+
+
+def _variance_reduced(
+    problem: Problem, settings: Settings, theta: Array, is_watched: bool
+) -> Run:
+    from . import stochastic, variance_reduced  # they import numba
+
+    how, rows = settings.descent, problem.design.source
+    theta = problem.to_theta(newton.starting_beta(problem, theta))
+    if how.batch_size == 1 and is_small(problem) and not rows.is_sparse:
+        coordinates = Coordinates(
+            problem.centre, np.zeros(0)
+        )  # the table has the steps
+        cost, model = Cost(problem, coordinates, True), coordinates.to_model(theta)
+        limits = settings.max_iter, _tolerance(problem, settings), is_watched
+        states = variance_reduced.compiled_descent(cost, model, how, *limits)
+    else:
+        epochs = stochastic.ScaledEpochs(problem, how)
+        coordinates = epochs.cost.coordinates
+        model, numbers = (
+            coordinates.to_model(theta),
+            range(how.epoch, how.epoch + settings.max_iter),
+        )
+        states = variance_reduced.variance_reduced_descent(epochs, model, numbers)
+    return Run(f"variance-reduced {_name(how)}", 0.0, states, coordinates.to_theta)
+
+
+def _name(how: Descent) -> str:
+    return "stochastic descent" if how.batch_size == 1 else "mini-batch descent"
 
 
 def _conjugate(problem: Problem, theta: Array) -> Iterator[Iterate]:

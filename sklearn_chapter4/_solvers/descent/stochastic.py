@@ -189,37 +189,3 @@ def stochastic_descent(
         values = cost.problem.costs([cost.to_beta(reached) for reached, _ in group])
         for (reached, path), value in zip(group, values, strict=True):
             yield Iterate(reached, value, np.inf, updates=n_updates, path=path)
-
-
-def variance_reduced_descent(
-    epochs: Epochs, model: Array, numbers: range
-) -> Iterator[Iterate]:
-    """Stochastic descent anchored to the last epoch's full gradient (SVRG).
-
-    Its noise vanishes at the optimum, so the rate need not decay. While epochs gain
-    slowly, the rate and a momentum between them creep up. An epoch that raises the
-    cost is undone, and cuts both.
-    """
-    cost, n_updates = epochs.cost, epochs.n_updates
-    # With many updates to an epoch, small steps get as far and add less noise.
-    rate, rates = min(epochs.rate, 100 / n_updates), np.empty(n_updates)
-    anchor, landed, streak, gain = cost.evaluate(model), model, 0, np.inf
-    for epoch in numbers:
-        rates[:], rate_used, before = rate, rate, landed
-        landed, path = epochs.run(anchor.model, epochs.order(epoch), rates, anchor)
-        moved = landed + streak / (streak + 3) * (landed - before) if streak else landed
-        if cost.packed.has_l1:
-            moved[(moved * landed <= 0) & (cost.penalty.l1 > 0)] = 0.0
-        reached = cost.evaluate(moved)
-        if reached.cost <= anchor.cost:
-            gain, earlier_gain, anchor = anchor.cost - reached.cost, gain, reached
-            if streak or gain > 0.2 * earlier_gain:
-                streak += 1
-                rate = min(rate * (1 + 0.5 / streak), 1e6)
-        else:
-            rate, streak, landed = max(rate / 2, 1e-6 * epochs.rate), 0, anchor.model
-        if path is not None:
-            path[-1 if anchor is reached else 0 :] = cost.coordinates.to_theta(
-                anchor.model
-            )
-        yield cost.iterate(anchor, rate=rate_used, updates=n_updates, path=path)
