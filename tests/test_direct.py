@@ -304,6 +304,17 @@ def test_even_sparse_columns_get_the_least_norm_in_one_run(calls, longest, runs)
     assert_allclose(model.coef_, np.linalg.pinv(X - X.mean(0), 1e-10) @ y, atol=1e-6)
 
 
+def test_a_full_column_does_not_fill_the_sparse_product(calls):
+    X = sparse.random_array((200, 2000), density=0.002, rng=0)
+    X = sparse.hstack([X, 1e6 + np.arange(200.0)[:, None] % 2], format="csr")
+    y = np.random.default_rng(0).normal(size=200)
+    densified = calls(sparse.csr_array, "toarray")
+    model = ManualRidge().fit(X, y)
+    (product,) = (M for M, *_ in densified if M.shape == (200, 200))
+    assert product.nnz < 2000
+    assert_allclose(model.coef_, Ridge().fit(X.toarray(), y).coef_, atol=1e-10)
+
+
 def test_wide_standardised_data_is_not_copied():
     X = np.random.default_rng(0).normal(size=(100, 5000))
     assert peak_bytes(ManualRidge(), X, X[:, 0].copy()) < X.nbytes / 2

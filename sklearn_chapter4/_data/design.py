@@ -134,14 +134,6 @@ class Compressed(Design):
         self.gram = np.ascontiguousarray(products[:, :p].T)  # it is symmetric
         self.cross = products[:, p:]
 
-    @classmethod
-    def of_matrix(cls, A: Array, gram: Array, b: Array) -> Compressed:
-        """Return the problem |b - A w|^2 itself, given gram = A'A."""
-        root, zeros = np.column_stack([A, b]), np.zeros(len(gram) + 1)
-        products = np.column_stack([gram, b @ A])
-        sums = zeros, zeros, column_squares(root), products, root, np.zeros(1)
-        return cls(Moments(len(A), len(gram), 1.0, *sums), fit_intercept=True)
-
     @cached_property
     def by_rows(self) -> Centred:
         return Centred(self.moments, self.fit_intercept, self.source)
