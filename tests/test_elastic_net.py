@@ -217,7 +217,8 @@ def test_crawling_sweeps_are_finished_exactly_from_the_gram_matrix(spy):
     X += 10 * X[:, :1]
     sweeps, polished = spy(quadratic, "gram_sweeps"), spy(polish, "_checked")
     model = ManualLasso(1e-2).fit(X, y)
-    assert model.n_iter_ == 1 and len(sweeps) <= 2 and not polished
+    assert model.n_iter_ == 1 and not polished
+    assert sum(budget for *_, budget in sweeps) < 1e6
     assert relative_gap(X, y, model.coef_, 1e-2) < 1e-8
 
 
