@@ -51,12 +51,13 @@ class CoordinateDescent:
         return Start(w, *self.working.all_correlations(w))
 
     def iterates(
-        self, penalty: Penalty, start: Start, tolerance: Tolerance, certify: bool = True
+        self, penalty: Penalty, start: Start, tolerance: Tolerance
     ) -> Iterator[Iterate]:
         """Yield an iterate a round, and polished ones once rounding defeats those."""
         rounds = self._rounds(penalty, start, tolerance)
         for state, gap_error in _while_gaining(rounds):
-            is_unsure = certify and is_uncertain(state, gap_error, tolerance)
+            # Rounding could hide a gap that breaks the promise.
+            is_unsure = 2 * gap_error > tolerance.allowed(state)
             if is_unsure and tolerance.is_met(state) and _can_polish(state.parameters):
                 break
             yield state
@@ -126,11 +127,6 @@ class CoordinateDescent:
 
 def _can_polish(w: Array) -> bool:
     return int(np.count_nonzero(w)) <= MAX_DENSE
-
-
-def is_uncertain(state: Iterate, gap_error: float, tolerance: Tolerance) -> bool:
-    """Whether rounding could hide a gap that breaks the promise."""
-    return 2 * gap_error > tolerance.allowed(state)
 
 
 def _while_gaining(

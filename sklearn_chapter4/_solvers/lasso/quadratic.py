@@ -77,13 +77,3 @@ class Quadratic:
             other.factor = Factor.of(R, places[held], ridge, n)
             other.factor.counts[:] = factor.counts
         return other
-
-
-def minimise(H: Array, b: Array, penalty: Penalty, start: Array, tol: float) -> Array:
-    """Minimise w'H w / 2 - b'w + penalty(w), for a positive semi-definite H.
-
-    `tol` bounds the last sweep's largest change, as a share of the largest coefficient.
-    """
-    H, norms = np.ascontiguousarray(H), np.sqrt(np.maximum(H.diagonal(), 0.0))
-    quadratic = Quadratic(Products(H, np.ascontiguousarray(b), norms, 0.0))
-    return quadratic.minimise(start.copy(), b - H @ start, penalty, Goal(np.inf, tol))

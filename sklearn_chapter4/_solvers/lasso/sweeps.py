@@ -6,7 +6,7 @@ c = A'(b - A w) are the correlations of the columns with the residual.
 
 from typing import NamedTuple
 
-from ..._data.arrays import Array
+from ..._data.arrays import EPS, Array
 from ..._model.penalty import Penalty
 from ..compiled import kernel, sparse_dot
 from .duality import duality_gap, residual_rounding
@@ -71,10 +71,11 @@ def gram_sweeps(
             largest = max(largest, abs(best) * norms[j])
         work += _UPDATE_WORK * w.size
         if step <= goal.step * largest:
-            error = target_norm * target_norm
+            rounding = residual_rounding(w, norms, target_norm)
+            # What the subtraction may lose is added, lest a close fit seem perfect.
+            error = target_norm * target_norm + rounding * rounding / EPS
             for j in range(w.size):
                 error -= w[j] * (cross[j] + c[j])
-            rounding = residual_rounding(w, norms, target_norm)
             if duality_gap(w, c, error, penalty, norms, rounding)[1] <= goal.gap:
                 return True, work
     return False, work
