@@ -41,10 +41,10 @@ class UsedColumns:
             self.coef, self.seen = None, Moments(0, p, 0.0, *np.zeros((3, p + 1)))
             return
         self.coef, self.seen = model.coef_, Moments(**model._seen)
-        model.coef_ = self.coef[..., used]
+        model.coef_ = self.coef.take(used, axis=-1)
         model._seen = {**model._seen, "n_features": used.size}
         for name in "origin", "offset", "variance":
-            model._seen[name] = model._seen[name][self.with_target]
+            model._seen[name] = model._seen[name].take(self.with_target)
 
     def restore(self, problem: Problem, how: Descent) -> None:
         """Widen the model again, after the epoch that `how` describes."""
@@ -57,10 +57,14 @@ class UsedColumns:
                 etas = rates_of(how, how.learning_rate)(np.arange(how.t, model.t_))
                 decay = np.prod(1 - etas * l2)
             coef = self.coef * decay
-            coef[..., self.used] = 0.0
-            model.loss_curve_[-1] += l2[0] * np.vdot(coef, coef) / 2
-            model.loss_curve_[-1] += l1[0] and l1[0] * np.abs(coef).sum()
-        coef[..., self.used] = model.coef_
+        for wide, narrow in zip(*np.atleast_2d(coef, model.coef_), strict=True):
+            wide[self.used] = narrow
+        # The cost so far has the penalty of the used columns alone.
+        for part, sign in (coef, 1), (model.coef_, -1):
+            penalty = l2[0] * np.vdot(part, part) / 2 + (
+                l1[0] and l1[0] * abs(part).sum()
+            )
+            model.loss_curve_[-1] += sign * penalty
         model.coef_ = coef
         self._restore_moments(how.seen)
 

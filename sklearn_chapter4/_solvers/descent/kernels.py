@@ -1,8 +1,10 @@
 """The compiled loops of descent. Importing this module imports numba.
 
-A model here is θ transposed: a row for each output, with the intercept first.
+A model here is θ transposed: a row for each output, with the intercept first. The
+loops share one file because numba's cache misses edits to a callee in another.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +14,9 @@ from ..._model.losses import HuberLoss, LogisticLoss, Loss, SoftmaxLoss, Squared
 from ..compiled import kernel, prefetch, sparse_dot
 
 # These allocate nothing, so they need no reference counts, which would otherwise be
-# changed for each array of a tuple at each row. Python never calls the parts.
-_loop = kernel(reorder=True, _nrt=False, no_cfunc_wrapper=True)
-_part = kernel(reorder=True, _nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+# changed for each array of a tuple at each row. The rest saves time in compiling.
+_kernel = partial(kernel, reorder=True, _nrt=False, no_cfunc_wrapper=True)
+_loop, _inner = _kernel(forceinline=False), _kernel(no_cpython_wrapper=True)
 
 _SQUARED, _HUBER, _LOGISTIC, _SOFTMAX = range(4)
 _KINDS = {
@@ -39,7 +41,7 @@ def compiled(loss: Loss) -> CompiledLoss:
     return CompiledLoss(_KINDS[type(loss)], loss.epsilon or 0.0)
 
 
-@_loop
+@_kernel()
 def to_slopes(loss: CompiledLoss, scores: Array, i: int, y: float) -> float:
     """`Loss.evaluate` for column i: turn its scores into slopes, return its loss."""
     z = scores[0, i]
@@ -68,7 +70,7 @@ def to_slopes(loss: CompiledLoss, scores: Array, i: int, y: float) -> float:
     return np.nan
 
 
-@_part
+@_inner
 def _clip(value: float, limit: float) -> float:
     """Return the value within ±limit. The soft threshold of w is w - clip(w)."""
     value = limit if value > limit else value
@@ -103,7 +105,7 @@ class Penalty(NamedTuple):
     same_l2: bool  # for all features
 
 
-@_part
+@_inner
 def _fetch(
     rows: Rows, starts: Array | None, order: Array, at: int, p: int, half: int
 ) -> None:
@@ -130,7 +132,7 @@ def _fetch(
             prefetch(rows.indices, e)
 
 
-@_part
+@_inner
 def _row(rows: Rows, starts: Array | None, i: int, p: int) -> tuple[Array, Array]:
     """Return a row's values and their columns. A dense row's columns are left empty."""
     start = i * p if starts is None else starts[i]
@@ -138,7 +140,7 @@ def _row(rows: Rows, starts: Array | None, i: int, p: int) -> tuple[Array, Array
     return rows.values[start:stop], rows.indices[start:stop]
 
 
-@_part
+@_inner
 def _dot(
     x: Array, columns: Array, starts: Array | None, centre: Array | None, w: Array
 ) -> float:
@@ -150,7 +152,45 @@ def _dot(
     return total
 
 
-@_part
+@_inner
+def _row_slopes(
+    rows: Rows,
+    centre: Array | None,
+    i: int,
+    theta: Array,
+    scale: float,
+    slopes: Array,
+    b: int,
+) -> None:
+    """Write to column b the slopes of row i's loss, at the scores z = θ_0 + w · x."""
+    x, columns = _row(rows, rows.starts, i, theta.shape[1] - 1)
+    for k in range(len(theta)):
+        product = _dot(x, columns, rows.starts, centre, theta[k, 1:])
+        slopes[k, b] = theta[k, 0] + scale * product
+    to_slopes(rows.loss, slopes, b, rows.y[i])
+
+
+@_inner
+def _stochastic_step(
+    rows: Rows,
+    i: int,
+    eta: float,
+    theta: Array,
+    unscale: float,
+    slopes: Array,
+    fit_intercept: bool,
+) -> None:
+    """θ ← θ - η s slope x, for row i of weight s. For the MSE, slope = 2 (θ'x - y)."""
+    x, columns = _row(rows, rows.starts, i, theta.shape[1] - 1)
+    for k in range(len(theta)):
+        step = eta * rows.s[i if i < rows.s.size else 0] * slopes[k]
+        theta[k, 0] -= fit_intercept * step
+        w, step = theta[k, 1:], step * unscale
+        for e in range(x.size):
+            w[e if rows.starts is None else columns[e]] -= step * x[e]
+
+
+@_loop
 def _rescale(theta: Array, factor: float, out: Array) -> None:
     """Write theta to `out`, with all but the intercepts multiplied by the factor."""
     for k in range(theta.shape[0]):
@@ -169,19 +209,15 @@ def textbook_steps(
     all is one multiplication, and a sparse row costs only its non-zeros.
     """
     (theta, slopes, path), (order, batch_size, rates) = model, schedule
-    starts, s, l1, l2 = rows.starts, rows.s, penalty.l1, penalty.l2
+    starts, l1, l2 = rows.starts, penalty.l1, penalty.l2
     n_outputs, p, scale = theta.shape[0], theta.shape[1] - 1, 1.0
     for update in range(rates.size):
         eta, first = rates[update], update * batch_size
         size = batch_size if first + batch_size < order.size else order.size - first
         for b in range(size):
             _fetch(rows, starts, order, first + b, p, np.intp(0))
-            x, columns = _row(rows, starts, order[first + b], p)
-            for k in range(n_outputs):
-                product = _dot(x, columns, starts, None, theta[k, 1:])
-                slopes[k, b] = theta[k, 0] + scale * product
+            _row_slopes(rows, None, order[first + b], theta, scale, slopes, b)
             _fetch(rows, starts, order, first + b, p, np.intp(1))
-            to_slopes(rows.loss, slopes, b, rows.y[order[first + b]])
         if penalty.same_l2:
             scale *= 1 - eta * l2[1]
             if not 1e-50 < abs(scale) < 1e50:
@@ -191,16 +227,12 @@ def textbook_steps(
             for k in range(n_outputs):
                 for j in range(p + 1):
                     theta[k, j] *= 1 - eta * l2[j]
-        per_row, unscale = eta / size, 1 / scale
+        share, unscale = eta / size, 1 / scale
         for b in range(size):
             i = order[first + b]
-            x, columns = _row(rows, starts, i, p)
-            for k in range(n_outputs):
-                step = per_row * s[i if i < s.size else 0] * slopes[k, b]
-                theta[k, 0] -= fit_intercept * step
-                w, step = theta[k, 1:], step * unscale
-                for e in range(x.size):
-                    w[e if starts is None else columns[e]] -= step * x[e]
+            _stochastic_step(
+                rows, i, share, theta, unscale, slopes[:, b], fit_intercept
+            )
         if penalty.has_l1:
             for k in range(n_outputs):
                 for j in range(p + 1):
@@ -237,18 +269,12 @@ def scaled_steps(
         size = batch_size if first + batch_size < order.size else order.size - first
         for b in range(size):
             _fetch(rows, starts, order, first + b, p, np.intp(0))
-            x, columns = _row(rows, starts, order[first + b], p)
-            y = rows.y[order[first + b]]
-            for k in range(n_outputs):
-                product = _dot(x, columns, starts, centre, theta[k, 1:])
-                slopes[k, b] = theta[k, 0] + product
+            _row_slopes(rows, centre, order[first + b], theta, 1.0, slopes, b)
             _fetch(rows, starts, order, first + b, p, np.intp(1))
-            to_slopes(rows.loss, slopes, b, y)
             if len(anchor):
-                for k in range(n_outputs):
-                    product = _dot(x, columns, starts, centre, anchor[k, 1:])
-                    slopes[k, batch_size] = anchor[k, 0] + product
-                to_slopes(rows.loss, slopes, batch_size, y)
+                _row_slopes(
+                    rows, centre, order[first + b], anchor, 1.0, slopes, batch_size
+                )
                 for k in range(n_outputs):
                     slopes[k, b] -= slopes[k, batch_size]
         for b in range(size):
@@ -267,7 +293,7 @@ def scaled_steps(
             _rescale(theta, 1.0, path[update])
 
 
-@_part
+@_inner
 def _entry(centre: Array | None, j: int) -> float:
     return 0.0 if centre is None else centre[j]
 
@@ -409,7 +435,7 @@ def table_epochs(
             i = random * n >> 31 if replaces else order[t]
             for k in range(len(theta)):
                 slopes[k, 0] = _dot(X[i], order, None, None, theta[k]) - table.baseline
-            to_slopes(table.loss, slopes, 0, table.y[i])
+            to_slopes(table.loss, slopes, np.intp(0), table.y[i])
             for k in range(len(theta)):
                 change = n * table.s[i] * (slopes[k, 0] - table.scores[k, i])
                 for j in range(q):
