@@ -164,6 +164,16 @@ def test_a_tiny_epsilon_gives_least_absolute_deviations(epsilon, l1):
     assert reached <= cost(X, y, theta[1:], theta[0], *terms) * (1 + 1e-8)
 
 
+def test_no_quiet_fit_rests_on_a_kink():
+    for seed in range(60):
+        r = np.random.default_rng(seed)
+        X = r.standard_t(1, (40, 4)) * (r.random((40, 4)) < [0.1, 1, 1, 1])
+        y = X.sum(axis=1) + r.standard_t(1, 40)
+        residuals = y - robust(epsilon=1e-3).fit(X, y).predict(X)
+        gradient = np.clip(residuals / 1e-3, -1, 1) @ X / (np.abs(X).sum(axis=0) + 1)
+        assert np.abs(gradient).max() < 1e-4
+
+
 @pytest.mark.parametrize("slope", [0, 3])
 @pytest.mark.parametrize("share", [0, 0.2])
 def test_most_rows_lie_exactly_on_the_line(slope, share):

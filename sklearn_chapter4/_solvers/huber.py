@@ -167,12 +167,15 @@ def solve(
 
     Those steps need rows within ε, so a small ε is approached by factors of ten. They
     also compare costs, so outliers are moved to within `reach` of the fit. That leaves
-    the optimum where it is, provided that the fit does not follow them.
+    the optimum where it is, provided that the fit does not follow them. The curvature
+    jumps as rows cross ε, which can make a stage end too soon, so the last one is
+    repeated until it gains nothing.
     """
     epsilon, rows = cast(float, problem.loss.epsilon), problem.design.source
     narrowest = max(epsilon, EPS * _median(problem, lambda it: np.abs(it.Y[:, 0])))
     theta, scale, margin = start, _usual_residual(problem, start), _WILD**2
     width, curve, is_done = max(narrowest, scale / 10), _Curve(problem), False
+    tol = settings.tol or PROMISE / 100
     while True:
         reach = margin * max(scale, width)
         tame = partial(_tamed, theta=theta, reach=reach)
@@ -180,15 +183,16 @@ def solve(
         # A wider loss has steeper tails, so the penalty grows with it.
         stage = with_epsilon(problem, width, design, width / epsilon)
         left = settings.max_iter - len(curve.costs)
-        tol = None if is_done else settings.tol or PROMISE / 100
-        result = newton.solve(stage, Settings(tol, left), theta, [curve, *watchers])
+        limits = Settings(None if is_done else tol, left)
+        result = newton.solve(stage, limits, theta, [curve, *watchers])
+        before, after = stage.costs([stage.to_beta(it) for it in (theta, result.theta)])
         theta, result.gap = result.theta, result.gap * epsilon / width
         scale = median_residual(problem, theta)
         if rows.over_chunks(partial(_slopes_differ, tame, theta, width), any):
             width, margin = reach, 10 * margin  # the fit did follow them
         elif width > max(narrowest, _NEGLIGIBLE * scale):
             width = max(narrowest, width / 100, min(scale, width) / 10)
-        else:
+        elif before - after <= tol * after + EPS * stage.null_model[1]:
             is_done = reach <= _WILD * margin * max(scale, width)
         is_over = result.status == Status.STOPPED or result.n_iter >= left
         if is_over or (is_done and settings.tol is not None):
@@ -199,7 +203,8 @@ def solve(
         result.status = Status.STOPPED
     elif not is_done and result.status != Status.STOPPED:
         gap = huber_gap(problem, problem.evaluate(problem.to_beta(theta)))
-        result.status, result.gap = Status.OUT_OF_ITERATIONS, min(gap, curve.costs[-1])
+        result.gap, is_near = min(gap, curve.costs[-1]), gap <= tol * curve.costs[-1]
+        result.status = Status.CONVERGED if is_near else Status.OUT_OF_ITERATIONS
     return result
 
 
