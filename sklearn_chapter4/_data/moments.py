@@ -128,7 +128,9 @@ def _guess_origin(rows: Rows) -> Array:
     """Return a value from each column that seems far from zero, and 0 for the rest."""
     n, p, step = rows.n_rows, rows.n_features, max(rows.n_rows // 16, 1)
     origin = np.zeros(p + rows.Y.shape[1])
-    if rows.is_sparse:  # only a column with few zeros can be far from zero
+    if rows.is_sparse and rows.X.nnz <= _FEW_ENTRIES:
+        pass  # to measure twice, should a column be far, is quicker than to sample
+    elif rows.is_sparse:  # only a column with few zeros can be far from zero
         chosen, starts = np.arange(0, n, step), rows.X.indptr
         entries = [rows.X.indices[starts[i] : starts[i + 1]] for i in chosen.tolist()]
         used, counts = np.unique(np.concatenate(entries), return_counts=True)

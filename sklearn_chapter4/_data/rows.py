@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
@@ -122,7 +123,7 @@ class Rows:
         """Return a block with its entries squared."""
         X = self.X
         if self.is_sparse:
-            X = _shared(sparse.csr_array(X.shape), X.data**2, X.indices, X.indptr)
+            X = _shared(copy.copy(X), X.data**2, X.indices, X.indptr)
         return Rows(X if self.is_sparse else X * X, self.Y)
 
     def take(self, selection: slice | Array) -> Rows:
