@@ -3,6 +3,7 @@
 import tracemalloc
 import warnings
 
+import dask.array as da
 import joblib
 import numpy as np
 import pandas
@@ -16,7 +17,7 @@ from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import load_iris
 from sklearn.linear_model import RidgeCV
-from sklearn.metrics import get_scorer
+from sklearn.metrics import get_scorer, make_scorer
 from sklearn.model_selection import GridSearchCV, LeaveOneOut
 
 import sklearn_chapter4 as ours
@@ -158,3 +159,34 @@ def test_empty_columns_cost_a_search_nothing(search, single):
     assert peak < 5 * found.coef_.nbytes
     assert_allclose(found.coef_[..., columns], expected.coef_, atol=1e-7)
     assert_allclose(found.score(hashed, y), expected.score(X, y))
+
+
+@pairs
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_dask_rows_are_scored_with_the_weights_routed_to_the_scorer(
+    search, single, is_lazy
+):
+    X, y = data_for(search)
+    s, other = np.random.default_rng(0).uniform(0.1, 3, (2, len(y)))
+    seen = []
+
+    def mean_target(y, predicted, sample_weight):
+        seen.append(np.average(y, weights=sample_weight))
+        return 0.0
+
+    with sklearn.config_context(enable_metadata_routing=True):
+        scorer = make_scorer(mean_target).set_score_request(sample_weight="other")
+        search = clone(search).set_params(scoring=scorer)
+        search.fit(X, y, s, other=other)
+        expected, seen[:] = list(seen), []
+        given = da.from_array(other, chunks=17) if is_lazy else other
+        search.fit(da.from_array(X, chunks=(25, 4)), y, s, other=given)
+    assert expected
+    assert_allclose(seen, expected)
+
+
+def test_labels_that_are_numbers_held_as_objects_are_scored():
+    X, y = labelled(60, 4, 3)
+    search = ours.SoftmaxClassifierCV(alphas=ALPHAS, cv=3, scoring="accuracy")
+    expected = search.fit(X, y).score_mean_
+    assert_allclose(search.fit(X, y.astype(object)).score_mean_, expected)

@@ -78,6 +78,14 @@ def _plain(y: Array) -> Array:
     return plain
 
 
+def unboxed(y: Any) -> Any:
+    """Splitters and metrics refuse numbers that are held as objects."""
+    if getattr(y, "dtype", None) != np.dtype(object) or y.ndim != 1:
+        return y
+    plain = np.array(y.tolist())
+    return plain if plain.dtype.kind in "biuf" else y
+
+
 def number_labels(y: Array, classes: Array) -> Array:
     """Return the position of each label in `classes`."""
     if y.dtype.kind == classes.dtype.kind != "O":  # these can be ordered together

@@ -14,8 +14,9 @@ from .._data.arrays import Array
 from .._data.design import Design
 from .._data.prepare import AnyRows
 from .._data.rows import Rows, Sums
-from .dask import refuse
+from .dask import in_memory, refuse
 from .inputs import check_columns, n_dimensions
+from .labels import unboxed
 from .warnings import warn
 
 _FROM_SQUARES = "r2", "neg_mean_squared_error", "neg_root_mean_squared_error"
@@ -52,6 +53,15 @@ class Scoring:
         self.follows_from_losses = self.scoring is None or (
             self.scoring in names and has_fit_weights
         )
+        # Of Dask rows, the fit's weights are fetched together with their predictions.
+        self.fetches_weights = (
+            rows.in_memory is None and has_fit_weights and data[2] is not None
+        )
+        if self.fetches_weights:
+            del self.metadata["sample_weight"]
+        if not self.follows_from_losses:
+            fetched = in_memory(*self.metadata.values())
+            self.metadata = dict(zip(self.metadata, fetched, strict=True))
         is_plain_function = callable(self.scoring) and not hasattr(
             self.scoring, "set_score_request"
         )
@@ -82,6 +92,7 @@ class Scoring:
         if self.rows.in_memory is None:
             return np.array([self._of_chunks(model, index) for model in models])
         X, y = (_rows_of(given, index) for given in self.data[:2])
+        y = unboxed(y)
         metadata, scores = self._metadata(index), []
         for model in models:
             check_columns(model, X, reset=True)
@@ -101,7 +112,9 @@ class Scoring:
         model.coef_ = identity if model.coef_.ndim == 2 else identity[0]
         model.n_features_in_, y = len(identity), _flat_if_single(Y)
         y = model.classes_[y.astype(np.intp)] if hasattr(model, "classes_") else y
-        metadata = {"sample_weight": weights} if self.metadata else {}
+        metadata = self._metadata(np.sort(index))
+        if self.fetches_weights:
+            metadata["sample_weight"] = weights
         return self._by_target(model, X, y, metadata)
 
     def _by_target(self, model: Any, X: Any, y: Any, metadata: Any) -> list[float]:

@@ -9,6 +9,7 @@ from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 from .._data.arrays import Array
 from .._data.folds import Plan, consecutive_plan, plan_splits
 from .dask import in_memory, is_dask
+from .labels import unboxed
 
 
 def plan_folds(
@@ -17,9 +18,7 @@ def plan_folds(
     """`given` holds y and whatever else the splitter takes, such as `groups`."""
     default = StratifiedKFold if stratify else KFold
     if stratify:
-        y = np.asarray(in_memory(given["y"])[0])
-        # Splitters refuse numbers that are held as objects.
-        given = {**given, "y": np.array(y.tolist()) if y.dtype == object else y}
+        given = {**given, "y": unboxed(np.asarray(in_memory(given["y"])[0]))}
         if cv is None:  # a stratified split needs one class with a row for each fold
             cv = np.clip(np.unique_counts(given["y"]).counts.max(), 2, 5)
     cv = default(cv or 5) if isinstance(cv, Integral | None) else check_cv(cv)
