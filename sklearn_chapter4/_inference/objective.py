@@ -79,6 +79,9 @@ class Objective:
         self.problem, self.axes, self.loss = problem, axes, problem.loss
         n_terms, n_axes = axes.basis.shape
         self.shape = n_axes, max(self.loss.n_outputs - 1, 1)
+        # Of all W for K classes with contrasts d, the least |W|² is d'(I - 11'/K) d.
+        K = self.loss.n_outputs
+        self.coupling = np.eye(self.shape[1]) - (K > 1) / K
         design, self.basis = problem.design, axes.basis
         squares = column_squares(axes.basis[1:] * design.norms[:, None])
         self.stretch = np.sqrt(squares.max(initial=0.0))
@@ -93,13 +96,12 @@ class Objective:
 
     @cached_property
     def penalty(self) -> Array:
-        """The penalty's second derivatives.
+        """The penalty's second derivatives."""
+        return np.kron(np.diag(self.axes.penalty), self.coupling)
 
-        Of all the W with contrasts d, the least |W|² is d'(I - 11'/K) d for K classes.
-        """
-        K = self.loss.n_outputs
-        coupling = np.eye(self.shape[1]) - (K > 1) / K
-        return np.kron(np.diag(self.axes.penalty), coupling)
+    def _pull(self, gamma: Array) -> Array:
+        """Return the penalty's gradient."""
+        return (self.axes.penalty[:, None] * gamma @ self.coupling).ravel()
 
     def gamma_of(self, beta: Array) -> Array:
         """Solve beta = T gamma, given that T'(A'A + diag(l2)) T = I + the penalty."""
@@ -120,7 +122,7 @@ class Objective:
 
     def cost(self, gamma: Array) -> float:
         (loss,) = self.view.losses([self.all_scores(self.basis @ gamma)])
-        return loss + gamma.ravel() @ self.penalty @ gamma.ravel() / 2
+        return loss + self._pull(gamma) @ gamma.ravel() / 2
 
     def expand_at_fit(self, beta: Array) -> Expansion:
         gamma, design = self.gamma_of(beta), self.problem.design
@@ -156,18 +158,18 @@ class Objective:
     def _with_penalty(
         self, gamma: Array, loss: float, gradient: Array, hessian: Array | None
     ) -> Expansion:
-        pull = self.penalty @ gamma.ravel()
+        pull = self._pull(gamma)
         # Scaled, an axis with a huge penalty cannot drown the others in rounding.
-        diagonal = self.penalty.diagonal()
+        diagonal = np.outer(self.axes.penalty, self.coupling.diagonal()).ravel()
         scale = 1 / np.sqrt(1 + diagonal)
         if hessian is None:
-            hessian = 2 * np.eye(gamma.size)
-            values, vectors = (2 + diagonal) * scale**2, np.eye(gamma.size)
+            hessian = np.diag(np.full(gamma.size, 2.0))
+            values, directions = (2 + diagonal) * scale**2, np.diag(scale)
         else:
             scaled = (hessian + self.penalty) * scale * scale[:, None]
             values, vectors = np.linalg.eigh(scaled)
+            directions = scale[:, None] * vectors
         cost, gradient = loss + pull @ gamma.ravel() / 2, gradient.ravel() + pull
-        directions = scale[:, None] * vectors
         return Expansion(gamma, loss, cost, gradient, hessian, values, directions)
 
 
