@@ -17,7 +17,7 @@ from ._estimator.base import LinearModel
 from ._estimator.dask import is_dask, map_rows
 from ._estimator.inputs import as_matrix, check_columns
 from ._estimator.parameters import InvalidParameterError, number, one_of, require
-from ._estimator.pipelines import split_pipeline, transform
+from ._estimator.pipelines import split_pipeline, supervised_steps, transform
 from ._estimator.warnings import warn
 from ._inference import notes
 from ._inference.analysis import Analysis, analyse
@@ -108,6 +108,8 @@ def summarize(
     for message in said:
         warn(message, UserWarning)
     said += notes.notes_on(analysis, names, is_classifier(model))
+    if supervised := supervised_steps(steps):
+        said.append(notes.SAW_TARGETS.format(steps=" and ".join(supervised)))
     if "alpha_" in vars(model):
         said.append(notes.SEARCHED)
     if factors is not None and not is_robust:
@@ -141,9 +143,11 @@ def _require_an_answer(model: Any) -> None:
         advice = "Fit its counterpart here, such as ManualLinearRegression."
         if hasattr(model, "best_estimator_"):
             advice = "Pass its best_estimator_."
+        elif hasattr(model, "regressor_"):
+            advice = "Pass its regressor_, and the transformed y."
         raise InvalidParameterError(
             "summarize takes a fitted estimator of sklearn_chapter4, or a pipeline "
-            f"that ends in one, not {model!r:.50}. {advice}"
+            f"that ends in one, not {type(model).__name__}. {advice}"
         )
     check_is_fitted(model, "coef_")
     n_terms, n_outputs = fitted.theta_of(model).shape
@@ -182,8 +186,8 @@ def _require_no_active_bound(problem: Problem, theta: Array, names: Array) -> No
 
 def _warnings(model: Any, problem: Problem, found: Analysis, names: Array) -> list[str]:
     """Return the reason, if there is one, why model and data do not belong together."""
-    if (column := fitted.first_other_column(model, problem.design)) is not None:
-        return [notes.OTHER_DATA.format(column=names[column + 1])]
+    if difference := fitted.difference_from_fit(model, problem.design, names[1:]):
+        return [notes.OTHER_DATA.format(difference=difference)]
     if found.shortfall:
         return [
             notes.not_optimal(
@@ -231,8 +235,9 @@ class Summary:
     residual_std : float
         The estimated standard deviation of the noise in a row of weight 1.
     r2 : float
-        The share of y's variance that is explained; without an intercept, of its mean
-        square. This and ``residual_std`` are for the squared loss only.
+        The share of y's variance that is explained; without an intercept, or columns
+        that add up to one, of its mean square. This and ``residual_std`` are for the
+        squared loss only.
     log_likelihood : float
         The log of the data's probability under the model. The Huber loss has none.
     aic : float

@@ -480,3 +480,16 @@ def test_ridge_errors_match_the_spread_over_samples():
     errors = [summary_of(ManualRidge(3), X, y).std_error[1:] for y in Y.T[:50]]
     assert_allclose(np.mean(errors, axis=0), spread, 0.06)
     assert (summary_of(OLS, X, Y[:, 0]).std_error[1:] > 3 * spread).all()
+
+
+@pytest.mark.parametrize("constant", ["a column", "categories", "none"])
+def test_a_constant_among_the_columns_counts_as_the_intercept(constant):
+    X, y, s = data()
+    groups = np.eye(3)[np.arange(len(y)) % 3]
+    more = {"a column": np.full((len(y), 1), 0.1), "categories": groups}
+    X = np.hstack([X, more.get(constant, groups[:, 1:])])
+    summary = summary_of(ManualLinearRegression(fit_intercept=False), X, y, s)
+    theirs = sm.WLS(y, X, s).fit()
+    assert_allclose([summary.r2, summary.df_model], [theirs.rsquared, theirs.df_model])
+    if constant == "a column":
+        assert_allclose(summary.vif[:4], summary_of(OLS, X[:, :4], y, s).vif[1:])

@@ -14,8 +14,10 @@ from scipy import sparse
 from scipy.linalg import null_space
 from scipy.optimize import linprog
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.feature_selection import SelectFromModel, VarianceThreshold
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -454,3 +456,41 @@ def test_a_classical_summary_reads_the_rows_a_few_times(model, passes):
     )
     summarize(clone(model).fit(X, y), lazy, y)
     assert 0 < len(reads) <= passes
+
+
+@each_loss
+def test_repeated_rows_and_forgotten_counts_are_other_data(model, n_classes):
+    X, y, _ = data(n_classes)
+    with pytest.warns(UserWarning, match="total weight of 400, not 200"):
+        summarize(clone(model).fit(X, y), np.vstack([X, X]), np.append(y, y))
+    with pytest.warns(UserWarning, match="total weight of 200, not 1000"):
+        summarize(clone(model).fit(X, y, sample_weight=5.0), X, y)
+
+
+@each_loss
+def test_a_masked_target_is_refused(model, n_classes):
+    X, y, _ = data(n_classes)
+    summary, masked = summary_of(model, X, y), np.ma.masked_equal(y, y[3])
+    with pytest.raises(ValueError, match="masked"):
+        summarize(clone(model).fit(X, y), X, masked)
+    with pytest.raises(ValueError, match="masked"):
+        summary.influence(X, masked)
+
+
+def test_a_summary_refuses_times_in_another_unit():
+    days = pd.DataFrame({"day": pd.date_range("2020", periods=9, unit="ns")})
+    y = np.arange(9.0) ** 2
+    summary, other = summary_of(OLS, days, y), days.astype("datetime64[us]")
+    with pytest.raises(ValueError, match="counts time in 'us'"):
+        summary.predict_interval(other)
+    with pytest.raises(ValueError, match="counts time in 'us'"):
+        summary.influence(other, y)
+
+
+def test_a_step_that_picks_columns_by_the_targets_gets_a_note():
+    X, y, _ = data()
+    picks = SelectFromModel(ManualLasso(0.1))
+    nested = make_column_transformer((picks, [0, 1, 2]), remainder="passthrough")
+    for step, n_notes in (picks, 1), (nested, 1), (VarianceThreshold(), 0):
+        said = summarize(make_pipeline(step, clone(OLS)).fit(X, y), X, y).notes
+        assert [note.split()[0] for note in said] == ["SelectFromModel"] * n_notes

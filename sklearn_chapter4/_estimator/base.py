@@ -73,6 +73,7 @@ class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
     n_features_in_: int
     fit_intercept: bool
     _column_spread: Array  # the standard deviations of the columns of X
+    _total_weight: float  # of its rows
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         # Each clone and set_params reads this signature, which is slow to work out.
@@ -141,8 +142,9 @@ class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
         self.__dict__.update(attributes)
 
     def _keep_spread(self, moments: Moments) -> None:
-        """Note what `standardized_coef_` needs, from the moments of all rows."""
+        """Note what `standardized_coef_` and `summarize` need to know of all rows."""
         self._column_spread = moments.spread[: moments.n_features]
+        self._total_weight = float(moments.weight)
 
     def _dense_coef(self) -> Array:
         coef: Any = self.coef_

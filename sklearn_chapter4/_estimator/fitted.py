@@ -13,10 +13,17 @@ from .._data.design import Design
 from .._data.prepare import AnyRows
 from .base import LinearModel
 from .dask import is_dask
-from .inputs import Encoder, numeric_targets, one_column, read_rows, require_y
+from .inputs import Encoder, numeric_targets, one_column, read_rows, require_y, unmasked
 from .labels import class_factors, count_labels, encode_labels, number_labels
 
-_PREDICTS_WITH = "coef_", "intercept_", "classes_", "feature_names_in_"
+_READS_WITH = (
+    "coef_",
+    "intercept_",
+    "classes_",
+    "feature_names_in_",
+    "_time_units_of_X",
+    "_time_units_of_y",
+)
 
 
 def theta_of(model: LinearModel) -> Array:
@@ -68,7 +75,7 @@ def read_again(
 def _flat(y: Any) -> Any:
     """Flatten a column quietly: `fit` has warned about it already, if it minds."""
     if not is_dask(y):
-        return column_or_1d(y)
+        return column_or_1d(unmasked(y, "y"))
     if y.ndim == 2 and y.shape[1] == 1:
         return y[:, 0] if hasattr(y, "chunks") else y.iloc[:, 0]
     return one_column(y)
@@ -79,15 +86,20 @@ def _beside_targets(encode: Encoder, y: Any, s: Array | None) -> tuple[Array, No
     return np.column_stack([Y, np.ones(len(Y)) if s is None else s]), None
 
 
-def first_other_column(model: LinearModel, design: Design) -> int | None:
-    """Return a column whose spread is not the one that `fit` saw, if there is one."""
+def difference_from_fit(model: LinearModel, design: Design, names: Array) -> str | None:
+    """Say how the rows differ from those that `fit` saw, if that can be told."""
     state, p = vars(model), design.n_features
     if "_column_spread" not in state or state.get("early_stopping"):
         return None  # stored before the spread was kept, or fitted to only some rows
     spread, mean = design.moments.spread[:p], design.moments.mean[:p]
     allowed = 1e-6 * spread + 10 * EPS * np.abs(mean)
     differs = np.abs(state["_column_spread"] - spread) > allowed
-    return int(differs.argmax()) if differs.any() else None
+    if differs.any():
+        return f"the spread of {names[differs.argmax()]} differs"
+    now = design.moments.weight
+    if abs((then := state.get("_total_weight", now)) - now) > 1e-6 * now:
+        return f"its rows have a total weight of {now:.7g}, not {then:.7g}"
+    return None
 
 
 def bare_copy(model: Any) -> Any:
@@ -96,6 +108,6 @@ def bare_copy(model: Any) -> Any:
     bare.__dict__ = {
         name: copy.copy(value)
         for name, value in vars(model).items()
-        if value is None or np.isscalar(value) or name in _PREDICTS_WITH
+        if value is None or np.isscalar(value) or name in _READS_WITH
     }
     return bare

@@ -3,6 +3,7 @@
 from typing import Any
 
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import TargetEncoder
 
 
 def split_pipeline(estimator: Any) -> tuple[list[Any], Any]:
@@ -12,6 +13,19 @@ def split_pipeline(estimator: Any) -> tuple[list[Any], Any]:
         *earlier, estimator = (step for _, step in estimator.steps)
         steps += [step for step in earlier if step not in (None, "passthrough")]
     return steps, estimator
+
+
+def supervised_steps(steps: list[Any]) -> list[str]:
+    """Name the kinds of step, nested ones too, that choose or encode columns by y."""
+    if not steps:  # which spares a slow import
+        return []
+    from sklearn.feature_selection import SelectorMixin, VarianceThreshold
+
+    parts = list(steps)
+    for step in steps:
+        parts += step.get_params().values() if hasattr(step, "get_params") else []
+    kinds = {type(p) for p in parts if isinstance(p, SelectorMixin | TargetEncoder)}
+    return sorted(kind.__name__ for kind in kinds - {VarianceThreshold})
 
 
 def transform(

@@ -18,7 +18,7 @@ from .._data.design import Design
 from .._model.problem import Problem
 from .._solvers.result import PROMISE
 from .columns import Columns, examine_columns
-from .goodness import degrees_of_freedom, dispersion_of, goodness_of_fit
+from .goodness import degrees_of_freedom, dispersion_of, goodness_of_fit, r_squared
 from .objective import Expansion, Objective
 from .sandwich import sandwich
 from .separation import settle
@@ -89,9 +89,11 @@ def analyse(
     )
     coef, errors, gaps = estimate_terms(problem, theta, uncertainty, flat)
     vif = np.tile(np.append(np.nan, columns.vif), (len(coef), 1))
+    is_centred = design.fit_intercept or columns.hold_constant
     statistics = {
-        "df_model": n_parameters - len(coef) * design.fit_intercept,
+        "df_model": n_parameters - len(coef) * is_centred,
         "df_residual": df_residual,
+        "r2": r_squared(problem, fitted.loss, is_centred),
         "condition_number": columns.condition_number,
         **goodness_of_fit(problem, fitted.loss, n_parameters, df_residual, has_weights),
     }

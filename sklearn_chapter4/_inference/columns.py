@@ -18,6 +18,7 @@ from .._data.factor import scaled_cholesky, triangular_solve
 from .._solvers.direct.spectrum import decompose
 
 _MAX_CONDITION = 1e6  # of a Gram matrix whose inverse still has ten digits
+_WHOLE = 1 - 1e-9  # a share that is 1 to within those digits
 
 
 class Axes(NamedTuple):
@@ -31,6 +32,7 @@ class Columns(NamedTuple):
     vif: Array
     condition_number: float
     is_constant: Array
+    hold_constant: bool  # whether a mix of the columns does the work of an intercept
     is_dependent: Array  # whether the other columns reproduce a column exactly
     null_space: Matrix  # a column for each change of w that neither X nor l2 notices
     slack: Array  # how far from zero rounding can take (x - mean)'n, for each such n
@@ -45,8 +47,9 @@ def examine_columns(design: Design, l2: Array) -> Columns:
     if rank < design.n_features:
         null_space = _null_space(design, np.arange(design.n_features), rank)
     is_dependent = abs(null_space).sum(axis=1) > 0
+    hold_constant = not (design.fit_intercept or l2.any()) and _hold_ones(design, T)
     # VIF_j = 1 / (1 - R²_j) = var(x_j) (T T')_jj, for R²_j of x_j on the other columns.
-    vif = np.where(is_dependent, np.inf, column_squares(T.T) * design.norms**2)
+    vif = np.where(is_dependent, np.inf, column_squares(T.T) * _variances(design))
 
     penalty = np.zeros(rank)
     if l2[is_live].any():
@@ -61,7 +64,22 @@ def examine_columns(design: Design, l2: Array) -> Columns:
     axes = Axes(basis, l2, np.append(np.zeros(ones), penalty))
     sizes = 1e-8 * design.norms + 1e-10 * np.abs(design.centre[: design.n_features])
     slack = sizes @ abs(null_space)
-    return Columns(axes, vif, condition, ~is_live, is_dependent, null_space, slack)
+    return Columns(
+        axes, vif, condition, ~is_live, hold_constant, is_dependent, null_space, slack
+    )
+
+
+def _hold_ones(design: Design, T: Array) -> bool:
+    """A regression of ones on the axes z = x T explains the share |mean(z)|²."""
+    mean = design.moments.mean[: design.n_features] @ T
+    return bool(mean @ mean > _WHOLE)
+
+
+def _variances(design: Design) -> Array:
+    """With no intercept, they are taken around zero, unless a column stands for it."""
+    spread = design.moments.spread[: design.n_features]
+    has_ones = design.norms[spread == 0].any()
+    return np.where(has_ones & (spread > 0), spread, design.norms) ** 2
 
 
 def _standard_axes(design: Design) -> tuple[Array, float]:

@@ -46,6 +46,13 @@ def _slope_sums(block: Rows, model: Scorer) -> Sums:
     return slopes[0] ** 2 @ s, model.loss.curvatures(slopes)[0] @ s
 
 
+def r_squared(problem: Problem, loss: float, is_centred: bool) -> float:
+    """R² = 1 - MSE / var(y), or with no constant in the model, 1 - MSE / mean(y²)."""
+    design = problem.design
+    total = design.moments.spread[-1] ** 2 if is_centred else design.null_errors[0]
+    return 1 - loss / total if total and problem.loss.is_quadratic else np.nan
+
+
 def goodness_of_fit(
     problem: Problem, loss: float, k: float, df_residual: float, has_weights: bool
 ) -> dict[str, float]:
@@ -56,20 +63,17 @@ def goodness_of_fit(
     """
     design = problem.design
     S, n = design.moments.weight, float(design.moments.n_rows)
-    log_likelihood = r2 = residual_std = np.nan
+    log_likelihood = residual_std = np.nan
     if problem.loss.predicts_classes:
         log_likelihood, n = -S * loss, S
     elif problem.loss.is_quadratic:
         logs = design.source.over_chunks(_log_weights, sum) if has_weights else 0.0
         with np.errstate(divide="ignore"):
             log_likelihood = (logs - n - n * np.log(2 * np.pi * S * loss / n)) / 2
-        if design.null_errors[0]:
-            r2 = 1 - loss / design.null_errors[0]
         if df_residual > 0:
             residual_std = np.sqrt(S * loss / df_residual)
     return {
         "residual_std": residual_std,
-        "r2": r2,
         "log_likelihood": log_likelihood,
         "aic": 2 * k - 2 * log_likelihood,
         "bic": k * np.log(n) - 2 * log_likelihood,

@@ -11,8 +11,13 @@ _MAX_NAMES = 20
 _PLAIN_CLASSIFIER = "SoftmaxClassifier(C=np.inf)"
 
 OTHER_DATA = (
-    "This is not the data that the model was fitted to: the spread of {column} "
-    "differs. Pass the X, y and sample_weight that were given to fit."
+    "This is not the data that the model was fitted to: {difference}. Pass the X, y "
+    "and sample_weight that were given to fit."
+)
+SAW_TARGETS = (
+    "{steps} made the model's columns by looking at y. Unless that was on other rows, "
+    "these errors and p-values are too small. Fit such steps on one half of the rows, "
+    "and fit and summarize the model on the other."
 )
 _REFIT = (
     "Pass the X, y and sample_weight that were given to fit. If these are they, the "
@@ -49,6 +54,8 @@ def notes_on(analysis: Analysis, names: Array, is_classifier: bool) -> Iterator[
             "so there are no p-values or intervals. For those, refit with "
             f"{_PLAIN_CLASSIFIER if is_classifier else 'alpha=0'}."
         )
+    if analysis.columns.hold_constant:
+        yield "The columns hold a constant, which is counted as the intercept."
     if is_constant.any():
         yield (
             "Constant columns have no effect of their own to estimate: "
