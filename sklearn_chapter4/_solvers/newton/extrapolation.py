@@ -10,7 +10,7 @@ from math import inf, log, prod
 
 from ..._data.arrays import Array
 from ..._model.problem import Point
-from .objective import Objective
+from .objective import View
 
 # Speed: a higher degree magnifies the solutions' own errors, and the kinks (the
 # searches on digits). Large solutions are kept up to this many entries, and at least
@@ -24,28 +24,27 @@ class Trail:
         self.solutions: deque[tuple[float, Array]] = deque(maxlen=room)
         self.latest, self.loss = start, inf
 
-    def add(
-        self, objective: Objective, strength: float, beta: Array, cost: float
-    ) -> None:
-        self.latest, self.loss = beta, cost - objective.penalty.value(beta)
+    def add(self, view: View, strength: float, beta: Array, cost: float) -> None:
+        self.latest, self.loss = beta, cost - view.penalty_value(beta)
         if self.solutions and self.solutions[-1][0] == log(strength):
             self.solutions.pop()
         self.solutions.append((log(strength), beta))
 
-    def start(self, objective: Objective, strength: float) -> Point:
+    def start(self, view: View, strength: float) -> Point:
         """Return the prediction, unless the latest solution has a lower cost."""
         if len(self.solutions) > 1:
-            point = objective.evaluate(self._predict(objective, log(strength)))
-            if point.cost <= self.loss + objective.penalty.value(self.latest):
+            point = view.evaluate(self._predict(view, log(strength)))
+            if point.cost <= self.loss + view.penalty_value(self.latest):
                 return point
-        return objective.evaluate(self.latest)
+        return view.evaluate(self.latest)
 
-    def _predict(self, objective: Objective, t: float) -> Array:
+    def _predict(self, view: View, t: float) -> Array:
         """Lagrange's formula: β(t) = Σ_i β_i Π_j (t - t_j) / (t_i - t_j), for j ≠ i."""
-        used = list(self.solutions)[-_POINTS_UNDER_L1 if objective.has_l1 else 0 :]
+        used = list(self.solutions)[-_POINTS_UNDER_L1 if view.has_l1 else 0 :]
         beta = 0 * self.latest
         for ti, solution in used:
             beta += prod((t - tj) / (ti - tj) for tj, _ in used if tj != ti) * solution
-        if objective.has_l1:  # zeros stay, and no coefficient passes through zero
-            beta[(beta * self.latest <= 0) & (objective.penalty.l1 > 0)] = 0.0
+        if view.has_l1:  # zeros stay, and no coefficient passes through zero
+            has_kink = view.problem.penalty.l1 > 0
+            beta[(beta * self.latest <= 0) & has_kink] = 0.0
         return beta

@@ -7,7 +7,7 @@ at zero.
 """
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -25,9 +25,9 @@ from .renewal import Renewal
 # The gap is taken to be this many times the decrease that the next step expects. Under
 # an L1 term no bound backs that up. Steps by the Hessian of all rows gain digits so
 # fast that they can aim well beyond the tolerance, for the sake of the coefficients.
-_CAUTION, _L1_CAUTION, _NEWTON_AIM = 10, 100, 1e4
+CAUTION, _L1_CAUTION, _NEWTON_AIM = 10, 100, 1e4
 # A bound is far above the gap. At the default tol of 1e-10 it must keep the promise.
-_BOUND_SLACK = PROMISE / 1e-10
+BOUND_SLACK = PROMISE / 1e-10
 
 # Speed: the pairs take up to this many entries, and number between these (softmax on
 # news20; the descent of GDRegressor, which has only a diagonal to start from).
@@ -39,18 +39,16 @@ Pair = tuple[Array, Array, float]  # a step, the change of gradient, and their p
 def lbfgs(
     objective: Objective, point: Point, tolerance: Tolerance | None, renewal: Renewal
 ) -> Iterator[Iterate]:
-    memory = min(max(_PAIR_ENTRIES // point.beta.size, _FEWEST_PAIRS), _MOST_PAIRS)
-    pairs: deque[Pair] = deque(maxlen=memory)
+    renewal.begin(objective)
+    pairs = new_pairs(point)
     costs, length = deque([point.cost], maxlen=10), 0.0
     weak, has_l1 = WeakColumns(objective), objective.has_l1
-    caution = _L1_CAUTION if has_l1 else _CAUTION
+    kinks = objective.penalty.l1 > 0 if has_l1 else None
+    caution = _L1_CAUTION if has_l1 else CAUTION
     while True:
         if renewal.step(point):
             pairs.clear()
-        slope = point.gradient
-        if has_l1:
-            slope = objective.penalty.steepest_slope(point.beta, slope)
-        direction = _direction(objective, point, slope, pairs, renewal.current)
+        slope, direction = _direction(objective, point, pairs, renewal.current)
         decrease = max(-float(np.vdot(slope, direction)) / 2, 0.0)
         expected = max(decrease, costs[0] - point.cost) if has_l1 else decrease
         check = _Check(renewal, weak, point, caution * expected, tolerance)
@@ -63,7 +61,7 @@ def lbfgs(
         search, found = partial(line_search, objective, point), None
         if check.newton is not None and check.newton[1] > caution * expected:
             found = search(check.newton[0], -check.newton[1])
-        found = found or search(direction, -2 * decrease, has_l1)
+        found = found or search(direction, -2 * decrease, kinks)
         if not found and pairs:  # try again without them
             pairs.clear()
             length = 0.0
@@ -75,11 +73,8 @@ def lbfgs(
             check = _Check(renewal, weak, point, caution * decrease, tolerance)
             yield Iterate(point.beta, point.cost, check.gap())
             return
-        (point, length), earlier = found, point
-        step = (point.beta - earlier.beta).ravel()
-        change = (point.gradient - earlier.gradient).ravel()
-        if (product := ddot(step, change)) > 0:
-            pairs.append((step, change, product))
+        remember(pairs, point, found[0])
+        point, length = found
         costs.append(point.cost)
 
 
@@ -104,7 +99,7 @@ class _Check:
         if not self._is_done and not renewal.has_hessian_at(point):
             if not objective.has_l1:
                 bound = gap_bound(objective, point, renewal.diagonal.diagonal(point))
-                self.estimate = max(self.estimate, bound / _BOUND_SLACK)
+                self.estimate = max(self.estimate, bound / BOUND_SLACK)
             if self._might_pass():
                 self.newton = self.weak.newton_step(point)
                 self.estimate = max(self.estimate, self.newton[1])
@@ -116,31 +111,48 @@ class _Check:
         return self.tolerance is not None and self.tolerance.is_acceptable(state)
 
 
+def new_pairs(point: Point, fewest: int = _FEWEST_PAIRS) -> deque[Pair]:
+    room = _PAIR_ENTRIES // point.beta.size
+    return deque(maxlen=min(max(room, fewest), _MOST_PAIRS))
+
+
+def remember(pairs: deque[Pair], earlier: Point, point: Point) -> None:
+    step = (point.beta - earlier.beta).ravel()
+    change = (point.gradient - earlier.gradient).ravel()
+    if (product := ddot(step, change)) > 0:
+        pairs.append((step, change, product))
+
+
 def _direction(
-    objective: Objective,
-    point: Point,
-    slope: Array,
-    pairs: deque[Pair],
-    guess: Preconditioner,
+    objective: Objective, point: Point, pairs: deque[Pair], guess: Preconditioner
+) -> tuple[Array, Array]:
+    """Return the gradient (at a kink, the shortest subgradient) and the step."""
+    if not objective.has_l1:
+        return point.gradient, two_loops(point, point.gradient, pairs, guess)
+    slope = objective.penalty.steepest_slope(point.beta, point.gradient)
+    # Coefficients that are held at zero take no part, and others leave it only
+    # downhill.
+    free = ((point.beta != 0) | (slope != 0)).ravel().astype(float)
+    masked = ((step * free, change * free) for step, change, _ in pairs)
+    usable = [(s, y, sy) for s, y in masked if (sy := ddot(s, y)) > 0]
+    step = two_loops(point, slope, usable, guess)
+    step[(point.beta == 0) & (step * slope > 0) & (objective.penalty.l1 > 0)] = 0.0
+    return slope, step
+
+
+def two_loops(
+    point: Point, slope: Array, pairs: Sequence[Pair], guess: Preconditioner
 ) -> Array:
     """Return -H^-1 slope, by the two-loop recursion. daxpy(x, y, n, a) is y += a x."""
-    usable, shape, size = list(pairs), slope.shape, slope.size
-    if objective.has_l1:  # coefficients held at zero take no part
-        free = ((point.beta != 0) | (slope != 0)).ravel()
-        masked = ((step * free, change * free) for step, change, _ in pairs)
-        usable = [(s, y, sy) for s, y in masked if (sy := ddot(s, y)) > 0]
-    q, shares = -slope.ravel(), []
-    for step, change, product in reversed(usable):
+    q, shares, shape = -slope.ravel(), [], slope.shape
+    for step, change, product in reversed(pairs):
         shares.append(ddot(step, q) / product)
-        daxpy(change, q, size, -shares[-1])
+        daxpy(change, q, q.size, -shares[-1])
     q = guess.solve(q.reshape(shape), point).ravel()
-    if usable:  # scale the guess to the curvature along the last step
-        _, change, product = usable[-1]
+    if pairs:  # scale the guess to the curvature along the last step
+        _, change, product = pairs[-1]
         guessed = guess.solve(change.reshape(shape), point).ravel()
         q *= product / max(ddot(change, guessed), 1e-300)
-    for step, change, product in usable:
-        daxpy(step, q, size, shares.pop() - ddot(change, q) / product)
-    q = q.reshape(shape)
-    if objective.has_l1:  # a coefficient may leave zero only downhill
-        q[(point.beta == 0) & (q * slope > 0) & (objective.penalty.l1 > 0)] = 0.0
-    return q
+    for step, change, product in pairs:
+        daxpy(step, q, q.size, shares.pop() - ddot(change, q) / product)
+    return q.reshape(shape)

@@ -4,32 +4,32 @@ import numpy as np
 
 from ..._data.arrays import EPS, Array
 from ..._model.problem import Point
-from .objective import Objective
+from .objective import View
 
 
 def line_search(
-    objective: Objective,
+    view: View,
     start: Point,
     direction: Array,
     slope: float,
-    stop_at_zero: bool = False,
+    kinks: Array | None = None,
 ) -> tuple[Point, float] | None:
     """Return the new point and the step length, or None if rounding hides any gain.
 
-    `slope` is the cost's derivative along the way, at length 0. With `stop_at_zero`,
-    coefficients under an L1 penalty do not change sign.
+    `slope` is the cost's derivative along the way, at length 0. Coefficients in
+    the mask `kinks`, which are under an L1 term, stop at zero.
     """
 
     def beta_at(length: float) -> Array:
         moved = start.beta + (direction if length == 1 else length * direction)
-        if stop_at_zero:
-            moved[(moved * start.beta < 0) & (objective.penalty.l1 > 0)] = 0.0
+        if kinks is not None:
+            moved[(moved * start.beta < 0) & kinks] = 0.0
         return moved
 
     length, rounding = 1.0, 100 * EPS * start.cost
     if 0 < -slope < rounding:
         # The cost can no longer tell a good step, but the slope at its end still can.
-        point = objective.evaluate(beta_at(length))
+        point = view.evaluate(beta_at(length))
         turn = np.vdot(point.gradient - start.gradient, point.beta - start.beta)
         is_flatter = abs(slope + turn) < 0.9 * -slope
         return (
@@ -38,7 +38,7 @@ def line_search(
             else None
         )
     while -slope * length > EPS * start.cost:
-        point = objective.evaluate(beta_at(length))
+        point = view.evaluate(beta_at(length))
         change = point.cost - start.cost
         if change < 1e-4 * slope * length:
             return point, length

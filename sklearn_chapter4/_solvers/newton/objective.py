@@ -31,21 +31,23 @@ _ARRAYS_OF_SCORES = 8  # that a gradient holds beside the table
 _FEW_SPARSE_ENTRIES = 2**16
 
 
-class Objective(ABC):
-    """Has the attributes of `Problem` that have these names."""
+class View(ABC):
+    """A problem in the terms, called beta, that some method works in."""
 
     problem: Problem
-    loss: Loss
     strength: float
-    penalty: Penalty
     has_l1: bool
-    variances: Array
-    shape: tuple[int, int]
+    shape: tuple[int, int]  # of beta
     null_cost: float
-    work: Work
 
     @abstractmethod
     def at(self, strength: float) -> Self: ...
+
+    @abstractmethod
+    def evaluate(self, beta: Array) -> Point: ...
+
+    @abstractmethod
+    def penalty_value(self, beta: Array) -> float: ...
 
     def from_problem(self, beta: Array) -> Array:
         """Return the problem's beta in the terms of this view."""
@@ -55,8 +57,17 @@ class Objective(ABC):
         """Takes several models side by side, too."""
         return self.problem.to_theta(beta)
 
-    @abstractmethod
-    def evaluate(self, beta: Array) -> Point: ...
+
+class Objective(View):
+    """A view with a row of beta for each column, as in `Problem`."""
+
+    loss: Loss
+    penalty: Penalty
+    variances: Array
+    work: Work
+
+    def penalty_value(self, beta: Array) -> float:
+        return self.penalty.value(beta)
 
     @abstractmethod
     def mean_curvature(self, point: Point) -> Array:

@@ -27,6 +27,7 @@ _CAUTION, _CAUTION_OF_SWEEPS = 100, 10
 # A coefficient at zero is in the model once its gradient is this share of its l1: a
 # step along nearly collinear columns can bring it in at almost no cost.
 _NEARLY = 0.9
+_CRAWL = 0.5  # near the end, a step should expect far less than this of the last one
 # Speed: L-BFGS goes first if a Hessian takes this many gradients, and until the gap is
 # this share of the cost (L1 on digits).
 _DEAR, _NEAR = 10, 1e-2
@@ -65,7 +66,8 @@ def _head_start(objective: Objective, point: Point) -> Iterator[Iterate]:
     """Far from the optimum a Hessian is soon out of date, so cheaper steps go first."""
     work, side = objective.work, point.beta.size
     time = work.hessian(side, work.sample_size(side))
-    # L-BFGS lets in many coefficients at once, which must not be too many for a Hessian.
+    # L-BFGS lets in many coefficients at once, which must not be too many for a
+    # Hessian.
     if time < _DEAR * work.gradient or side > MAX_SIDE or work.non_zeros:
         return
     renewal = Renewal(objective, diagonal_only=True)
@@ -84,7 +86,7 @@ class _Model:
     earlier: Point
 
     def __init__(self, objective: Objective) -> None:
-        self.objective, self.cost_when_made = objective, inf
+        self.objective, self.cost_when_made, self.decrease = objective, inf, inf
         self.quadratic: Any = None
         self.has_hessian, self.time = False, 0.0  # counted in steps
         self.age, self.effort, self.n_waiting = 0, 1, 0
@@ -129,7 +131,10 @@ class _Model:
         caution = _CAUTION if self.has_hessian else _CAUTION_OF_SWEEPS
         # None of those left waiting could gain more, alone, than the step does.
         gap = (caution + self.n_waiting) * decrease
-        if not self.has_hessian and tolerance and gap <= tolerance.target(point.cost):
+        is_crawling = _CRAWL * self.decrease < decrease < FINE_CHANGE * point.cost
+        is_done = tolerance is not None and gap <= tolerance.target(point.cost)
+        self.decrease = decrease
+        if not self.has_hessian and (is_done or is_crawling):
             # Sweeps can miss the flat direction between two columns of measurements.
             objective = self.objective
             n_full = (2 * objective.count_non_zeros() > objective.work.n_rows).sum()

@@ -9,12 +9,28 @@ from ..._model.penalty import Penalty
 from ..._model.problem import Problem
 from ..direct.ranges import least_variance
 
+# The best strength lies 1e-4 to 1 times the least variance on tables and on text. Where
+# it is lower, the search extends its grid.
+_FAR_BELOW = 2e-5
+
 
 def l2_range(problem: Problem) -> tuple[float, float]:
+    """A strength shrinks the directions of X whose variance is less than itself.
+
+    The first is the variance of all directions together. The second is far below the
+    least, since classes that are nearly separable have little curvature to set against
+    it.
+    """
     design, l2 = problem.design, problem.unit_penalty.l2
-    if not (total := design.norms**2 @ reciprocal(l2)):
+    variances = design.norms**2 * reciprocal(l2)
+    if not (total := variances.sum()):
         return 1.0, 1e-3  # every strength gives the same model
-    return total, 1e-5 * least_variance(design, l2)
+    least = least_variance(design, l2)
+    if np.count_nonzero(variances) > (n_rows := design.moments.n_rows):
+        # The small columns of wide data add up, in no more directions than rows.
+        count = design.by_rows.count_distinct_rows() if design.rows else n_rows
+        least = max(least, variances[variances <= 2 * least].sum() / count)
+    return total, _FAR_BELOW * least
 
 
 def l1_range(

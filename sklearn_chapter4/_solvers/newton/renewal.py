@@ -28,8 +28,8 @@ _MANY_TERMS, _TERMS_PER_RANK = 150, 3
 # While the cost changes by less than these shares, so does the curvature: too little to
 # improve a Hessian, or to matter to a rougher preconditioner.
 FINE_CHANGE, _ROUGH_CHANGE = 1e-5, 1e-2
-# Speed: a rough preconditioner from the last strength is nearly as good as a new one, so
-# it is kept this many times longer (the searches on digits and cancer^2).
+# Speed: a rough preconditioner from the last strength is nearly as good as a new one,
+# so it is kept this many times longer (the searches on digits and cancer^2).
 _PATIENCE = 3
 
 Maker = Callable[[Objective, Point], Preconditioner]

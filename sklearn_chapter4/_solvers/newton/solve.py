@@ -6,6 +6,8 @@ stand-in for the Hessian that is worth its time, which on small data is Newton's
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,17 +16,23 @@ from ..._data.prepare import AnyRows
 from ..._model.losses import Loss
 from ..._model.problem import Point, Problem
 from ..driver import Watcher, drive
-from ..result import Result, joined
+from ..result import Iterate, Result, joined
 from ..settings import Settings
 from .extrapolation import Trail
 from .lbfgs import lbfgs
-from .objective import Objective, objective_of
+from .objective import View, objective_of
 from .ranges import l1_range, l2_range
 from .renewal import Renewal
+from .row_kernel import kernel_lbfgs, row_kernel
 from .row_span import row_span
 from .working_set import on_working_sets
 
 _STACK_ENTRIES = 2**18  # a path yields its solutions together until they take 2 MB
+
+
+class Method(NamedTuple):
+    name: str
+    iterates: Callable[..., Iterator[Iterate]]  # of a view, a start and a tolerance
 
 
 def wants_gram(rows: AnyRows, loss: Loss, has_kinks: bool, settings: Settings) -> bool:
@@ -36,10 +44,19 @@ def starting_beta(problem: Problem, start: Array | None) -> Array:
     """Return the start, without the parts that no gradient would ever move."""
     if start is None:
         return problem.null_model[0]
-    beta = problem.to_beta(start) * (problem.variances > 0)
-    if problem.loss.n_outputs > 1:
-        beta -= beta.mean(axis=1, keepdims=True) * (problem.penalty.l1 == 0)
-    return beta
+    return _balanced(problem, problem.to_beta(start) * (problem.variances > 0))
+
+
+def _balanced(problem: Problem, theta: Array) -> Array:
+    """Adding a constant to all classes changes no probability, so make their sum zero.
+
+    Terms under L1 are left as they are, since that has its own best constant.
+    """
+    if (K := problem.loss.n_outputs) == 1:
+        return theta
+    shifts = theta @ np.full((K, 1), 1 / K)
+    shifts[..., 1:, 0] *= problem.unit_penalty.l1 * problem.strength == 0
+    return theta - shifts
 
 
 def solve(
@@ -48,60 +65,60 @@ def solve(
     start: Array | None = None,
     watchers: Sequence[Watcher] = (),
 ) -> Result:
-    objective = _objective(problem, settings, np.array([problem.strength]))
-    point = objective.evaluate(objective.from_problem(starting_beta(problem, start)))
-    renewal = _renewal(objective, settings)
-    return _minimise(objective, point, settings, renewal, watchers, objective.to_theta)
+    beta, strengths = starting_beta(problem, start), np.array([problem.strength])
+    view, method = _choose(problem, settings, strengths, is_cold=not beta[1:].any())
+
+    def to_theta(beta: Array) -> Array:
+        return _balanced(problem, view.to_theta(beta))
+
+    point = view.evaluate(view.from_problem(beta))
+    return _minimise(view, method, point, settings, watchers, to_theta)
 
 
 def path(problem: Problem, strengths: Array, settings: Settings) -> Iterator[Result]:
     """The strengths share their copy of the data, their preconditioner and a trail."""
-    whole = _objective(problem, settings, strengths)
-    trail = Trail(whole.from_problem(problem.null_model[0]))
-    renewal, results = _renewal(whole, settings), []
+    whole, method = _choose(problem, settings, strengths)
+    trail, results = Trail(whole.from_problem(problem.null_model[0])), []
     for count, strength in enumerate(strengths.tolist(), 1):
-        objective = whole.at(strength)
-        point = trail.start(objective, strength)
-        result = _minimise(objective, point, settings, renewal)
-        trail.add(objective, strength, result.theta, result.costs[-1])
+        view = whole.at(strength)
+        result = _minimise(view, method, trail.start(view, strength), settings)
+        trail.add(view, strength, result.theta, result.costs[-1])
         results.append(replace(result, earlier=None))
         is_full = len(results) * np.prod(problem.shape) >= _STACK_ENTRIES
         if is_full or count == strengths.size:
             thetas = whole.to_theta(np.hstack([each.theta for each in results]))
             stack = thetas.reshape(len(thetas), len(results), -1).swapaxes(0, 1)
-            yield joined(stack, results)
+            yield joined(_balanced(problem, stack), results)
             results = []
 
 
-def _objective(problem: Problem, settings: Settings, strengths: Array) -> Objective:
-    span = settings.method != "gd" and row_span(problem, strengths)
-    return span or objective_of(problem)
-
-
-def _renewal(objective: Objective, settings: Settings) -> Renewal | None:
-    """Return what preconditions L-BFGS, or None if the method is proximal Newton."""
-    if objective.has_l1 and settings.method == "auto":
-        return None
-    return Renewal(objective, objective.has_l1 or settings.method == "gd")
+def _choose(
+    problem: Problem, settings: Settings, strengths: Array, is_cold: bool = True
+) -> tuple[View, Method]:
+    """Return the form of the problem and the method that suit these strengths."""
+    is_plain = settings.method == "gd"  # descent may scale the columns, but no more
+    span = None if is_plain else row_span(problem, strengths)
+    if not (span or is_plain) and is_cold and (form := row_kernel(problem, strengths)):
+        return form, Method("L-BFGS", kernel_lbfgs)
+    objective = span or objective_of(problem)
+    if problem.has_l1 and settings.method == "auto":
+        return objective, Method("proximal Newton", on_working_sets)
+    renewal = Renewal(objective, diagonal_only=is_plain or problem.has_l1)
+    name = "Newton" if renewal.is_newton and settings.method == "auto" else "L-BFGS"
+    return objective, Method(name, partial(lbfgs, renewal=renewal))
 
 
 def _minimise(
-    objective: Objective,
+    view: View,
+    method: Method,
     point: Point,
     settings: Settings,
-    renewal: Renewal | None,
     watchers: Sequence[Watcher] = (),
     to_theta: Callable[[Array], Array] = np.asarray,
 ) -> Result:
-    tolerance = settings.tolerance(objective.null_cost)
-    if renewal is None:
-        method, states = "proximal Newton", on_working_sets(objective, point, tolerance)
-    else:
-        renewal.begin(objective)
-        is_newton = renewal.is_newton and settings.method == "auto"
-        method = "Newton" if is_newton else "L-BFGS"
-        states = lbfgs(objective, point, tolerance, renewal)
-    return drive(method, states, settings.max_iter, tolerance, watchers, to_theta)
+    tolerance = settings.tolerance(view.null_cost)
+    states = method.iterates(view, point, tolerance)
+    return drive(method.name, states, settings.max_iter, tolerance, watchers, to_theta)
 
 
 def strength_range(problem: Problem, settings: Settings) -> tuple[float, float]:
