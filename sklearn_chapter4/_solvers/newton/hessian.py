@@ -81,12 +81,14 @@ class Hessian:
         w, g = point.beta.take(self.places), point.gradient.take(self.places)
         # A step that gains this much is not the last one, and need not be exact.
         far = 100 * PROMISE * point.cost
-        moved, decrease = lasso_step(
-            self.matrix, LEAST_DAMPING * self.scale, g, w, self.l1, far
-        )
         step = np.zeros(point.beta.shape)
-        step.put(self.places, moved - w)
-        return step, decrease
+        for damping in _DAMPINGS:
+            if found := lasso_step(
+                self.matrix, damping * self.scale, g, w, self.l1, far
+            ):
+                step.put(self.places, found[0] - w)
+                return step, found[1]
+        return step, point.cost  # no step, and no claim to be near the optimum
 
     def learn(self, earlier: Point, point: Point) -> None:
         """Correct H, as BFGS does, to map the last step to its change of gradient."""

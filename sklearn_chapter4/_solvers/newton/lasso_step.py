@@ -17,18 +17,24 @@ _SLACK = 1e-11  # the share of l1 by which rounding may push a gradient past it
 
 def lasso_step(
     H: Array, damping: Array, g: Array, w: Array, l1: Array, far: float
-) -> tuple[Array, float]:
-    """Return w + d and the decrease, which is exact unless it is more than `far`."""
+) -> tuple[Array, float] | None:
+    """Return w + d and the decrease, which is exact unless it is more than `far`.
+
+    `damping` is added to H's diagonal. Return None if it is too small to keep H
+    definite.
+    """
     moved, slope = w.copy(), g.copy()
     gain, last = _sweeps(H, damping, slope, moved, l1, 3 + w.size // 20)
     if gain < far or last > _SETTLED * gain:
         L, active = np.empty(H.shape), np.empty(w.size, np.intp)
-        _active_set(H, damping, slope, moved, l1, L, active, np.sign(moved), g.copy())
+        scratch = L, active, np.sign(moved), g.copy()
+        if not _active_set(H, damping, slope, moved, l1, *scratch):
+            return None
     change = (moved - w) @ (g + slope) / 2 + l1 @ (np.abs(moved) - np.abs(w))
     return moved, max(-float(change), 0.0)
 
 
-@kernel(reorder=True)
+@kernel(reorder=True, _nrt=False)
 def _move(H: Array, damping: Array, slope: Array, w: Array, j: int, by: float) -> None:
     """`slope` is g + H d, the gradient of the model's smooth part."""
     w[j] += by
@@ -37,7 +43,7 @@ def _move(H: Array, damping: Array, slope: Array, w: Array, j: int, by: float) -
         slope[k] += by * H[j, k]
 
 
-@kernel(reorder=True)
+@kernel(reorder=True, _nrt=False)
 def _sweeps(
     H: Array, damping: Array, slope: Array, w: Array, l1: Array, n_sweeps: int
 ) -> tuple[float, float]:
@@ -58,7 +64,7 @@ def _sweeps(
     return gain, last
 
 
-@kernel(reorder=True)
+@kernel(reorder=True, _nrt=False)
 def _active_set(
     H: Array,
     damping: Array,
@@ -69,7 +75,7 @@ def _active_set(
     active: Array,
     signs: Array,
     d: Array,
-) -> None:
+) -> bool:
     """The first `size` rows of L factorise H on as many entries of `active`."""
     size, waiting = 0, 0
     for j in range(w.size):
@@ -86,7 +92,9 @@ def _active_set(
                     total -= L[i, k] * L[size, k]
                 L[size, i] = total / L[i, i]
                 outside -= L[size, i] ** 2
-            L[size, size] = np.sqrt(max(outside, damping[j]))
+            if not outside > damping[j] / 2:
+                return False
+            L[size, size] = np.sqrt(outside)
             size += 1
         for i in range(size):  # L L' d = -(slope + l1 signs)
             total = -slope[active[i]] - l1[active[i]] * signs[active[i]]
@@ -103,7 +111,7 @@ def _active_set(
             if l1[j] > 0 and d[i] * signs[j] < 0 and -w[j] / d[i] < length:
                 length, first = max(-w[j] / d[i], 0.0), i
         if length == 0 and first == size - 1 and w[active[first]] == 0:
-            return  # the latest to enter turns back at once: that is rounding
+            return True  # the latest to enter turns back at once: that is rounding
         for i in range(size):
             j = active[i]
             _move(H, damping, slope, w, j, -w[j] if i == first else length * d[i])
@@ -129,6 +137,7 @@ def _active_set(
                 if gain > best:
                     best, active[size] = gain, j
         if best == 0:
-            return
+            break
         signs[active[size]] = -1.0 if slope[active[size]] > 0 else 1.0
         waiting += 1
+    return True
