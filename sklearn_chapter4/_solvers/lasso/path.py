@@ -46,6 +46,9 @@ class Path:
                 starts = {0: solver.start_at(self.w)}
             for k, start in starts.items():
                 penalty = self.unit.times(near[k])
+                # Where the Gram matrix has lost its digits, so has its solution.
+                if k - 1 in starts:
+                    start = solver.start_at(out[k - 1])
                 states = solver.iterates(penalty, start, self.tolerance)
                 results.append(self.finish(states))
                 out[k] = results[-1].theta
