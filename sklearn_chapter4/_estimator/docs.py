@@ -77,7 +77,8 @@ _ENTRIES = {
             The most rounds of the solver. A round looks at all features once,
             then sweeps over the promising ones.
         tol : float, default=1e-10
-            Stop when the duality gap is this share of the objective.
+            Stop when the duality gap is this share of the objective, and a sweep
+            changes the coefficients by well under this share of the largest.
         precompute : bool, "auto" or array-like
             Accepted for compatibility. The solver decides when to use the Gram
             matrix, and the result is the same.
