@@ -297,6 +297,11 @@ def test_a_bad_schedule_is_refused():
         GDRegressor(schedule=lambda t: -t - 1).fit(*problem(20, 2))
 
 
+def test_a_schedule_is_asked_only_for_the_steps_that_are_taken():
+    model = GDRegressor(learning_rate=0.2, schedule=lambda t: 1 - t / 200)
+    assert model.fit(*problem(50, 2)).n_iter_ < 200
+
+
 def test_noisy_little_chunks_are_not_divergence():
     r = np.random.default_rng(1)
     X = r.normal(size=(1000, 2))
@@ -411,6 +416,13 @@ def test_small_batch_descent_leaves_python_for_many_epochs(cls, monkeypatch):
         model = cls(learning_rate=1e-4).fit(*data_for(cls))
     assert model.n_iter_ == model.t_ == len(model.loss_curve_) == 1000
     assert len(calls) < 20 and sum(map(len, yields)) < 5
+
+
+def test_tall_batch_descent_works_on_the_moments(monkeypatch):
+    passes = counting(monkeypatch, Problem, "evaluate")
+    X, y = problem(50_000, 4)
+    model = GDRegressor(learning_rate=0.1).fit(X, y)
+    assert not passes and least_squares_excess(model, X, y) < 1e-8
 
 
 def test_a_small_stochastic_fit_makes_no_pass_in_numpy(monkeypatch):

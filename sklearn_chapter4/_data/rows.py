@@ -160,7 +160,7 @@ class Rows:
         used = np.flatnonzero(is_used)
         if not 0 < used.size <= _FEW_USED * self.n_features:
             return self, None
-        numbers = np.zeros(self.n_features, dtype=self.X.indices.dtype)
+        numbers = np.empty(self.n_features, dtype=self.X.indices.dtype)
         numbers[used] = np.arange(used.size)
         parts = self.X.data, numbers[self.X.indices], self.X.indptr
         X = sparse.csr_array(parts, (self.n_rows, used.size))

@@ -48,7 +48,7 @@ class UsedColumns:
 
     def restore(self, problem: Problem, how: Descent) -> None:
         """Widen the model again, after the epoch that `how` describes."""
-        model, (l1, l2, _) = self.model, problem.penalty.of(1)
+        model, l1, l2 = self.model, problem.penalty.l1[1, 0], problem.penalty.l2[1, 0]
         if self.coef is None:
             coef = np.zeros((*model.coef_.shape[:-1], model.n_features_in_))
         else:
@@ -61,9 +61,7 @@ class UsedColumns:
             wide[self.used] = narrow
         # The cost so far has the penalty of the used columns alone.
         for part, sign in (coef, 1), (model.coef_, -1):
-            penalty = l2[0] * np.vdot(part, part) / 2 + (
-                l1[0] and l1[0] * abs(part).sum()
-            )
+            penalty = l2 * np.vdot(part, part) / 2 + (l1 and l1 * abs(part).sum())
             model.loss_curve_[-1] += sign * penalty
         model.coef_ = coef
         self._restore_moments(how.seen)

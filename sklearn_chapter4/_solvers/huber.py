@@ -131,33 +131,29 @@ def huber_gap(problem: Problem, point: Point) -> float:
     """Estimate the gap, and count it as a share of the cost without the outliers.
 
     Under a small ε only a few rows curve the cost, and the next step changes which.
-    An ε that takes in half the rows gives the curvature that lies ahead.
+    An ε that takes in most rows gives the curvature that lies ahead.
     """
     theta, epsilon = problem.to_theta(point.beta), cast(float, problem.loss.epsilon)
-    width = max(epsilon, median_residual(problem, theta))
+    width = max(epsilon, _EPSILON_PER_MEDIAN * median_residual(problem, theta))
     if not 0 < point.cost + width < np.inf:
         return point.cost
     factor, reach = width / epsilon, _WILD * width
     steeper = point._replace(
         cost=factor * point.cost, gradient=factor * point.gradient, curvature=np.ones(1)
     )
-    gap = (
-        GapEstimate(with_epsilon(problem, width, None, factor)).sharp(steeper) / factor
-    )
+    wider = with_epsilon(problem, width, None, factor)
+    gap = GapEstimate(wider).sharp(steeper) / factor
+    gap *= min(factor, 2.0)  # a margin for that guess
 
     def tame_loss(rows: Rows) -> float:
         r = _residuals(rows, theta).clip(-reach, reach)
-        return problem.loss.evaluate(r[None], np.zeros(1))[0] @ rows.row_weights
+        return float(problem.loss.evaluate(r[None], np.zeros(1))[0] @ rows.row_weights)
 
-    tame = (
-        problem.design.source.over_chunks(tame_loss, sum)
-        / problem.design.moments.weight
+    total = problem.design.source.over_chunks(tame_loss, sum)
+    tame_cost = total / problem.design.moments.weight + problem.penalty.value(
+        point.beta
     )
-    return (
-        gap
-        * point.cost
-        / (tame + problem.penalty.value(point.beta) or point.cost or 1.0)
-    )
+    return gap * point.cost / tame_cost if tame_cost else 0.0
 
 
 def solve(

@@ -38,6 +38,7 @@ def compiled_batch_descent(
     updates: range,
     tolerance: Tolerance | None,
     is_watched: bool,
+    may_run_ahead: bool,
 ) -> Iterator[Iterate]:
     """The same on a small table, with many updates to a compiled call.
 
@@ -45,12 +46,11 @@ def compiled_batch_descent(
     one before each, which shows where the model is drifting.
     """
     stride = max(_WORK_A_CALL // (cost.table.A.size * len(model)), 8)
+    stride = stride if may_run_ahead else 1
     for first in range(updates.start, updates.stop, stride):
         etas = rates(np.arange(first, min(first + stride, updates.stop)))
-        models, (costs, gaps) = (
-            np.empty((etas.size + 1, *model.shape)),
-            np.empty((2, etas.size + 1)),
-        )
+        models = np.empty((etas.size + 1, *model.shape))
+        costs, gaps = np.empty((2, etas.size + 1))
         models[0], gradient, done = model, np.empty(model.shape), 0
         out = models, gradient, costs, gaps
         cost.kernels.batch_steps(

@@ -42,7 +42,7 @@ class Cost:
         self.penalty = Penalty(problem.penalty.l1[:, 0], problem.penalty.l2[:, 0])
         self.shift = np.concatenate([[0.0], problem.centre - coordinates.centre])
         self.correction = 1.0  # of the rough gap, as the last sharp one found it
-        self.table = self._table() if is_repeated else None
+        self.table: Any = self._table() if is_repeated else None
 
     def evaluate(self, model: Array) -> Evaluation:
         if self.table is not None:

@@ -95,8 +95,10 @@ def _on_all_rows(
         states = batch_descent(cost, model, rates, updates)
     else:
         tolerance = _tolerance(problem, settings)
+        # The user's schedule need not be valid beyond the updates that are taken.
+        may_run_ahead = not callable(how.schedule)
         states = compiled_batch_descent(
-            cost, model, rates, updates, tolerance, is_watched
+            cost, model, rates, updates, tolerance, is_watched, may_run_ahead
         )
     return Run("batch descent", rate, states, coordinates.to_theta)
 
