@@ -247,3 +247,13 @@ def test_masks_and_dates_in_chunks(model):
     table = pd.DataFrame({"a": X[:, 0], "day": pd.date_range("2020", periods=len(y))})
     with pytest.raises(ValueError, match="column 'day' holds dates"):
         fitted(model, dd.from_pandas(table, 2), y)
+
+
+def test_a_computed_table_beside_a_shuffled_lazy_target_gets_a_warning():
+    table = pd.DataFrame({"id": np.arange(40), "a": np.arange(40.0) % 7})
+    frame = dd.from_pandas(table, 2).shuffle("id")
+    X, model = frame[["a"]].compute(), ours.ManualLinearRegression()
+    with pytest.warns(UserWarning, match="may not be paired"):
+        model.fit(X, frame.a)
+    with pytest.warns(UserWarning, match="may not be paired"):
+        model.score(X, frame.a)

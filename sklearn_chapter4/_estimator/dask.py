@@ -33,6 +33,13 @@ def in_memory(*columns: Any) -> tuple[Any, ...]:
     return dask.compute(*_in_one_graph(*columns), traverse=False)
 
 
+def beside(X: Any, y: Any, sample_weight: Any) -> tuple[Any, ...]:
+    """Fetch the targets and weights of an X that is in memory already."""
+    if is_dask(y):
+        _warn_if_shuffled_apart(X, _by_rows(y))
+    return in_memory(y, sample_weight)
+
+
 def with_predictions(predict: Callable[[Any], Any], X: Any, *columns: Any) -> Any:
     """Return `predict(X)` and the columns that go with it, all in memory."""
     predicted = predict(X)
@@ -40,8 +47,9 @@ def with_predictions(predict: Callable[[Any], Any], X: Any, *columns: Any) -> An
         matrix, *rest = _in_one_graph(X, *columns)
         predicted = map_rows(partial(_on_frame, predict, X.columns), matrix)
         columns = tuple(rest)
-    if is_dask(X):
-        _warn_if_shuffled_apart(predicted, columns[0])
+    if not is_dask(X):
+        return predicted, *beside(X, *columns)
+    _warn_if_shuffled_apart(predicted, columns[0])
     return in_memory(predicted, *columns)
 
 
@@ -110,7 +118,8 @@ def _warn_if_shuffled_apart(*arrays: Any) -> None:
             "The rows of X, y and the weights may not be paired: they do not come from "
             "the same merge, sort or shuffle of a Dask frame, and each of those leaves "
             "rows in an order of its own. Pass columns of one frame as they are, "
-            "without converting them to arrays, or call persist() on the frame first.",
+            "without converting or computing them, or call persist() on the frame "
+            "first.",
             UserWarning,
         )
 

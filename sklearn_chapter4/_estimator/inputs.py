@@ -15,7 +15,7 @@ from .._data.arrays import Array, Matrix
 from .._data.finite import require_finite
 from .._data.prepare import AnyRows
 from .._data.rows import Rows
-from .dask import chunk_rows, in_memory, is_dask, stand_in
+from .dask import beside, chunk_rows, is_dask, stand_in
 from .times import check_time_units, nat_as_nan, time_units
 
 # Turns one chunk's y and weights into the target columns and the final weights.
@@ -256,7 +256,7 @@ def read_all_rows(
     load = partial(_load, encode=encode, names=names)
     if is_dask(X):
         return chunk_rows(X, y, sample_weight, partial(_load_chunk, load))
-    rows = load(matrix, *in_memory(y, sample_weight))
+    rows = load(matrix, *beside(matrix, y, sample_weight))
     if rows.weights is not None and not (rows.weights.any() or may_be_weightless):
         raise ValueError(
             "Every sample weight is zero, so there is nothing to fit. Give at least "
