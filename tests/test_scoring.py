@@ -4,6 +4,7 @@ import tracemalloc
 import warnings
 
 import dask.array as da
+import dask.dataframe as dd
 import joblib
 import numpy as np
 import pandas
@@ -190,3 +191,23 @@ def test_labels_that_are_numbers_held_as_objects_are_scored():
     search = ours.SoftmaxClassifierCV(alphas=ALPHAS, cv=3, scoring="accuracy")
     expected = search.fit(X, y).score_mean_
     assert_allclose(search.fit(X, y.astype(object)).score_mean_, expected)
+
+
+@pairs
+def test_a_dask_frame_is_scored_as_in_memory(search, single):
+    X, y = data_for(search)
+    name = "accuracy" if is_classifier(search) else "neg_mean_absolute_error"
+    search = clone(search).set_params(scoring=name)
+    frame = dd.from_pandas(pandas.DataFrame(X).add_prefix("x").assign(y=y), 3)
+    lazy = clone(search).fit(frame.drop(columns="y"), frame.y)
+    assert lazy.alpha_ == search.fit(X, y).alpha_
+    if hasattr(search, "best_score_"):
+        assert_allclose(lazy.best_score_, search.best_score_)
+
+
+@pytest.mark.parametrize("scoring", ["explained_variance", "d2_absolute_error_score"])
+@pytest.mark.parametrize("kind", [ours.ManualRidgeCV, ours.ManualElasticNetCV])
+def test_a_share_of_no_spread_leaves_the_choice_to_the_loss(kind, scoring):
+    X, y = load_iris(return_X_y=True)
+    for targets in y, 0.1 * y + 0.3:  # constant in each fold
+        assert kind(cv=3, scoring=scoring).fit(X, targets).score(X, targets) > 0.9

@@ -14,12 +14,15 @@ from .._data.arrays import Array
 from .._data.design import Design
 from .._data.prepare import AnyRows
 from .._data.rows import Rows, Sums
-from .dask import in_memory, refuse
+from .dask import counted, in_memory, refuse
 from .inputs import check_columns, n_dimensions
 from .labels import unboxed
 from .warnings import warn
 
 _FROM_SQUARES = "r2", "neg_mean_squared_error", "neg_root_mean_squared_error"
+# These divide by the spread of y. Where y is constant they would favour the model with
+# no features, or follow rounding, so every model scores 0, as a miss does in r2_score.
+_SHARES_OF_SPREAD = "r2", "explained_variance", "d2_absolute_error_score"
 
 
 def scorer_for(scoring: Any) -> Any:
@@ -60,6 +63,7 @@ class Scoring:
         if self.fetches_weights:
             del self.metadata["sample_weight"]
         if not self.follows_from_losses:
+            self.rows = counted(rows)
             fetched = in_memory(*self.metadata.values())
             self.metadata = dict(zip(self.metadata, fetched, strict=True))
         is_plain_function = callable(self.scoring) and not hasattr(
@@ -152,6 +156,9 @@ class Scoring:
 
     def _score(self, model: Any, X: Any, y: Any, metadata: dict[str, Any]) -> float:
         """As in GridSearchCV, a scorer that fails gives NaN and the search goes on."""
+        if self.scoring in _SHARES_OF_SPREAD and len(y) > 1:
+            if not np.ptp(np.asarray(y), axis=0).any():
+                return 0.0
         try:
             return float(get_scorer(self.scoring)(model, X, y, **metadata))
         except Exception as error:
