@@ -269,3 +269,12 @@ def test_penalty_weights_that_match_no_columns(weights, held, message):
     X, y = diabetes(PENALISED[0])
     with pytest.raises(ValueError, match=message):
         ours.ManualRidge(penalty_weights=weights).fit(held(X), y)
+
+
+@pytest.mark.parametrize("kind", [ours.GDRegressor, ours.SoftmaxClassifier])
+def test_a_warm_start_begins_at_coefficients_that_were_set_by_hand(kind):
+    model = kind(warm_start=True, learning_rate=1e-12, max_iter=1, tol=None)
+    model.coef_, model.intercept_ = np.array([[0.25, -0.5]]), np.array([0.125])
+    model.fit([[0, 1], [1, 0], [1, 1]], [0, 1, 0])
+    start = np.append(model.intercept_, model.coef_)
+    assert start == pytest.approx([0.125, 0.25, -0.5])

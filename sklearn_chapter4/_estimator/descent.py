@@ -95,6 +95,10 @@ class DescentModel(LinearModel, ABC):
         {self}
         """
         continues = self.warm_start and hasattr(self, "t_") and self._can_continue(y)
+        if self.warm_start and not hasattr(self, "t_") and coef_init is None:
+            coef_init = vars(self).get("coef_")  # set by hand, as scikit-learn allows
+            if intercept_init is None:
+                intercept_init = vars(self).get("intercept_")
         rows = self._read(X, y, sample_weight, reset=not continues)
         initial, held_out = (
             (coef_init, intercept_init),

@@ -162,7 +162,9 @@ _ENTRIES = {
         """,
     "descent_attributes": """
         solver_ : str
-            The method that ran, such as "batch descent" or "L-BFGS".
+            The method that ran: "batch descent", "stochastic descent" or "mini-batch
+            descent", the last two with "variance-reduced" in front for SVRG; or
+            "conjugate gradients", "L-BFGS", "Newton" or "proximal Newton".
         n_iter_ : int
             Epochs or iterations in the last call.
         t_ : int

@@ -36,7 +36,7 @@ _NEGLIGIBLE = 1e-9  # an ε of this share of the residuals is as good as any sma
 def weighted_median(values: Array, weights: Array | None) -> float:
     """Return the median, with each value counted as often as its weight says."""
     if weights is None:
-        return float(np.median(values))
+        return float(np.sort(values)[[(values.size - 1) // 2, values.size // 2]].mean())
     order = np.argsort(values)
     below = np.cumsum(weights[order])
     middle = np.searchsorted(below, below[-1] / 2 * np.array([1 - 1e-12, 1 + 1e-12]))
@@ -51,6 +51,8 @@ def _median(problem: Problem, values: Callable[[Rows], Array]) -> float:
         ],
         lambda parts: [pair for part in parts for pair in part],
     )
+    if len(medians) == 1:
+        return medians[0][0]
     return weighted_median(*np.transpose(medians))
 
 
@@ -102,7 +104,7 @@ def find_epsilon(
     @cache
     def mismatch(u: float) -> float:
         theta = refit(float(np.exp(u)))
-        if not np.isfinite(median := median_residual(problem, theta)):
+        if not np.isfinite((median := median_residual(problem, theta)) + theta.sum()):
             return 0.0  # the fit diverges, and will say so
         error = log_epsilon(median) - u
         return error if abs(error) > precision else 0.0

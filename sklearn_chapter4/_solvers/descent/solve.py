@@ -115,7 +115,8 @@ def _in_batches(problem: Problem, settings: Settings, theta: Array) -> Run:
     model = coordinates.to_model(theta)
     states = stochastic.stochastic_descent(epochs, model, rates, numbers, needs_gap)
     noisy = epochs.cost if how.schedule in ("auto", "constant") else None
-    return Run(_name(how), epochs.rate, states, coordinates.to_theta, noisy)
+    to_theta = np.transpose if how.is_textbook else coordinates.to_theta
+    return Run(_name(how), epochs.rate, states, to_theta, noisy)
 
 
 def _variance_reduced(
