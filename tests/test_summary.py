@@ -493,3 +493,16 @@ def test_a_constant_among_the_columns_counts_as_the_intercept(constant):
     assert_allclose([summary.r2, summary.df_model], [theirs.rsquared, theirs.df_model])
     if constant == "a column":
         assert_allclose(summary.vif[:4], summary_of(OLS, X[:, :4], y, s).vif[1:])
+
+
+@pytest.mark.parametrize("p", [299, 300])
+@pytest.mark.parametrize("kind", ["independent", "correlated", "orthogonal"])
+def test_the_condition_number_of_many_columns(p, kind):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(2 * p, p)), rng.normal(size=2 * p)
+    if kind == "correlated":
+        X += rng.normal(size=(2 * p, 1))
+    elif kind == "orthogonal":
+        X = np.vstack([np.eye(p), -np.eye(p)])
+    expected = np.linalg.cond(StandardScaler().fit_transform(X))
+    assert_allclose(summary_of(OLS, X, y).condition_number, expected, 1e-9)

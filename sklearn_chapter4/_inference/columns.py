@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack, qr
+from scipy.linalg import blas, lapack, qr
+from scipy.sparse.linalg import LinearOperator, eigsh
 
 from .._data.arrays import Array, Matrix, column_squares
 from .._data.design import Design
@@ -19,6 +20,9 @@ from .._solvers.direct.spectrum import decompose
 
 _MAX_CONDITION = 1e6  # of a Gram matrix whose inverse still has ten digits
 _WHOLE = 1 - 1e-9  # a share that is 1 to within those digits
+# Speed: from this many columns, Lanczos steps find two eigenvalues sooner than LAPACK
+# finds all (a summary of tall sparse data with 1,000 columns).
+_LANCZOS_FROM = 300
 
 
 class Axes(NamedTuple):
@@ -92,8 +96,12 @@ def _standard_axes(design: Design) -> tuple[Array, float]:
         correlations = design.gram / norms / norms[:, None]
         R, rough_condition = scaled_cholesky(correlations)
         if rough_condition < _MAX_CONDITION:
+            inverse = lapack.dtrtri(R)[0]
+            T = inverse / norms[:, None]
+            if len(R) >= _LANCZOS_FROM:
+                return T, _norm(R) * _norm(inverse)
             values = np.linalg.eigvalsh(correlations)
-            return lapack.dtrtri(R)[0] / norms[:, None], (values[-1] / values[0]) ** 0.5
+            return T, (values[-1] / values[0]) ** 0.5
     spectrum = decompose(design, np.where(norms > 0, norms**2, 1), penalised=False)
     T, singular = spectrum.directions() / spectrum.singular, spectrum.singular
     if singular.size < np.count_nonzero(norms):
@@ -101,6 +109,17 @@ def _standard_axes(design: Design) -> tuple[Array, float]:
     if spectrum.core is not None:
         singular = np.linalg.svdvals(spectrum.core)
     return T, singular.max() / singular.min() if singular.size else 1.0
+
+
+def _norm(R: Array) -> float:
+    """Return the largest singular value of an upper triangular R, by Lanczos."""
+    R = np.asfortranarray(R)
+    square = LinearOperator(
+        R.shape, lambda v: blas.dtrmv(R, blas.dtrmv(R, v), trans=1), dtype=R.dtype
+    )
+    start = np.random.default_rng(0).normal(size=len(R))
+    # The error of an eigenvalue goes with the square of this tolerance.
+    return float(eigsh(square, 1, v0=start, tol=1e-6)[0][0] ** 0.5)
 
 
 def _null_space(design: Design, chosen: Array, max_rank: int) -> Matrix:
