@@ -63,7 +63,8 @@ class Path:
         """Choose the features for the next alphas, and return those that they serve."""
         solver, w = self.solver, self.w
         if solver.working.is_whole:
-            return alphas
+            # A lone alpha is an ordinary fit, whose sweeps find the support sooner.
+            return alphas if alphas.size > 1 or self.alpha < np.inf else alphas[:0]
         near = alphas[alphas >= _REACH * self.alpha]
         count = min(2 * int(np.count_nonzero(w)) + _SPARE, w.size)
         if not (near.size and solver.working.keeps_gram(count)):
