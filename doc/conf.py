@@ -28,6 +28,8 @@ toc_object_entries_show_parents = "hide"
 
 html_theme = "pydata_sphinx_theme"
 html_title = project
+html_static_path = ["_static"]
+html_css_files = ["output.css"]
 html_show_copyright = False
 html_show_sourcelink = False
 html_theme_options = {

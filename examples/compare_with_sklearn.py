@@ -50,7 +50,7 @@ from sklearn_chapter4 import (
 
 LEGEND = """\
 Each row fits one of our models and its scikit-learn counterpart to the same data,
-with the same penalty. Each keeps its default tolerance, and ours is the tighter.
+with the same penalty. Each keeps its default tolerance, and ours is mostly tighter.
 
   ms     The time of a fit: the best of a few, after one to warm up.
   speed  Their time over ours. Above 1x we are faster, and below 1x slower.
