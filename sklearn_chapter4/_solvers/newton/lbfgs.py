@@ -61,7 +61,7 @@ def lbfgs(
         search, found = partial(line_search, objective, point), None
         if check.newton is not None and check.newton[1] > caution * expected:
             found = search(check.newton[0], -check.newton[1])
-        found = found or search(direction, -2 * decrease, kinks)
+        found = found or search(direction, -2 * decrease, kinks, renewal.is_exact)
         if not found and pairs:  # try again without them
             pairs.clear()
             length = 0.0

@@ -6,6 +6,12 @@ from ..._data.arrays import EPS, Array
 from ..._model.problem import Point
 from .objective import View
 
+# Speed: on a parabola, Newton's step gains half of what its slope promises. If it gains
+# more, the curvature is falling, as it does while classes separate. Then, if the gain
+# is also this share of the cost, a longer step saves a Hessian (softmax, wine and
+# cancer).
+_STEEP, _FAR, _LONG = 0.55, 0.05, 2.0
+
 
 def line_search(
     view: View,
@@ -13,11 +19,13 @@ def line_search(
     direction: Array,
     slope: float,
     kinks: Array | None = None,
+    may_grow: bool = False,
 ) -> tuple[Point, float] | None:
     """Return the new point and the step length, or None if rounding hides any gain.
 
     `slope` is the cost's derivative along the way, at length 0. Coefficients in
-    the mask `kinks`, which are under an L1 term, stop at zero.
+    the mask `kinks`, which are under an L1 term, stop at zero. `may_grow` is for a
+    step of Newton's method.
     """
 
     def beta_at(length: float) -> Array:
@@ -41,6 +49,15 @@ def line_search(
         point = view.evaluate(beta_at(length))
         change = point.cost - start.cost
         if change < 1e-4 * slope * length:
+            if (
+                may_grow
+                and length == 1
+                and change < min(_STEEP * slope, -_FAR * start.cost)
+            ):
+                further = view.evaluate(beta_at(_LONG))
+                return (
+                    (further, _LONG) if further.cost < point.cost else (point, length)
+                )
             return point, length
         # The lowest point of the parabola through what is known, within reason.
         shorter = slope * length / (2 * (slope * length - change))

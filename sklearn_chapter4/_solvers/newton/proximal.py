@@ -27,6 +27,7 @@ _CAUTION, _CAUTION_OF_SWEEPS = 100, 10
 # A coefficient at zero is in the model once its gradient is this share of its l1: a
 # step along nearly collinear columns can bring it in at almost no cost.
 _NEARLY = 0.9
+_FEW_AGAIN = 0.8  # L-BFGS hands back once those in use fill this share of a Hessian
 _CRAWL = 0.5  # near the end, a step should expect far less than this of the last one
 # Speed: L-BFGS goes first if a Hessian takes this many gradients, and until the gap is
 # this share of the cost (L1 on digits).
@@ -42,12 +43,24 @@ def proximal_newton(
         yield state
     point = point if beta is point.beta else objective.evaluate(beta)
     model, length = _Model(objective), 0.0
-    while model.update(point):
+    while True:
+        if not model.update(point):
+            renewal = Renewal(objective, diagonal_only=True)
+            for state in lbfgs(objective, point, tolerance, renewal):
+                yield state
+                if np.count_nonzero(state.parameters) < _FEW_AGAIN * MAX_SIDE:
+                    break
+            else:
+                return
+            point, length = objective.evaluate(state.parameters), 0.0
+            continue
         step, decrease, gap = model.best_step(point, tolerance)
         state = Iterate(point.beta, point.cost, min(gap, point.cost), rate=length)
         if length or (tolerance and tolerance.is_met(state)):
             yield state
-        if found := line_search(objective, point, step, -2 * decrease):
+        if found := line_search(
+            objective, point, step, -2 * decrease, may_grow=model.has_hessian
+        ):
             point, length = found
             if decrease > FINE_CHANGE * point.cost:
                 # Far from the end, report at once: the next model may never be needed.
@@ -58,8 +71,6 @@ def proximal_newton(
         else:
             yield state._replace(gap=min((2 + model.n_waiting) * decrease, point.cost))
             return
-    renewal = Renewal(objective, diagonal_only=True)
-    yield from lbfgs(objective, point, tolerance, renewal)
 
 
 def _head_start(objective: Objective, point: Point) -> Iterator[Iterate]:
@@ -155,7 +166,9 @@ def _promising(objective: Objective, point: Point) -> tuple[Array, int]:
     l1, size = objective.penalty.l1, np.abs(point.gradient)
     moving = (point.beta != 0) | (l1 == 0)
     near = (size > _NEARLY * l1) & ~moving
-    room = int(np.count_nonzero(moving)) + spare
+    room = (in_use := int(np.count_nonzero(moving))) + spare
+    if objective.work.non_zeros is None:  # a Hessian has to hold them
+        room = min(room, max(MAX_SIDE - in_use, spare))
     if np.count_nonzero(near) <= room:
         return moving | near, 0
     terms, outputs = near.nonzero()

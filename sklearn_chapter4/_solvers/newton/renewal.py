@@ -48,7 +48,7 @@ class Renewal:
             self.hessian_time = self._hessian_time()
             self.make_rough, self.rough_time = _rough(objective)
         self.uses_hessian = self.hessian_time <= max(2 * self.rough_time, 1)
-        self.age = _SURE_GRADIENTS
+        self.age: float = _SURE_GRADIENTS
         self.begin(objective)
 
     def begin(self, objective: Objective) -> None:

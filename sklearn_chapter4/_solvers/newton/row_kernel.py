@@ -13,6 +13,7 @@ plain inner product is that one. No array is as long as w until the end.
 from __future__ import annotations
 
 import copy
+import operator
 from collections.abc import Iterator
 from typing import Self
 
@@ -79,7 +80,8 @@ class RowKernel(View):
         def product(piece: Matrix) -> Array:
             return piece.T @ (piece @ r)
 
-        total, image = r.sum(axis=0), map_reduce(product, self.pieces, np.add)
+        total = r.sum(axis=0)
+        image: Array = map_reduce(product, self.pieces, operator.iadd)
         image -= self.towards_mean[:, None] * total
         image -= self.towards_mean @ r - (self.mean @ self.mean) * total
         return image
