@@ -62,7 +62,7 @@ class RowKernel(View):
         self.a, self.z = slice(1, 1 + rows.n_rows), slice(1 + rows.n_rows, None)
         self.typical_variance = variances @ variances / variances.sum()
         self.scale = np.sqrt(reciprocal(problem.unit_penalty.l2)) * (variances > 0)
-        columns = sparse.csr_array(rows.X.T)
+        columns = sparse.csr_array(rows.X.T)  # a copy, since its layout changes
         columns.data *= np.repeat(self.scale, np.diff(columns.indptr))
         self.mean = view.offset * self.scale
         self.towards_mean = columns.T @ self.mean

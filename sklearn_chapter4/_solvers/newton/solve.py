@@ -72,7 +72,15 @@ def solve(
         return _balanced(problem, view.to_theta(beta))
 
     point = view.evaluate(view.from_problem(beta))
-    return _minimise(view, method, point, settings, watchers, to_theta)
+    if watchers:
+        return _minimise(view, method, point, settings, watchers, to_theta)
+    result = _minimise(view, method, point, settings)  # which frees its arrays first
+    # Only the test for separable classes reads `earlier`, and only of free features.
+    l1, l2, _ = problem.unit_penalty
+    earlier = None if problem.strength and (l1 + l2).all() else result.earlier
+    result.theta = to_theta(result.theta)
+    result.earlier = None if earlier is None else to_theta(earlier)
+    return result
 
 
 def path(problem: Problem, strengths: Array, settings: Settings) -> Iterator[Result]:

@@ -30,8 +30,8 @@ _SHORT_SWEEPS = 4
 # their lengths differ by less than this.
 _ALIKE = 0.02
 # Far from the optimum, no coefficient should move a score by more than this many times
-# the usual size of scores: the curvature would no longer be what the model takes it
-# for.
+# the usual size of scores, plus its own part in that score: the curvature would no
+# longer be what the model takes it for.
 _REACH = 2.0
 _MEMORY = 6  # the moves that are combined after each sweep
 # A step is done when its last few sweeps have added this share to its gain.
@@ -92,6 +92,7 @@ class SweepingModel:
         _gather(Z.data, Z.indices, Z.indptr, terms, *factors, columns, peaks, largest)
         slopes = table.penalty.steepest_slope(point.beta, point.gradient)[moving]
         reach = _REACH * np.sqrt(table.null_cost / table.loss.max_curvature)
+        reach = reach + _REACH * np.abs(point.beta[moving]) * largest
         added = np.abs(slopes) * largest / reach + table.penalty.l2[terms, 0]
         added += LEAST_DAMPING * damping_scale(table, columns.diagonal, terms)
         for part in columns.diagonal, columns.extra:
