@@ -190,3 +190,13 @@ def test_each_point_of_a_path_is_the_single_fit(n_classes, shape, held, l1_ratio
         on_path = copy(single)
         on_path.coef_, on_path.intercept_ = coef, intercept
         assert_allclose(on_path.predict_proba(X), single.predict_proba(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("unit", [1e-5, 1e-9, 1e6])
+def test_the_elastic_net_grid_reaches_a_good_model_in_any_units(unit):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 4))
+    y = X[:, 0] + rng.normal(size=200) > 0
+    search = SoftmaxClassifierCV(l1_ratio=0.5, cv=3)
+    plain, scaled = (search.fit(given, y).best_score_ for given in (X, X * unit))
+    assert scaled > 1.02 * plain

@@ -47,4 +47,6 @@ def l1_range(
         return 1.0, 1e-3
     strongest = (pull * reciprocal(design.norms))[l1 > 0].max()
     harmless = strongest * np.sqrt(least_variance(design, l1**2))
+    if l2.any():  # in small units, the L2 part is the last to let go
+        harmless = min(harmless, least_variance(design, l2))
     return high, high * 1e-3 / 10 ** np.floor(np.log10(max(high / harmless, 1.0)))
