@@ -211,3 +211,19 @@ def test_a_share_of_no_spread_leaves_the_choice_to_the_loss(kind, scoring):
     X, y = load_iris(return_X_y=True)
     for targets in y, 0.1 * y + 0.3:  # constant in each fold
         assert kind(cv=3, scoring=scoring).fit(X, targets).score(X, targets) > 0.9
+
+
+@pairs
+def test_a_scorer_can_read_standardized_coefficients(search, single):
+    X, y = data_for(search)
+    size = {"scoring": lambda model, X, y: np.abs(model.standardized_coef_).sum()}
+    theirs = GridSearchCV(single, {"alpha": ALPHAS}, cv=3, **size).fit(X, y)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Scoring failed")
+        found = clone(search).set_params(**size).fit(X, y)
+    assert found.alpha_ == theirs.best_params_["alpha"]
+
+
+def test_a_scorer_sees_the_candidates_of_a_grid_of_Cs_by_their_C():
+    search = ours.SoftmaxClassifierCV(Cs=[0.1, 10], scoring=lambda m, X, y: m.C)
+    assert_allclose(search.fit(*labelled(60, 4, 3)).score_mean_, [0.1, 10])

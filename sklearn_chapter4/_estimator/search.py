@@ -179,23 +179,33 @@ class Search:
                 if self.scoring.follows_from_losses:
                     scores[done] = self.scoring.of_losses(losses[done], test)
                 else:
-                    models = self._candidates(ratio, grid[done], result.theta)
+                    models = self._candidates(ratio, grid[done], result.theta, train)
                     index = self.folds.test_index(k)
                     scores[done] = self.scoring.of_models(models, index)
                 self._note(result)
         return rated
 
-    def _candidates(self, ratio: float, alphas: Array, thetas: Array) -> Iterator[Any]:
+    def _candidates(
+        self, ratio: float, alphas: Array, thetas: Array, train: Design
+    ) -> Iterator[Any]:
         """Yield what a plain fit on the training fold would be, for a scorer."""
         model, given = self.model, {**vars(self.model), "l1_ratio": ratio}
         own = model._candidate().get_params().keys() & given.keys()
         for alpha, theta in zip(alphas, thetas, strict=True):
             candidate = model._candidate(**{name: given[name] for name in own})
-            candidate.alpha = alpha
+            if given.get("Cs") is None:
+                candidate.alpha = alpha
+            else:
+                candidate.C = 1 / alpha if alpha else np.inf
+            self._keep_spread(candidate, train)
             candidate._set(self._attributes(theta))
             if is_classifier(model):
                 candidate.classes_ = given["classes_"]
             yield candidate
+
+    def _keep_spread(self, model: LinearModel, design: Design) -> None:
+        model._keep_spread(design.moments)
+        model._column_spread = self._widened(model._column_spread, 0)
 
     def _attributes(self, theta: Array) -> dict[str, Any]:
         return self.model._shaped(self._widened(theta, 1), self.scoring.y_ndim)
@@ -218,8 +228,7 @@ class Search:
         result = solve(problem.at(alpha * problem.strength), self.settings)
         self._note(result)
         model._set(self._attributes(result.theta))
-        model._keep_spread(self.whole.moments)
-        model._column_spread = self._widened(model._column_spread, 0)
+        self._keep_spread(model, self.whole)
         return result
 
     @property
