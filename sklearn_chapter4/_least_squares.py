@@ -12,11 +12,7 @@ from ._estimator.least_squares import LeastSquaresModel
 from ._estimator.parameters import AUTO, NON_NEGATIVE
 from ._solvers.result import Result
 from ._solvers.settings import Settings
-
-# Speed: the singular values of a factor with more entries than the first number take a
-# good part of the fit's time (least squares, California bins), so the factor is kept
-# until they are asked for. Past the second number it would take too much memory.
-_FEW_ENTRIES, _MAX_KEPT_ENTRIES = 2**10, 2**20
+from ._tuning import MAX_KEPT_ENTRIES, SINGULAR_FEW_ENTRIES
 
 
 @shared_docs
@@ -93,7 +89,7 @@ class ManualLinearRegression(LeastSquaresModel):
         moments, rank = design.moments, len(result.factor)
         count = max(min(moments.n_rows, moments.n_features), rank)
         factor = result.factor, np.sqrt(moments.weight), count
-        if _FEW_ENTRIES < result.factor.size <= _MAX_KEPT_ENTRIES:
+        if SINGULAR_FEW_ENTRIES < result.factor.size <= MAX_KEPT_ENTRIES:
             return {"rank_": rank, "_factor": factor}
         return {"rank_": rank, "singular_": _singular_values(*factor)}
 
@@ -114,7 +110,7 @@ class ManualLinearRegression(LeastSquaresModel):
 def _singular_values(factor: Array, scale: float, count: int) -> Array:
     """Eigenvalues are several times cheaper, and as good if they are all alike."""
     values, rank = np.zeros(count), len(factor)
-    if factor.size > _FEW_ENTRIES:
+    if factor.size > SINGULAR_FEW_ENTRIES:
         squares = np.linalg.eigvalsh(factor @ factor.T)[::-1]
         if squares[-1] > 1e-4 * squares[0]:
             values[:rank] = scale * np.sqrt(squares)

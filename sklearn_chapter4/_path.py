@@ -21,7 +21,8 @@ from ._estimator.search import grid_size
 from ._estimator.warnings import warn_if_short
 from ._ridge import ManualRidge
 from ._softmax import SoftmaxClassifier
-from ._solvers.dispatch import path, takes_gram
+from ._solvers.dispatch import path
+from ._solvers.gram import takes_gram
 
 
 @shared_docs

@@ -379,7 +379,7 @@ def test_solver_names_the_method(cls, settings, name):
 
 def as_if_large(monkeypatch):
     monkeypatch.setattr(Cost, "_table", lambda self: None)
-    monkeypatch.setattr("sklearn_chapter4._solvers.descent.cost._SMALL_WORK", 0)
+    monkeypatch.setattr("sklearn_chapter4._solvers.descent.cost.SMALL_WORK", 0)
 
 
 def counting(monkeypatch, owner, name):

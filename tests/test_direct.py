@@ -87,7 +87,7 @@ def test_one_hot_least_squares_needs_no_decomposition(calls, held, fit_intercept
 def test_a_second_pass_recovers_what_the_gram_matrix_lost(
     monkeypatch, held, degree, alpha
 ):
-    monkeypatch.setattr(moments, "_FEW_ENTRIES", 1)  # as on a long table
+    monkeypatch.setattr(moments, "MOMENTS_FEW_ENTRIES", 1)  # as on a long table
     r = np.random.default_rng(degree)
     powers = r.uniform(1, 2, (60, 1)) ** np.arange(1, degree + 1)
     X, y = np.hstack([powers, one_hot(60, [3])[0]]), r.normal(size=60)

@@ -206,7 +206,7 @@ def test_a_rough_preconditioner_saves_most_gradients(work, load, degree, made):
 def test_tall_data_takes_its_hessian_from_a_sample(
     work, monkeypatch, held, n_classes, l1_ratio
 ):
-    monkeypatch.setattr(objective, "_MAX_TABLE_ENTRIES", 0)
+    monkeypatch.setattr(objective, "MAX_TABLE_ENTRIES", 0)
     (X, y), s = labelled(8000, 30, n_classes), weights(8000)
     X[:, 1] = X[:, 0] + 1e-3 * X[:, 1]
     X[3:, 2] = 0.0  # a column that a careless sample would miss

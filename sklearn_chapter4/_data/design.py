@@ -15,15 +15,12 @@ from typing import Any
 
 import numpy as np
 
+from .._tuning import BLOCK_COLUMNS, DESIGN_BLOCK_ENTRIES, NEARLY_DENSE
 from .arrays import EPS, Array, Matrix, column_squares, reciprocal, require_room
 from .factor import PivotedRoot, pivoted_root, with_root
 from .moments import Moments
-from .rows import NEARLY_DENSE, Rows, RowSource, Sums
+from .rows import Rows, RowSource, Sums
 from .threads import map_reduce
-
-# Speed: wide X is multiplied in blocks of 8 MB, or of enough columns to outweigh adding
-# up their products (ridge, 300 x 5,000).
-_BLOCK_ENTRIES, _BLOCK_COLUMNS = 2**20, 1024
 
 
 class Design(ABC):
@@ -365,7 +362,7 @@ class Centred(Design):
 
 
 def _column_step(n_rows: int) -> int:
-    return max(_BLOCK_ENTRIES // n_rows, _BLOCK_COLUMNS)
+    return max(DESIGN_BLOCK_ENTRIES // n_rows, BLOCK_COLUMNS)
 
 
 def _error_sums(block: Rows, V: Array, y_origin: Array, bias: Array) -> Sums:

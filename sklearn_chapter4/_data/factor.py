@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
+from .._tuning import NEARLY_SQUARE
 from .arrays import EPS, Array, column_squares, reciprocal
 from .moments import Moments, is_small, measure
 from .rows import Rows, Sums
@@ -19,9 +20,6 @@ from .rows import Rows, Sums
 # A column is weak if the others leave less than this share of its variance. A Gram
 # matrix keeps about ten digits of the rest, which are strong.
 _WEAK = 1e-5
-# Speed: fewer rows than this many times the columns are not worth compressing, and are
-# their own root (least squares on parabola^90).
-_NEARLY_SQUARE = 1.25
 
 
 def scaled_cholesky(matrix: Array) -> tuple[Array, float]:
@@ -140,7 +138,7 @@ def _root_by_householder(moments: Moments, rows: Rows) -> PivotedRoot:
     p, both = rows.n_features, _centred_rows(moments, rows)
     live = np.flatnonzero(moments.variance[:p])
     A, B = both[:, :p] if live.size == p else both[:, live], both[:, p:]
-    if not live.size or len(A) < _NEARLY_SQUARE * live.size:
+    if not live.size or len(A) < NEARLY_SQUARE * live.size:
         return PivotedRoot(A, B, np.zeros(B.shape[1]), live, 0)
     return PivotedRoot(*_householder(A, B), live, 0)
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._tuning import ROWS_PER_ROOT
 from .arrays import Array
 from .chunked import Selection
 from .design import Centred, Compressed, Design
@@ -14,10 +15,6 @@ from .factor import merge, with_root
 from .moments import Moments, measure
 from .prepare import make_design
 from .rows import Rows
-
-# Speed: a piece with up to this many dense rows for each column is visited faster than
-# its root is found and used (lasso CV on California bins, and not on California^3).
-_ROWS_PER_ROOT = 10
 
 
 class Plan(NamedTuple):
@@ -144,7 +141,7 @@ class Folds:
         return Compressed(moments, self.fit_intercept, rows, find_root)
 
     def _with_root(self, moments: Moments, pieces: list[int]) -> Moments:
-        if len(pieces) > 1 and self._is_short(moments, _ROWS_PER_ROOT * len(pieces)):
+        if len(pieces) > 1 and self._is_short(moments, ROWS_PER_ROOT * len(pieces)):
             return with_root(moments, self._rows_of(pieces))
         parts = []
         for k in pieces:
@@ -156,7 +153,7 @@ class Folds:
 
     def _held_out(self, pieces: list[int]) -> Design:
         design = self._merged(pieces)
-        if not self._is_short(design.moments, _ROWS_PER_ROOT):
+        if not self._is_short(design.moments, ROWS_PER_ROOT):
             return design
         return Centred(design.moments, self.fit_intercept, self._rows_of(pieces))
 

@@ -8,22 +8,15 @@ from functools import cached_property, partial, reduce
 import numpy as np
 from scipy.linalg import blas
 
+from .._tuning import (
+    GRAM_BLOCK_ROWS,
+    LARGER_SAMPLE,
+    MOMENTS_FEW_ENTRIES,
+    PAIRS_PER_CALL,
+)
 from .arrays import EPS, Array, Matrix, column_squares, require_room
 from .finite import require_finite_squares
 from .rows import Rows, Sums, add_sums
-
-# Speed: up to this many entries, a centred copy costs less than the bookkeeping of a
-# pass in blocks (ridge on diabetes and diabetes^2).
-_FEW_ENTRIES = 2**15
-# Speed: sparse rows of one length are multiplied out together, which beats scipy if a
-# call to numpy gets this many pairs of entries (least squares on California bins).
-_PAIRS_PER_CALL = 2000
-# Speed: in a small sample a skewed column seems far from zero, and would be shifted for
-# nothing (ridge on California splines). So about this many rows confirm it.
-_LARGER_SAMPLE = 1000
-# Speed: a block needs twice as many rows as columns, up to this many, for its products
-# to outweigh adding up a Gram matrix (ridge, 100,000 x 500).
-_GRAM_BLOCK_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -102,7 +95,7 @@ def measure(rows: Rows, *, gram: bool) -> Moments:
 
 
 def is_small(rows: Rows) -> bool:
-    return rows.n_rows * (rows.n_features + rows.Y.shape[1]) <= _FEW_ENTRIES
+    return rows.n_rows * (rows.n_features + rows.Y.shape[1]) <= MOMENTS_FEW_ENTRIES
 
 
 def _measure_centred_copy(rows: Rows, gram: bool) -> Moments:
@@ -128,7 +121,7 @@ def _guess_origin(rows: Rows) -> Array:
     """Return a value from each column that seems far from zero, and 0 for the rest."""
     n, p, step = rows.n_rows, rows.n_features, max(rows.n_rows // 16, 1)
     origin = np.zeros(p + rows.Y.shape[1])
-    if rows.is_sparse and rows.X.nnz <= _FEW_ENTRIES:
+    if rows.is_sparse and rows.X.nnz <= MOMENTS_FEW_ENTRIES:
         pass  # to measure twice, should a column be far, is quicker than to sample
     elif rows.is_sparse:  # only a column with few zeros can be far from zero
         chosen, starts = np.arange(0, n, step), rows.X.indptr
@@ -138,8 +131,8 @@ def _guess_origin(rows: Rows) -> Array:
             origin[filled] = _if_far(rows.take(chosen).dense(filled))
     else:
         origin[:p] = _if_far(rows.take(slice(0, n, step)).dense())
-        if n > 4 * _LARGER_SAMPLE and (far := np.flatnonzero(origin)).size:
-            larger = rows.take(slice(0, n, n // _LARGER_SAMPLE))
+        if n > 4 * LARGER_SAMPLE and (far := np.flatnonzero(origin)).size:
+            larger = rows.take(slice(0, n, n // LARGER_SAMPLE))
             origin[far] = _if_far(larger.dense(far))
     origin[p:] = _if_far(rows.Y[::step])
     return origin
@@ -177,7 +170,7 @@ def _square_sums(block: Rows, y_origin: Array) -> Sums:
 
 
 def _gram_block_rows(n_features: int) -> int:
-    return min(2 * n_features, _GRAM_BLOCK_ROWS)
+    return min(2 * n_features, GRAM_BLOCK_ROWS)
 
 
 @np.errstate(all="ignore")
@@ -202,7 +195,7 @@ def _sparse_gram(X: Matrix, weights: Array | None) -> Array:
     """Return X'SX as a dense matrix."""
     counts = np.diff(X.indptr)
     lengths = np.flatnonzero(np.bincount(counts))
-    if np.square(counts, dtype=np.float64).sum() >= _PAIRS_PER_CALL * lengths.sum():
+    if np.square(counts, dtype=np.float64).sum() >= PAIRS_PER_CALL * lengths.sum():
         return _add_up_pairs(X, weights, lengths)
     scaled = X if weights is None else X * np.sqrt(weights)[:, None]
     return (scaled.T @ scaled).toarray()
@@ -216,7 +209,10 @@ def _add_up_pairs(X: Matrix, weights: Array | None, lengths: Array) -> Array:
     p, counts = X.shape[1], np.diff(X.indptr)
     upper = np.zeros((p, p))
     for length in lengths[lengths > 0].tolist():
-        alike, step = np.flatnonzero(counts == length), _FEW_ENTRIES // length + 1
+        alike, step = (
+            np.flatnonzero(counts == length),
+            MOMENTS_FEW_ENTRIES // length + 1,
+        )
         for chosen in np.split(alike, range(step, alike.size, step)):
             entries = X.indptr[chosen] + np.arange(length)[:, None]  # a column per row
             columns = X.indices[entries].astype(np.intp)

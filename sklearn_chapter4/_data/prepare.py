@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
+from .._tuning import THREADED_LARGE_SIDE, TINY_ENTRIES
 from .arrays import Array
 from .chunked import ChunkedRows
 from .design import Centred, Compressed, Design
@@ -12,10 +13,6 @@ from .rows import Rows
 from .threads import own_threads
 
 AnyRows = Rows | ChunkedRows
-
-# Speed: below this many entries a fit is over before threads could help (ridge, 100 x
-# 5), and above this shorter side BLAS's own threads win (ridge on 2,000 x 2,000).
-_TINY_ENTRIES, _LARGE_SIDE = 2**13, 1500
 
 
 def moments_of(rows: AnyRows, *, gram: bool) -> Moments:
@@ -52,5 +49,7 @@ def threads_for(
     if (rows := source.in_memory) is None:
         return nullcontext()
     n, p = rows.n_rows, rows.n_features
-    is_large = min(n, p) > _LARGE_SIDE and not (rows.is_sparse and sparse_is_iterative)
-    return nullcontext() if is_large or n * p <= _TINY_ENTRIES else own_threads()
+    is_large = min(n, p) > THREADED_LARGE_SIDE and not (
+        rows.is_sparse and sparse_is_iterative
+    )
+    return nullcontext() if is_large or n * p <= TINY_ENTRIES else own_threads()

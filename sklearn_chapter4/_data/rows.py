@@ -12,22 +12,18 @@ from typing import Any, Protocol, Self
 import numpy as np
 from scipy import sparse
 
+from .._tuning import (
+    BLOCK_ROWS,
+    BLOCK_WORK,
+    FEW_USED,
+    LONG_SPAN_WORK,
+    NEARLY_DENSE,
+    ROWS_BLOCK_ENTRIES,
+    ROWS_SPANS,
+    SPAN_WORK,
+)
 from .arrays import Array, Matrix
 from .threads import map_reduce
-
-# Speed: a block of 1 MiB stays in the cache between its products, and what is computed
-# from it stays small; but products on fewer rows than the third number are slow (ridge,
-# tall).
-_BLOCK_ENTRIES, _BLOCK_WORK, _BLOCK_ROWS = 2**17, 2**20, 512
-# Speed: less work than the first number does not pay for a thread (ridge, California).
-# Spans stay under the second, so that Ctrl-C is heard, and are otherwise about so many.
-_SPAN_WORK, _LONG_SPAN_WORK, _SPANS = 2**19, 2**23, 8
-# Speed: a copy of the indices pays if at most this share of the columns has entries,
-# since every vector of coefficients shrinks as much (ridge CV on news20 counts).
-_FEW_USED = 0.5
-# Speed: with more than this share of entries, BLAS multiplies a sparse matrix by itself
-# faster in dense blocks (ridge CV on news20 counts).
-NEARLY_DENSE = 0.05
 
 Sums = tuple[Any, ...]
 
@@ -158,7 +154,7 @@ class Rows:
         is_used = np.zeros(self.n_features, dtype=bool)
         is_used[self.X.indices] = True
         used = np.flatnonzero(is_used)
-        if not 0 < used.size <= _FEW_USED * self.n_features:
+        if not 0 < used.size <= FEW_USED * self.n_features:
             return self, None
         numbers = np.empty(self.n_features, dtype=self.X.indices.dtype)
         numbers[used] = np.arange(used.size)
@@ -214,7 +210,7 @@ class Rows:
     def dense_blocks(self, width: int = 0, min_rows: int = 1) -> Iterator[Rows]:
         """Yield a few rows at a time, with X as a plain float64 array."""
         p = self.n_features
-        size = min(max(_BLOCK_ENTRIES // p, _BLOCK_ROWS), _BLOCK_WORK // (p + width))
+        size = min(max(ROWS_BLOCK_ENTRIES // p, BLOCK_ROWS), BLOCK_WORK // (p + width))
         size = max(size, min_rows)
         for start in range(0, self.n_rows, size):
             part = self.take(slice(start, start + size)) if size < self.n_rows else self
@@ -246,7 +242,7 @@ class Rows:
         """Cut the rows into spans for the threads; none if they are too few."""
         entries = self.n_rows * self.entries_per_row
         work = entries + self.n_rows * width
-        count = min(work / _SPAN_WORK, max(_SPANS, work / _LONG_SPAN_WORK))
+        count = min(work / SPAN_WORK, max(ROWS_SPANS, work / LONG_SPAN_WORK))
         # Each span returns sums as long as a row, which must not outweigh its work.
         count = min(count, entries / (8 * self.n_features), self.n_rows / min_rows)
         if count < 2:

@@ -15,9 +15,10 @@ from .._data.moments import Moments
 from .._data.prepare import AnyRows, make_design, threads_for
 from .._model.problem import Problem
 from .._solvers.descent.solve import rate_to_suggest
-from .._solvers.dispatch import solve, takes_gram
+from .._solvers.dispatch import solve
 from .._solvers.driver import Watcher
 from .._solvers.early_stopping import EarlyStopping
+from .._solvers.gram import takes_gram
 from .._solvers.result import PROMISE, Result, Status
 from .._solvers.settings import Descent, Settings
 from . import history

@@ -13,7 +13,8 @@ from .._data.design import Compressed, Design
 from .._data.factor import compress, merge
 from .._data.moments import Moments, require_room_for_gram
 from .._data.prepare import AnyRows, make_design, threads_for
-from .._solvers.dispatch import solve, takes_gram
+from .._solvers.dispatch import solve
+from .._solvers.gram import takes_gram
 from .._solvers.result import Result
 from .._solvers.settings import Settings
 from .base import LinearRegressor, fit_method

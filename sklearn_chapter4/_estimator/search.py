@@ -23,7 +23,8 @@ from .._data.design import Design
 from .._data.folds import Folds
 from .._data.prepare import AnyRows, make_design, threads_for
 from .._model.problem import Problem
-from .._solvers.dispatch import path, solve, takes_gram
+from .._solvers.dispatch import path, solve
+from .._solvers.gram import takes_gram
 from .._solvers.result import Result, Status
 from .._solvers.settings import Settings
 from .base import LinearModel

@@ -17,12 +17,10 @@ from .._data.arrays import Array, Matrix, column_squares
 from .._data.design import Design
 from .._data.factor import scaled_cholesky, triangular_solve
 from .._solvers.direct.spectrum import decompose
+from .._tuning import LANCZOS_FROM
 
 _MAX_CONDITION = 1e6  # of a Gram matrix whose inverse still has ten digits
 _WHOLE = 1 - 1e-9  # a share that is 1 to within those digits
-# Speed: from this many columns, Lanczos steps find two eigenvalues sooner than LAPACK
-# finds all (a summary of tall sparse data with 1,000 columns).
-_LANCZOS_FROM = 300
 
 
 class Axes(NamedTuple):
@@ -98,7 +96,7 @@ def _standard_axes(design: Design) -> tuple[Array, float]:
         if rough_condition < _MAX_CONDITION:
             inverse = lapack.dtrtri(R)[0]
             T = inverse / norms[:, None]
-            if len(R) >= _LANCZOS_FROM:
+            if len(R) >= LANCZOS_FROM:
                 return T, _norm(R) * _norm(inverse)
             values = np.linalg.eigvalsh(correlations)
             return T, (values[-1] / values[0]) ** 0.5

@@ -22,12 +22,10 @@ from .._data.design import Design
 from .._data.prepare import gram_of
 from .._data.products import outer_sums
 from .._data.rows import Rows, Sums
+from .._tuning import LOSS_WORK
 from .losses import Loss
 from .penalty import Penalty
 
-# Speed: an exponential and its sums take as long as this many entries of X, which
-# sets the size of a block (softmax, letter).
-_LOSS_WORK = 8
 _MAX_LOG_LOSS = -np.log(EPS)  # of one held-out row, as in scikit-learn's log_loss
 
 
@@ -170,7 +168,7 @@ class Problem:
         """Add up `sums(block, model)` over the blocks of rows, with beta's `Scorer`."""
         view, W = self.design.by_rows, beta[1:]
         model = Scorer(self.loss, W, beta[0] - view.offset @ W, self.baseline[0])
-        width = width or _LOSS_WORK * beta.shape[1]
+        width = width or LOSS_WORK * beta.shape[1]
         return view.shifted.reduce(partial(sums, model=model), width)
 
     def _mean(self, sums: Callable[..., Sums], beta: Array, width: int = 0) -> Sums:

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from types import ModuleType
 
 from .._data.arrays import Array
-from .._data.prepare import AnyRows
 from .._model.losses import Loss
 from .._model.problem import Problem
 from .descent import solve as descent
@@ -28,13 +27,6 @@ def _family(loss: Loss, has_kinks: bool, settings: Settings) -> ModuleType:
     if not loss.is_quadratic:
         return newton
     return lasso if has_kinks else direct
-
-
-def takes_gram(rows: AnyRows, loss: Loss, has_kinks: bool, settings: Settings) -> bool:
-    """Whether the first pass over the rows should add up their Gram matrix X'X."""
-    return _family(loss, has_kinks, settings).wants_gram(
-        rows, loss, has_kinks, settings
-    )
 
 
 def solve(

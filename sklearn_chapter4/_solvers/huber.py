@@ -19,8 +19,8 @@ from .._data.prepare import make_design
 from .._data.rows import Rows
 from .._model.losses import HuberLoss
 from .._model.problem import Point, Problem
+from .._tuning import MAX_GRAM_FEATURES
 from .descent.gap_estimate import GapEstimate
-from .descent.step_size import MAX_GRAM_FEATURES
 from .driver import Watcher
 from .newton import solve as newton
 from .result import PROMISE, Iterate, Result, Status

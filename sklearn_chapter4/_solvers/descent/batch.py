@@ -6,13 +6,10 @@ import numpy as np
 
 from ..._data.arrays import Array
 from ..._model.penalty import Penalty
+from ..._tuning import WORK_A_CALL
 from ..result import Iterate, Tolerance
 from .cost import Cost, Evaluation
 from .schedules import Rates
-
-# Speed: a compiled call does this many products, which take about as long as its
-# overhead in Python, so little is lost if the run ends early in it (batch-search).
-_WORK_A_CALL = 2**16
 
 
 def batch_step(theta: Array, gradient: Array, eta: Array, penalty: Penalty) -> Array:
@@ -45,7 +42,7 @@ def compiled_batch_descent(
     Unless it is watched, it yields only the updates at which the run could end, and the
     one before each, which shows where the model is drifting.
     """
-    stride = max(_WORK_A_CALL // (cost.table.A.size * len(model)), 8)
+    stride = max(WORK_A_CALL // (cost.table.A.size * len(model)), 8)
     stride = stride if may_run_ahead else 1
     for first in range(updates.start, updates.stop, stride):
         etas = rates(np.arange(first, min(first + stride, updates.stop)))

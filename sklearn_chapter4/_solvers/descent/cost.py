@@ -10,19 +10,16 @@ from ..._data.arrays import Array
 from ..._data.factor import triangular_solve
 from ..._model.penalty import Penalty
 from ..._model.problem import Point, Problem
+from ..._tuning import MAX_GRAM_FEATURES, SMALL_WORK
 from ..huber import huber_gap
 from ..result import Iterate
 from .gap_estimate import GapEstimate
-from .step_size import MAX_GRAM_FEATURES, Coordinates
-
-# Speed: below this many products for a gradient, numpy's calls take longer than the
-# sums, and a compiled loop on a copy of the data wins (stochastic, diabetes).
-_SMALL_WORK = 2**17
+from .step_size import Coordinates
 
 
 def is_small(problem: Problem) -> bool:
     rows, (q, n_outputs) = problem.design.source.in_memory, problem.shape
-    return rows is not None and rows.n_rows * q * n_outputs <= _SMALL_WORK
+    return rows is not None and rows.n_rows * q * n_outputs <= SMALL_WORK
 
 
 class Evaluation(NamedTuple):

@@ -7,8 +7,8 @@ valleys between correlated columns, so the Hessian has its say before a fit may 
 import numpy as np
 
 from ..._model.problem import Point, Problem
+from ..._tuning import MAX_SIDE
 from ..newton.gap import WeakColumns
-from ..newton.hessian import MAX_SIDE
 from ..newton.objective import Passes
 from ..newton.preconditioners import Diagonal
 

@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._data.arrays import Array
-from ..._data.prepare import AnyRows
-from ..._model.losses import Loss
 from ..._model.problem import Problem
 from .. import huber
 from ..conjugate_gradient import conjugate_gradient
@@ -19,7 +17,7 @@ from .batch import batch_descent, compiled_batch_descent
 from .cost import Cost, is_small
 from .noise_floor import NoiseFloor
 from .schedules import rates_of
-from .step_size import MAX_GRAM_FEATURES, Coordinates, stable_rate
+from .step_size import Coordinates, stable_rate
 
 
 class Run(NamedTuple):
@@ -28,13 +26,6 @@ class Run(NamedTuple):
     states: Iterator[Iterate]
     to_theta: Callable[[Array], Array]
     noisy_cost: Cost | None = None  # if the rate is constant, and the noise stays
-
-
-def wants_gram(rows: AnyRows, loss: Loss, has_kinks: bool, settings: Settings) -> bool:
-    """On few columns the moments give each batch gradient without another pass."""
-    how = settings.descent
-    is_batch = how is not None and how.batch_size is None and not how.is_stream
-    return is_batch and loss.is_quadratic and rows.n_features <= MAX_GRAM_FEATURES
 
 
 def solve(

@@ -11,10 +11,7 @@ from ..._data.arrays import Array, reciprocal
 from ..._data.moments import Moments
 from ..._data.rows import Rows, Sums
 from ..._model.problem import Problem
-
-# Speed: up to this many columns, their Gram matrix costs only a few passes over the
-# rows, and saves all later ones (batch descent, 100,000 x 100).
-MAX_GRAM_FEATURES = 256
+from ..._tuning import MAX_GRAM_FEATURES
 
 
 class Coordinates(NamedTuple):

@@ -12,6 +12,7 @@ from ..._data.moments import Moments
 from ..._data.rows import Rows
 from ..._data.threads import own_threads
 from ..._model.problem import Problem
+from ..._tuning import EPOCHS_A_PASS, FAR_IN_A_CHUNK, MANY_ROWS
 from ..compiled import flatten
 from ..result import Iterate
 from ..settings import Descent
@@ -21,16 +22,10 @@ from .schedules import Rates
 from .step_size import Coordinates, stable_rate
 
 _WORK_A_CALL = 2**25  # a compiled call is short, so that Ctrl-C is heard
-# Speed: one pass over the data gives the costs of this many epochs, and from this many
-# rows on, their orders are worth drawing on another thread (stochastic, five epochs).
-_EPOCHS_A_PASS, _MANY_ROWS = 8, 10**4
 
 # A stream sees a rare column only a few times, and must learn from each. So its step
 # is that of a standardised column, until it occurs in under one batch of this many.
 _RARE = 200
-# Speed: filling in a sparse column to centre it costs as much as the one epoch on a
-# chunk, so there its mean must be this many standard deviations (stream).
-_FAR_IN_A_CHUNK = 2.0
 
 
 class Epochs:
@@ -135,7 +130,7 @@ class ScaledEpochs(Epochs):
         Only columns that are mostly filled are centred, so the others stay sparse.
         """
         p, size, is_stream = rows.n_features, self.size, self.how.is_stream
-        far = _FAR_IN_A_CHUNK if is_stream else 1.0
+        far = FAR_IN_A_CHUNK if is_stream else 1.0
         filled = np.abs(moments.mean[:p]) > far * moments.spread[:p]
         centre, steps = Coordinates.scaled(self.problem, moments, filled)
         rows = rows.shifted(centre)
@@ -179,12 +174,10 @@ def stochastic_descent(
         for reached, path in map(advance, map(epochs.order, numbers)):
             yield cost.iterate(cost.evaluate(reached), updates=n_updates, path=path)
         return
-    for first in range(0, len(numbers), _EPOCHS_A_PASS):
-        ahead = numbers[first : first + _EPOCHS_A_PASS]
+    for first in range(0, len(numbers), EPOCHS_A_PASS):
+        ahead = numbers[first : first + EPOCHS_A_PASS]
         with own_threads() as threaded_map:
-            draw = (
-                threaded_map if len(ahead) > 1 and epochs.n_rows > _MANY_ROWS else map
-            )
+            draw = threaded_map if len(ahead) > 1 and epochs.n_rows > MANY_ROWS else map
             group = [advance(order) for order in draw(epochs.order, ahead)]
         values = cost.problem.costs([cost.to_beta(reached) for reached, _ in group])
         for (reached, path), value in zip(group, values, strict=True):

@@ -20,15 +20,15 @@ import numpy as np
 from ..._data.arrays import EPS, Array, column_squares
 from ..._data.design import Design
 from ..._data.rows import Rows, Sums, add_sums
+from ..._tuning import (
+    FEWEST_ROWS,
+    LEAVE_ONE_OUT_BLOCK_ENTRIES,
+    TILE_ENTRIES,
+    TILE_HEIGHT,
+)
 from .shrinkage import Shrinkage
 from .spectrum import Spectrum
 
-# Speed: the errors of this many pairs of an alpha and a target, on as many rows as make
-# this many entries, stay in the cache until they are summed (ridge CV, California).
-_TILE_HEIGHT, _TILE_ENTRIES = 128, 2**16
-# Speed: U is dense even if X is sparse, so it is formed in blocks of this many entries,
-# but of no fewer rows than make products efficient (ridge CV on California bins).
-_BLOCK_ENTRIES, _FEWEST_ROWS = 2**17, 512
 _LEVERAGE_ROUNDING = 1e-10  # at most
 
 
@@ -82,7 +82,9 @@ def _sums_over_blocks(
         growth += (singular.max() / singular.min()) ** 2
     terms = terms._replace(rounding=min(100 * EPS * (1 + growth), terms.rounding))
     shift, (y_origin, y_offset) = (view.offset @ to_left)[:, None], view.y_mean
-    size = max(_BLOCK_ENTRIES // (singular.size + design.n_targets), _FEWEST_ROWS)
+    size = max(
+        LEAVE_ONE_OUT_BLOCK_ENTRIES // (singular.size + design.n_targets), FEWEST_ROWS
+    )
 
     def part_sums(block: Rows) -> Sums:
         U = (block.X @ to_left).T if block.is_sparse else to_left.T @ block.X.T
@@ -127,9 +129,9 @@ def _error_sums(U: Array, B: Array, shares: Array, terms: _Terms) -> Sums:
     sums = np.zeros((3, n_targets + (n_targets > 1), n_alphas))
     kept = np.empty((n_rows * terms.keep_rows, n_alphas, n_targets))
     factors = np.array([np.ones(n_rows), shares])
-    groups = list(_slices(n_targets, max(_TILE_HEIGHT // n_alphas, 1)))
+    groups = list(_slices(n_targets, max(TILE_HEIGHT // n_alphas, 1)))
     height = n_alphas * groups[0].stop
-    for rows in _slices(n_rows, max(_TILE_ENTRIES // height, _FEWEST_ROWS // 2)):
+    for rows in _slices(n_rows, max(TILE_ENTRIES // height, FEWEST_ROWS // 2)):
         freedom = f.times(squares[:, rows], plus=plain_freedom[None, rows])
         total = np.zeros(freedom.shape) if n_targets > 1 else None
         for targets in groups:

@@ -13,16 +13,13 @@ import numpy as np
 
 from ..._data.arrays import EPS, Array, reciprocal
 from ..._data.design import Design
+from ..._tuning import FEW_TARGETS, REFINEMENT_FEW_ENTRIES
 
 # From right sides, and the targets that they belong to, to the solutions.
 Solve = Callable[[Array, Array], Array]
 
 _MAX_STEPS = 6
 HARMLESS_GROWTH = 2e3  # of rounding errors: twelve digits are left
-# Speed: twice the precision costs no more than numpy's calls on this many entries of X
-# times targets (least squares on diabetes^2). Beyond, it takes as long as several
-# products with X, and is kept for a few targets that need it (ridge, 500 targets).
-_FEW_ENTRIES, _FEW_TARGETS = 2**16, 4
 
 
 def refined(
@@ -44,8 +41,8 @@ def refined(
     if not targets.size:
         return theta
     n_rows = design.moments.n_rows
-    doubled = n_rows * design.n_features * targets.size <= _FEW_ENTRIES
-    if not doubled and targets.size <= _FEW_TARGETS:
+    doubled = n_rows * design.n_features * targets.size <= REFINEMENT_FEW_ENTRIES
+    if not doubled and targets.size <= FEW_TARGETS:
         # The growth that working precision leaves, as in any stable method.
         share = residual * reciprocal(_sizes(coef, design)) / np.sqrt(n_rows)
         left = np.sqrt(growth) + min(growth, 1 / EPS) * share.max()

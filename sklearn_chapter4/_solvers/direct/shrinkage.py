@@ -18,14 +18,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._data.arrays import EPS, Array
+from ..._tuning import FEW_DIRECTIONS, MANY_ENTRIES
 from .spectrum import Spectrum
 
-# Speed: finding the factors pays if all the products with f have this many entries
-# (ridge CV on California, and not on diabetes).
-_MANY_ENTRIES = 2**19
-# Speed: with so few directions, adding `plus` costs more than the product, unless it is
-# made a part of it (ridge CV on California).
-_FEW_DIRECTIONS = 16
 _MAX_CONDITION = 1e5  # past this ratio of the sigma^2, the terms cancel
 
 
@@ -42,8 +37,8 @@ class Shrinkage(NamedTuple):
         squares, penalised = spectrum.singular**2, spectrum.penalised
         f = alphas[:, None] * penalised / spectrum.curvature(alphas)
         factors = None
-        if n_products * alphas.size >= _MANY_ENTRIES and penalised.any():
-            if squares.size <= min(_FEW_DIRECTIONS, alphas.size // 2):
+        if n_products * alphas.size >= MANY_ENTRIES and penalised.any():
+            if squares.size <= min(FEW_DIRECTIONS, alphas.size // 2):
                 factors = f.T, np.eye(squares.size)
             else:
                 factors = _eliminate(squares, penalised, alphas)

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..._data.arrays import Array, reciprocal
-from ..._data.prepare import AnyRows
-from ..._model.losses import Loss
 from ..._model.penalty import Penalty
 from ..._model.problem import LeastSquares
+from ..._tuning import EVEN_LENGTHS
 from ..conjugate_gradient import conjugate_gradient
 from ..driver import Watcher
+from ..gram import factorises
 from ..result import Iterate, Result, Status, Tolerance
 from ..settings import Settings
 from ..targets import solve_each
@@ -19,32 +19,6 @@ from .ridge import solve_from_spectrum, solve_ridge
 from .spectrum import Spectrum, decompose
 
 _ENTRIES_AT_ONCE = 2**20  # of a path's solutions: 8 MB, however many targets there are
-# Speed: sparse data with a shorter side above the first number is solved iteratively
-# (ridge, news20). A factorisation costs its cube and serves all alphas, so the limit
-# rises with the cube root of their number, up to the second.
-_LARGE_SIDE, _LARGEST_SIDE = 1000, 4000
-# Speed: if no column is this many times longer than another, scaling them gains less
-# than a second run for the least norm costs (least squares on 1,400 quantile bins).
-_EVEN_LENGTHS = 4
-
-
-def is_large_sparse(source: AnyRows | None, n_strengths: int) -> bool:
-    """Whether conjugate gradients for each alpha beat one factorisation for all."""
-    rows = None if source is None else source.in_memory
-    side = min(_LARGE_SIDE * max(n_strengths / 2, 1) ** (1 / 3), _LARGEST_SIDE)
-    return rows is not None and rows.is_sparse and min(rows.X.shape) > side
-
-
-def wants_gram(rows: AnyRows, loss: Loss, has_kinks: bool, settings: Settings) -> bool:
-    if rows.in_memory is None:
-        return True
-    return _factorises(rows, settings) and rows.n_features < rows.n_rows
-
-
-def _factorises(rows: AnyRows | None, settings: Settings) -> bool:
-    if settings.method == "auto":
-        return not is_large_sparse(rows, settings.n_strengths)
-    return settings.method != "sparse_cg"
 
 
 def spectrum_of(problem: LeastSquares) -> Spectrum:
@@ -61,7 +35,7 @@ def solve(
     watchers: Sequence[Watcher],
 ) -> Result:
     design, (l1, l2, _) = problem.design, problem.unit_penalty
-    if not _factorises(design.source, settings):
+    if not factorises(design.source, settings):
         tol = (settings.tol or 0.0) * _share_at_stake(problem)
         return _iterate(problem, settings._replace(tol=tol), start, watchers)
     alphas = np.full(design.n_targets, problem.strength, dtype=np.float64)
@@ -97,7 +71,7 @@ def _iterate(
         return conjugate_gradient(problem.design, k, penalty.l2, w, scaled=False)
 
     lengths = problem.design.norms[problem.design.norms > 0]
-    is_even = lengths.max(initial=0) <= _EVEN_LENGTHS * lengths.min(initial=np.inf)
+    is_even = lengths.max(initial=0) <= EVEN_LENGTHS * lengths.min(initial=np.inf)
     if is_even and not np.any(problem.strength):
         return solve_each("sparse_cg", plain, problem, settings, None, watchers)
     result = solve_each("sparse_cg", scaled, problem, settings, start, watchers)
@@ -113,7 +87,7 @@ def _iterate(
 def path(
     problem: LeastSquares, strengths: Array, settings: Settings
 ) -> Iterator[Result]:
-    if _factorises(problem.design.source, settings):
+    if factorises(problem.design.source, settings):
         step = max(_ENTRIES_AT_ONCE // (problem.shape[0] * problem.shape[1]), 1)
         for first in range(0, strengths.size, step):
             coefs = spectrum_of(problem).coefs(strengths[first : first + step])
@@ -127,6 +101,6 @@ def path(
 
 
 def strength_range(problem: LeastSquares, settings: Settings) -> tuple[float, float]:
-    is_direct = _factorises(problem.design.source, settings)
+    is_direct = factorises(problem.design.source, settings)
     spectrum = spectrum_of(problem) if is_direct else None
     return ridge_range(problem.design, problem.unit_penalty.l2, spectrum)

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..._data.arrays import Array, column_squares, reciprocal, require_room
 from ..._data.design import Centred, Design
+from ..._tuning import SMALL_ENTRIES, SPECTRUM_FEW_ENTRIES
 from .orthogonal import Factors, has_like_scales, orthogonal_factors
 
 # Eigenvalues of a Gram matrix below this share of the largest have too few digits.
@@ -23,13 +24,6 @@ _WEAK_WIDE, _LOST_WIDE = 1e-6, 1e-10
 # Columns this many times longer than the n-th longest would drown the others in it, at
 # the first measurement and at the second.
 _SWAMPING, _TOO_LONG = 300, 5000
-# Speed: if the rows' products with the weak directions have no more entries than this,
-# or than the Gram matrix, they are cheaper than the root (ridge CV on diabetes^2, and
-# not on California^2).
-_FEW_ENTRIES = 2**14
-# Speed: up to this size, a QR of a copy of wide X is quick, and it keeps a digit more
-# than the second measurement does (ridge CV on news20 counts is far beyond).
-_SMALL_ENTRIES = 2**14
 _BLOCK_ENTRIES = 2**21  # of a dense product with a wide X
 
 
@@ -85,7 +79,7 @@ def _decompose_gram(design: Design, live: Array, scale: Array) -> Spectrum:
     if m:
         view = design
         if design.rows is not None and design.moments.root is None:
-            is_few = design.rows.n_rows * m <= max(_FEW_ENTRIES, p * p)
+            is_few = design.rows.n_rows * m <= max(SPECTRUM_FEW_ENTRIES, p * p)
             view = design.by_rows if is_few else design
         more_W, more_singular, U = _measure_weak(view, weak, W / singular)
         W, singular = np.hstack([more_W, W]), np.concatenate([more_singular, singular])
@@ -128,7 +122,7 @@ def _decompose_wide(design: Centred, l2: Array, penalised: bool) -> Spectrum:
 
 
 def _is_large(design: Centred) -> bool:
-    return design.rows.n_rows * design.n_features > _SMALL_ENTRIES
+    return design.rows.n_rows * design.n_features > SMALL_ENTRIES
 
 
 def _decompose_kernel(design: Centred, scale: Array) -> Spectrum | None:

@@ -13,6 +13,7 @@ Along a path the support changes little, so one Cholesky factor serves every alp
 
 from ..._data.arrays import Array
 from ..._model.penalty import Penalty
+from ..._tuning import ACTIVE_SET_FULLY, ACTIVE_SET_ROUGHLY
 from ..compiled import kernel
 from .cholesky import (
     CORRECTIONS,
@@ -34,9 +35,6 @@ _CLEARLY_OUTSIDE = 1e-2  # a distance from that span which rounding cannot expla
 _LEVEL = 1e-12  # a slope below this share of its terms is rounding
 _MAX_ROUNDS = 40  # for one alpha; it takes a cycle caused by rounding to need more
 _MAX_CORRECTIONS = 30  # of one Newton step
-# Speed: how far a Newton step reduces the slope while the support is still changing,
-# and after that (net CV, diabetes^3).
-_ROUGHLY, _FULLY = 3e-2, 1e-9
 _WORK_A_CALL = 1e9  # Ctrl-C is noticed only between compiled calls
 
 
@@ -72,7 +70,7 @@ def follow_path(
             counts[SIZE] = counts[CORRECTIONS] = 0
             for j in range(w.size):
                 factor.ridge[j] = -1.0
-        reduction = _ROUGHLY
+        reduction = ACTIVE_SET_ROUGHLY
         for _ in range(_MAX_ROUNDS):
             drop_zeros(factor, w)
             for j in range(w.size):
@@ -89,7 +87,7 @@ def follow_path(
             is_optimal = is_level and not has_grown
             if is_optimal:
                 break
-            reduction = _ROUGHLY if has_grown else _FULLY
+            reduction = ACTIVE_SET_ROUGHLY if has_grown else ACTIVE_SET_FULLY
         for j in range(w.size):
             solutions[k, j] = w[j]
         if (counts[OPERATIONS] - operations) * counts[SIZE] * w.size > _WORK_A_CALL:

@@ -10,6 +10,13 @@ import numpy as np
 
 from ..._data.arrays import EPS, Array
 from ..._model.penalty import Penalty
+from ..._tuning import (
+    BATCH_WORK,
+    GRAM_BATCHES,
+    NEWTON_BATCHES,
+    SPARSE_WORK,
+    UNPENALISED_BATCHES,
+)
 from ..compiled import flatten
 from .polish import solve_on_support
 from .quadratic import Quadratic
@@ -23,12 +30,6 @@ _BATCHES_A_ROUND = 20
 _MAX_TRIALS = 20  # solves in search of one step that lowers the cost
 # Added to the Hessian, as a share of its diagonal, until the steps succeed without.
 _FIRST_DAMPING, _LEAST_DAMPING = 1e-3, 1e-13
-# Speed, in multiplications of a dense sweep: an entry of a sparse sweep, and a batch's
-# calls from Python (lasso, news20).
-_SPARSE_WORK, _BATCH_WORK = 10, 1e6
-# Speed, in batches: a sparse Gram matrix (lasso, news20), a projected Newton step
-# (positive lasso), and the most that is spent on solving for unpenalised features.
-_GRAM_BATCHES, _NEWTON_BATCHES, _UNPENALISED_BATCHES = 10, 10, 100
 
 
 class ColumnDescent:
@@ -42,8 +43,8 @@ class ColumnDescent:
         """Improve w. A dearer method is used once the sweeps have cost as much."""
         working, history = self.working, np.empty((_HISTORY, w.size))
         columns = Columns(*flatten(working.transposed), working.means, working.norms)
-        each = working.transposed.size * (_SPARSE_WORK if working.is_sparse else 1)
-        batch, solve = max(_HISTORY * each, _BATCH_WORK), None
+        each = working.transposed.size * (SPARSE_WORK if working.is_sparse else 1)
+        batch, solve = max(_HISTORY * each, BATCH_WORK), None
         self.is_stuck, residual = False, working.residual(w)
         for _ in range(_BATCHES_A_ROUND):
             if shift := column_sweeps(columns, w, residual, penalty, history):
@@ -54,7 +55,7 @@ class ColumnDescent:
             if gap <= goal.gap and step <= goal.step * largest:
                 break
             self.work += batch
-            size, gram_work = int(np.count_nonzero(w)), _GRAM_BATCHES * _HISTORY * each
+            size, gram_work = int(np.count_nonzero(w)), GRAM_BATCHES * _HISTORY * each
             if w.size <= MAX_DENSE and self.work >= size**3 + gram_work:
                 exact = Quadratic(working.products(working.gram(slice(None))))
                 w = exact.path(w, penalty, np.ones(1), goal.step)[0]
@@ -62,7 +63,7 @@ class ColumnDescent:
                 break
             if solve := solve or self._cheap_solve(size, penalty, gram_work):
                 w = self._projected_newton(w, c, cost, penalty, solve)
-                self.work += _NEWTON_BATCHES * batch
+                self.work += NEWTON_BATCHES * batch
                 residual = working.residual(w)
                 continue
             guess = _extrapolated(history, working.norms)
@@ -71,7 +72,7 @@ class ColumnDescent:
                 w, residual = guess, left
             # The gap is finite only where unpenalised features are exactly optimal.
             free = np.flatnonzero((penalty.l1 + penalty.l2 == 0) & (w != 0))
-            if 0 < free.size**3 <= _UNPENALISED_BATCHES * batch:
+            if 0 < free.size**3 <= UNPENALISED_BATCHES * batch:
                 solve_on_support(working, w, free, penalty)
                 residual = working.residual(w)
         return w
@@ -81,7 +82,7 @@ class ColumnDescent:
     ) -> Solve | None:
         working, n_rows = self.working, self.working.b.size
         if n_rows < size and penalty.l2.all():
-            is_due = n_rows**2 * size <= _SPARSE_WORK * self.work
+            is_due = n_rows**2 * size <= SPARSE_WORK * self.work
             return partial(by_rows, working) if is_due else None
         if not (working.is_sparse and self.may_be_banded and self.work >= gram_work):
             return None

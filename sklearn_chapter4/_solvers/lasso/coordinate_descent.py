@@ -13,6 +13,7 @@ import numpy as np
 from ..._data.arrays import Array, reciprocal
 from ..._data.design import Design
 from ..._model.penalty import Penalty
+from ..._tuning import FIRST_NEW, LEAST_NEW, ROUGH_SHARE
 from ..result import Iterate, Tolerance
 from .columns import MAX_DENSE, ColumnDescent
 from .polish import polished_iterates
@@ -23,9 +24,6 @@ _PATIENCE = 4  # rounds without progress after which rounding has the last word
 # scikit-learn's sweeps go on until their steps are within tol. Ours go a little
 # further, so that a tol which is copied from a script is no looser here.
 _STEP_SHARE = 0.02
-# Speed: a round takes in at least, and at first at most, so many features. While more
-# than the least want in, it only cuts the gap to this share (lasso, wide).
-_LEAST_NEW, _FIRST_NEW, _ROUGH_SHARE = 10, 100, 0.05
 
 
 class Start(NamedTuple):
@@ -99,9 +97,9 @@ class CoordinateDescent:
         self.working.choose(wanted)
         features = self.working.features
         # While many features still want in, precision on this set would be wasted.
-        is_early = n_entering > _LEAST_NEW + np.count_nonzero(w) // 100
-        if is_rough := is_early and _ROUGH_SHARE * gap > goal.gap:
-            goal = Goal(_ROUGH_SHARE * gap, 1.0)
+        is_early = n_entering > LEAST_NEW + np.count_nonzero(w) // 100
+        if is_rough := is_early and ROUGH_SHARE * gap > goal.gap:
+            goal = Goal(ROUGH_SHARE * gap, 1.0)
         part = self._minimise(w[features], c[features], penalty.of(features), goal)
         w = np.zeros(w.size)
         w[features] = part
@@ -118,7 +116,7 @@ class CoordinateDescent:
         excess, support = (pull - penalty.l1) * reciprocal(self.norms), w != 0
         excess[support | (self.norms == 0)] = -np.inf
         size, n_entering = int(support.sum()), int((excess > 0).sum())
-        extra = max(min(n_entering, max(size, _FIRST_NEW)), _LEAST_NEW + size // 10)
+        extra = max(min(n_entering, max(size, FIRST_NEW)), LEAST_NEW + size // 10)
         extra = min(extra, w.size)
         best = np.argpartition(excess, -extra)[-extra:]
         support[best[np.isfinite(excess[best])]] = True

@@ -11,13 +11,10 @@ import numpy as np
 
 from ..._data.arrays import Array, reciprocal
 from ..._model.penalty import Penalty
+from ..._tuning import PATH_REACH, PATH_SPARE
 from ..result import Iterate, Result, Tolerance
 from .coordinate_descent import CoordinateDescent, Start
 from .duality import path_gaps
-
-# Speed: the likely features are twice those in the model and so many more, and are
-# trusted down to this share of the last alpha (lasso search, golub).
-_SPARE, _REACH = 40, 0.6
 
 
 class Path:
@@ -65,8 +62,8 @@ class Path:
         if solver.working.is_whole:
             # A lone alpha is an ordinary fit, whose sweeps find the support sooner.
             return alphas if alphas.size > 1 or self.alpha < np.inf else alphas[:0]
-        near = alphas[alphas >= _REACH * self.alpha]
-        count = min(2 * int(np.count_nonzero(w)) + _SPARE, w.size)
+        near = alphas[alphas >= PATH_REACH * self.alpha]
+        count = min(2 * int(np.count_nonzero(w)) + PATH_SPARE, w.size)
         if not (near.size and solver.working.keeps_gram(count)):
             return alphas[:0]
         c, likely = solver.correlations, (w != 0) | (self.unit.l1 == 0)

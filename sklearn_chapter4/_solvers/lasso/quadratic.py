@@ -4,13 +4,11 @@ import numpy as np
 
 from ..._data.arrays import Array
 from ..._model.penalty import Penalty
+from ..._tuning import CALL_WORK, FACTOR_WORK
 from .active_set import follow_path
 from .cholesky import SIZE, Factor, drop_zeros
 from .sweeps import Goal, Products, gram_sweeps
 
-# Speed, in multiplications of a sweep: a call from Python (lasso, diabetes), and the
-# exact solution on k features for each k³ (lasso, diabetes^3).
-_CALL_WORK, _FACTOR_WORK = 1e5, 0.5
 _FIRST_SWEEPS = 4  # full sweeps, after which the size of the support is roughly known
 _MOST_WORK = 1e9  # in one round, since Ctrl-C is noticed only between compiled calls
 _SLACK = 1e-11  # the share of l1 by which an exact solution may miss its conditions
@@ -38,7 +36,7 @@ class Quadratic:
         is never more than twice as slow as the better of the two.
         """
         self.is_stuck = False
-        budget, until = _CALL_WORK + _FIRST_SWEEPS * w.size**2, self.work + _MOST_WORK
+        budget, until = CALL_WORK + _FIRST_SWEEPS * w.size**2, self.work + _MOST_WORK
         while self.work < until:
             is_met, work = gram_sweeps(self.products, w, c, penalty, goal, budget)
             if is_met:
@@ -51,7 +49,7 @@ class Quadratic:
 
     def _exact_work(self, w: Array) -> float:
         held = 0 if self.factor is None else int(self.factor.counts[SIZE])
-        return (int(np.count_nonzero(w)) ** 3 - held**3) * _FACTOR_WORK
+        return (int(np.count_nonzero(w)) ** 3 - held**3) * FACTOR_WORK
 
     def path(self, w: Array, unit: Penalty, strengths: Array, tol: float) -> Array:
         """Return the exact solutions for descending strengths, starting from w."""

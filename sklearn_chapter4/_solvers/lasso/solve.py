@@ -9,11 +9,8 @@ from functools import partial
 import numpy as np
 
 from ..._data.arrays import Array
-from ..._data.prepare import AnyRows
-from ..._model.losses import Loss
 from ..._model.penalty import Penalty
 from ..._model.problem import LeastSquares
-from ..direct.solve import is_large_sparse
 from ..driver import Watcher, drive
 from ..result import Iterate, Result, Tolerance, joined
 from ..settings import Settings
@@ -21,20 +18,6 @@ from ..targets import solve_each, tolerance_for
 from .ranges import lasso_range
 
 _STACK_ENTRIES = 2**18  # of the coefficients that a path holds at once: 2 MiB
-# Speed: the most columns whose Gram matrix pays for a path (lasso search, tall), and
-# for one sparse solution, which needs few of them (lasso, tall). Columns with so many
-# rows for each of them are too long to copy, and get a Gram matrix too.
-_PATH_COLUMNS, _SINGLE_COLUMNS, _LONG_COLUMNS = 4000, 500, 20
-
-
-def wants_gram(rows: AnyRows, loss: Loss, has_kinks: bool, settings: Settings) -> bool:
-    if rows.in_memory is None:
-        return True
-    if is_large_sparse(rows, 1) or rows.n_features >= rows.n_rows:
-        return False
-    single = max(_SINGLE_COLUMNS, rows.n_rows / _LONG_COLUMNS)
-    most = _PATH_COLUMNS if settings.n_strengths > 1 else single
-    return rows.in_memory.is_sparse or rows.n_features <= most
 
 
 def solve(

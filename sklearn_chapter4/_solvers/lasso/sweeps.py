@@ -8,12 +8,9 @@ from typing import NamedTuple
 
 from ..._data.arrays import EPS, Array
 from ..._model.penalty import Penalty
+from ..._tuning import UPDATE_WORK
 from ..compiled import kernel, sparse_dot
 from .duality import duality_gap, residual_rounding
-
-# Speed: beside its loop, an update takes as long as this many multiplications (lasso,
-# parabola^10).
-_UPDATE_WORK = 100
 
 
 class Products(NamedTuple):
@@ -69,7 +66,7 @@ def gram_sweeps(
                 work += w.size
             step = max(step, abs(change) * norms[j])
             largest = max(largest, abs(best) * norms[j])
-        work += _UPDATE_WORK * w.size
+        work += UPDATE_WORK * w.size
         if step <= goal.step * largest:
             rounding = residual_rounding(w, norms, target_norm)
             # What the subtraction may lose is added, lest a close fit seem perfect.

@@ -12,14 +12,11 @@ from ..._data.design import Compressed, Design
 from ..._data.factor import compress
 from ..._data.rows import Rows
 from ..._model.penalty import Penalty
+from ..._tuning import COLUMNS_A_ROW, FEW_COLUMNS, FEW_ON_A_PATH, SHORT_COLUMNS
 from .duality import duality_gap, residual_rounding
 from .quadratic import Quadratic
 from .sweeps import Products
 
-# Speed: a Gram matrix pays while the set has at most so many columns for each row, or
-# so many in all (positive ridge and net CV, golub). On sparse columns it pays only
-# along a path, and if they have few rows (lasso, news20).
-_COLUMNS_A_ROW, _FEW_COLUMNS, _FEW_ON_A_PATH, _SHORT_COLUMNS = 3, 400, 1500, 1500
 _GRAM_ROUNDING = 4  # the error of a Gram matrix's entries, in that of one product
 
 
@@ -56,10 +53,10 @@ class WorkingSet:
 
     def keeps_gram(self, size: int) -> bool:
         rows = self.design.rows
-        if rows.is_sparse and not (self.is_path and rows.n_rows <= _SHORT_COLUMNS):
+        if rows.is_sparse and not (self.is_path and rows.n_rows <= SHORT_COLUMNS):
             return False
-        few = _FEW_ON_A_PATH if self.is_path else _FEW_COLUMNS
-        return size <= max(_COLUMNS_A_ROW * rows.n_rows, few)
+        few = FEW_ON_A_PATH if self.is_path else FEW_COLUMNS
+        return size <= max(COLUMNS_A_ROW * rows.n_rows, few)
 
     def choose(self, wanted: Array) -> None:
         """Hold the features in the mask `wanted`; a few others may stay too."""

@@ -10,17 +10,13 @@ from math import inf, log, prod
 
 from ..._data.arrays import Array
 from ..._model.problem import Point
+from ..._tuning import EXTRAPOLATION_POINTS, MAX_ENTRIES, POINTS_UNDER_L1
 from .objective import View
-
-# Speed: a higher degree magnifies the solutions' own errors, and the kinks (the
-# searches on digits). Large solutions are kept up to this many entries, and at least
-# two.
-_POINTS, _POINTS_UNDER_L1, _MAX_ENTRIES = 5, 3, 2**23
 
 
 class Trail:
     def __init__(self, start: Array) -> None:
-        room = min(max(_MAX_ENTRIES // start.size, 2), _POINTS)
+        room = min(max(MAX_ENTRIES // start.size, 2), EXTRAPOLATION_POINTS)
         self.solutions: deque[tuple[float, Array]] = deque(maxlen=room)
         self.latest, self.loss = start, inf
 
@@ -40,7 +36,7 @@ class Trail:
 
     def _predict(self, view: View, t: float) -> Array:
         """Lagrange's formula: β(t) = Σ_i β_i Π_j (t - t_j) / (t_i - t_j), for j ≠ i."""
-        used = list(self.solutions)[-_POINTS_UNDER_L1 if view.has_l1 else 0 :]
+        used = list(self.solutions)[-POINTS_UNDER_L1 if view.has_l1 else 0 :]
         beta = 0 * self.latest
         for ti, solution in used:
             beta += prod((t - tj) / (ti - tj) for tj, _ in used if tj != ti) * solution

@@ -11,7 +11,8 @@ import numpy as np
 
 from ..._data.arrays import Array, reciprocal
 from ..._model.problem import Point
-from .hessian import MAX_SIDE, Hessian
+from ..._tuning import MAX_SIDE
+from .hessian import Hessian
 from .objective import Objective
 
 # A penalty below this share of a column's own curvature is too weak to rely on.

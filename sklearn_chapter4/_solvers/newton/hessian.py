@@ -15,10 +15,6 @@ from ..._model.problem import Point
 from ..result import PROMISE
 from .objective import Objective
 
-# Speed: a fit that may need no Hessian at all can spend this much on one (L1 on
-# digits).
-MAX_SIDE = 1200
-
 # Shares of its diagonal that are added to a matrix, until rounding leaves it definite.
 LEAST_DAMPING = 1e-14
 _DAMPINGS = LEAST_DAMPING, 1e-11, 1e-8, 1e-5

@@ -7,11 +7,9 @@ is linear, so an active-set method finishes exactly, however correlated the colu
 import numpy as np
 
 from ..._data.arrays import Array
+from ..._tuning import LASSO_STEP_SETTLED
 from ..compiled import kernel
 
-# Speed: a step far from the optimum is good enough once a sweep adds less than this
-# share to its gain (L1 on digits).
-_SETTLED = 1e-3
 _SLACK = 1e-11  # the share of l1 by which rounding may push a gradient past it
 
 
@@ -25,7 +23,7 @@ def lasso_step(
     """
     moved, slope = w.copy(), g.copy()
     gain, last = _sweeps(H, damping, slope, moved, l1, 3 + w.size // 20)
-    if gain < far or last > _SETTLED * gain:
+    if gain < far or last > LASSO_STEP_SETTLED * gain:
         L, active = np.empty(H.shape), np.empty(w.size, np.intp)
         scratch = L, active, np.sign(moved), g.copy()
         if not _active_set(H, damping, slope, moved, l1, *scratch):
@@ -59,7 +57,7 @@ def _sweeps(
                 _move(H, damping, slope, w, j, by)
                 last += h * by * by / 2
         gain += last
-        if last <= _SETTLED * gain:
+        if last <= LASSO_STEP_SETTLED * gain:
             break
     return gain, last
 

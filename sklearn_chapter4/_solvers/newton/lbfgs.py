@@ -15,6 +15,7 @@ from scipy.linalg.blas import daxpy, ddot
 
 from ..._data.arrays import Array
 from ..._model.problem import Point
+from ..._tuning import FEWEST_PAIRS, MOST_PAIRS, PAIR_ENTRIES
 from ..result import PROMISE, Iterate, Tolerance
 from .gap import WeakColumns, gap_bound
 from .line_search import line_search
@@ -29,9 +30,6 @@ CAUTION, _L1_CAUTION, _NEWTON_AIM = 10, 100, 1e4
 # A bound is far above the gap. At the default tol of 1e-10 it must keep the promise.
 BOUND_SLACK = PROMISE / 1e-10
 
-# Speed: the pairs take up to this many entries, and number between these (softmax on
-# news20; the descent of GDRegressor, which has only a diagonal to start from).
-_PAIR_ENTRIES, _FEWEST_PAIRS, _MOST_PAIRS = 2**20, 4, 60
 
 Pair = tuple[Array, Array, float]  # a step, the change of gradient, and their product
 
@@ -111,9 +109,9 @@ class _Check:
         return self.tolerance is not None and self.tolerance.is_acceptable(state)
 
 
-def new_pairs(point: Point, fewest: int = _FEWEST_PAIRS) -> deque[Pair]:
-    room = _PAIR_ENTRIES // point.beta.size
-    return deque(maxlen=min(max(room, fewest), _MOST_PAIRS))
+def new_pairs(point: Point, fewest: int = FEWEST_PAIRS) -> deque[Pair]:
+    room = PAIR_ENTRIES // point.beta.size
+    return deque(maxlen=min(max(room, fewest), MOST_PAIRS))
 
 
 def remember(pairs: deque[Pair], earlier: Point, point: Point) -> None:

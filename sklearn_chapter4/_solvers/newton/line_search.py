@@ -4,13 +4,8 @@ import numpy as np
 
 from ..._data.arrays import EPS, Array
 from ..._model.problem import Point
+from ..._tuning import LINE_SEARCH_FAR, LINE_SEARCH_LONG, LINE_SEARCH_STEEP
 from .objective import View
-
-# Speed: on a parabola, Newton's step gains half of what its slope promises. If it gains
-# more, the curvature is falling, as it does while classes separate. Then, if the gain
-# is also this share of the cost, a longer step saves a Hessian (softmax, wine and
-# cancer).
-_STEEP, _FAR, _LONG = 0.55, 0.05, 2.0
 
 
 def line_search(
@@ -52,11 +47,14 @@ def line_search(
             if (
                 may_grow
                 and length == 1
-                and change < min(_STEEP * slope, -_FAR * start.cost)
+                and change
+                < min(LINE_SEARCH_STEEP * slope, -LINE_SEARCH_FAR * start.cost)
             ):
-                further = view.evaluate(beta_at(_LONG))
+                further = view.evaluate(beta_at(LINE_SEARCH_LONG))
                 return (
-                    (further, _LONG) if further.cost < point.cost else (point, length)
+                    (further, LINE_SEARCH_LONG)
+                    if further.cost < point.cost
+                    else (point, length)
                 )
             return point, length
         # The lowest point of the parabola through what is known, within reason.

@@ -19,16 +19,11 @@ from ..._data.rows import Rows, Sums
 from ..._model.losses import Loss
 from ..._model.penalty import Penalty
 from ..._model.problem import Point, Problem, Scorer
+from ..._tuning import FEW_SPARSE_ENTRIES, MAX_TABLE_ENTRIES
 from .sample import Sample
 from .work import Work
 
-# Speed: a copy of up to 16 MB saves the bookkeeping of a pass (softmax, digits). Larger
-# data gains more from threads and from blocks that stay in the cache (letter).
-_MAX_TABLE_ENTRIES = 2**21
 _ARRAYS_OF_SCORES = 8  # that a gradient holds beside the table
-# Speed: up to this many entries, scipy's sparse products take longer to call than a
-# dense product takes to finish (L1 on news20, with its first few words).
-_FEW_SPARSE_ENTRIES = 2**16
 
 
 class View(ABC):
@@ -111,9 +106,9 @@ def _fits_a_table(problem: Problem, n_terms: int) -> bool:
     if (rows := problem.design.rows) is None:
         return False
     if rows.is_sparse and not rows.is_nearly_dense:
-        return rows.n_rows * n_terms <= _FEW_SPARSE_ENTRIES
+        return rows.n_rows * n_terms <= FEW_SPARSE_ENTRIES
     width = n_terms + _ARRAYS_OF_SCORES * problem.shape[1]
-    return rows.n_rows * width <= _MAX_TABLE_ENTRIES
+    return rows.n_rows * width <= MAX_TABLE_ENTRIES
 
 
 class Passes(Objective):

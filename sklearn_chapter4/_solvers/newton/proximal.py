@@ -13,13 +13,14 @@ import numpy as np
 
 from ..._data.arrays import Array, reciprocal
 from ..._model.problem import Point
+from ..._tuning import MAX_SIDE, NO_TIME, PROXIMAL_DEAR, PROXIMAL_NEAR
 from ..result import Iterate, Tolerance
 from .gap import WeakColumns
-from .hessian import MAX_SIDE, Hessian
+from .hessian import Hessian
 from .lbfgs import lbfgs
 from .line_search import line_search
 from .objective import Objective
-from .renewal import FINE_CHANGE, NO_TIME, Renewal
+from .renewal import FINE_CHANGE, Renewal
 
 # The gap is taken to be this many times the decrease that a step expects: by a Hessian,
 # which may be an old one or that of a sample, and by sweeps, which are always fresh.
@@ -29,9 +30,6 @@ _CAUTION, _CAUTION_OF_SWEEPS = 100, 10
 _NEARLY = 0.9
 _FEW_AGAIN = 0.8  # L-BFGS hands back once those in use fill this share of a Hessian
 _CRAWL = 0.5  # near the end, a step should expect far less than this of the last one
-# Speed: L-BFGS goes first if a Hessian takes this many gradients, and until the gap is
-# this share of the cost (L1 on digits).
-_DEAR, _NEAR = 10, 1e-2
 
 
 def proximal_newton(
@@ -79,15 +77,15 @@ def _head_start(objective: Objective, point: Point) -> Iterator[Iterate]:
     time = work.hessian(side, work.sample_size(side))
     # L-BFGS lets in many coefficients at once, which must not be too many for a
     # Hessian.
-    if time < _DEAR * work.gradient or side > MAX_SIDE or work.non_zeros:
+    if time < PROXIMAL_DEAR * work.gradient or side > MAX_SIDE or work.non_zeros:
         return
     renewal = Renewal(objective, diagonal_only=True)
-    if renewal.diagonal.gap(point) < _NEAR * point.cost:
+    if renewal.diagonal.gap(point) < PROXIMAL_NEAR * point.cost:
         return
     states = lbfgs(objective, point, None, renewal)
     for state in islice(states, int(time / work.gradient)):
         yield state._replace(gap=state.cost, sharper_gap=None)
-        if state.gap < _NEAR * state.cost:
+        if state.gap < PROXIMAL_NEAR * state.cost:
             return
 
 

@@ -11,26 +11,22 @@ from functools import partial
 from math import inf
 
 from ..._model.problem import Point
+from ..._tuning import (
+    MANY_TERMS,
+    NO_TIME,
+    RENEWAL_PATIENCE,
+    SURE_GRADIENTS,
+    TERMS_PER_RANK,
+)
 from .hessian import Hessian
 from .objective import Objective
 from .preconditioners import ClassBlocks, Diagonal, LowRank, Preconditioner
 
 _MAX_SIDE = 2500  # of a Hessian or a block; it and its factor then take 100 MB
 
-# Speed: every fit takes about this many gradients, so a preconditioner that takes no
-# longer is made at once (softmax, digits).
-_SURE_GRADIENTS = 8
-# Speed: a Hessian that takes fewer nanoseconds is made at every step (softmax, wine).
-NO_TIME = 200e3
-# Speed: beyond this many terms, few rows have curvature compared with the number of
-# columns, and a third as many rows as terms is enough (softmax, cancer^2).
-_MANY_TERMS, _TERMS_PER_RANK = 150, 3
 # While the cost changes by less than these shares, so does the curvature: too little to
 # improve a Hessian, or to matter to a rougher preconditioner.
 FINE_CHANGE, _ROUGH_CHANGE = 1e-5, 1e-2
-# Speed: a rough preconditioner from the last strength is nearly as good as a new one,
-# so it is kept this many times longer (the searches on digits and cancer^2).
-_PATIENCE = 3
 
 Maker = Callable[[Objective, Point], Preconditioner]
 
@@ -48,7 +44,7 @@ class Renewal:
             self.hessian_time = self._hessian_time()
             self.make_rough, self.rough_time = _rough(objective)
         self.uses_hessian = self.hessian_time <= max(2 * self.rough_time, 1)
-        self.age: float = _SURE_GRADIENTS
+        self.age: float = SURE_GRADIENTS
         self.begin(objective)
 
     def begin(self, objective: Objective) -> None:
@@ -81,7 +77,7 @@ class Renewal:
         time = self.hessian_time if self.uses_hessian else self.rough_time
         is_inherited = self.made is not None and self.cost_when_made == inf
         if is_inherited and not self.uses_hessian:
-            time *= _PATIENCE
+            time *= RENEWAL_PATIENCE
         if self.age < time or time == inf:
             return False
         change = FINE_CHANGE if self.uses_hessian else _ROUGH_CHANGE
@@ -112,8 +108,8 @@ class Renewal:
 def _rough(objective: Objective) -> tuple[Maker, float]:
     """Return what serves between the diagonal and the Hessian, and its time."""
     (q, K), work = objective.shape, objective.work
-    if q > _MANY_TERMS and work.place == "table":
-        rank = min(q // _TERMS_PER_RANK, work.n_rows)
+    if q > MANY_TERMS and work.place == "table":
+        rank = min(q // TERMS_PER_RANK, work.n_rows)
         return partial(LowRank, rank=rank), work.low_rank(rank) / work.gradient
     n_rows = work.sample_size(q, K)
     is_possible = K > 1 and K * q**2 <= 2 * _MAX_SIDE**2 and work.non_zeros is None

@@ -23,15 +23,12 @@ from scipy import sparse
 from ..._data.arrays import Array, Matrix, reciprocal
 from ..._data.threads import map_reduce
 from ..._model.problem import Point, Problem
+from ..._tuning import LARGEST_SHARE, ROW_KERNEL_WIDER
 from ..result import Iterate, Tolerance
 from .lbfgs import BOUND_SLACK, CAUTION, new_pairs, remember, two_loops
 from .line_search import line_search
 from .objective import View
 
-# Speed: this form cannot scale the columns, so none may hold more than this share of
-# the variance (news20 as tf-idf and as counts). It needs this many columns for each row
-# to be the shorter one.
-_LARGEST_SHARE, _WIDER = 0.02, 3
 _PAIRS = 8  # Speed: they are short here, and weak penalties need them (news20 search)
 _PIECE_ENTRIES = 2**18  # of w at a time, which stay in the cache
 
@@ -41,10 +38,10 @@ def row_kernel(problem: Problem, strengths: Array) -> RowKernel | None:
     rows, l2 = problem.design.rows, problem.unit_penalty.l2
     if rows is None or not rows.is_sparse or problem.has_l1 or not strengths.min():
         return None
-    if _WIDER * rows.n_rows > l2.size or not l2.all():
+    if ROW_KERNEL_WIDER * rows.n_rows > l2.size or not l2.all():
         return None
     variances = problem.design.norms**2 / l2
-    is_even = variances.max() < _LARGEST_SHARE * variances.sum()
+    is_even = variances.max() < LARGEST_SHARE * variances.sum()
     return RowKernel(problem, variances) if is_even else None
 
 

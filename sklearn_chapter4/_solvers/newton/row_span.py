@@ -15,12 +15,10 @@ from ..._data.arrays import Array, column_squares, reciprocal
 from ..._data.rows import Rows, Sums
 from ..._model.penalty import Penalty
 from ..._model.problem import Problem
+from ..._tuning import GRADIENTS_SAVED, ROW_SPAN_NARROWER
 from .gap import WEAK
 from .objective import Passes, Table
 
-# Speed: the span must be this many times narrower than X to be worth finding (softmax,
-# cancer^2), and take no longer than this many gradients for each strength (golub).
-_NARROWER, _GRADIENTS_SAVED = 1.5, 40
 _MAX_ROWS = 1400  # whose table takes 16 MB
 _MAX_COPIED_ENTRIES = 2**25  # a QR factorisation works on a dense copy of X
 
@@ -37,16 +35,16 @@ def row_span(problem: Problem, strengths: Array) -> "RowSpan | None":
     rows, l2 = problem.design.rows, problem.unit_penalty.l2
     if rows is None or problem.has_l1 or not 0 < rows.n_rows <= _MAX_ROWS:
         return None
-    if _NARROWER * rows.n_rows > l2.size or not (weakest := strengths.min()):
+    if ROW_SPAN_NARROWER * rows.n_rows > l2.size or not (weakest := strengths.min()):
         return None
     is_live = problem.design.norms > 0
     scale, free = np.sqrt(reciprocal(l2)) * is_live, np.flatnonzero(is_live & (l2 == 0))
-    if _NARROWER * (rows.n_rows + free.size) > np.count_nonzero(is_live):
+    if ROW_SPAN_NARROWER * (rows.n_rows + free.size) > np.count_nonzero(is_live):
         return None
     # The span also removes the flat directions that make a weak penalty slow.
     is_weak = weakest < WEAK * ((problem.design.norms * scale) ** 2).max()
     work = Passes(problem).work
-    if not is_weak and work.kernel > _GRADIENTS_SAVED * strengths.size * work.gradient:
+    if not is_weak and work.kernel > GRADIENTS_SAVED * strengths.size * work.gradient:
         return None
     found = _by_cholesky(problem, scale, weakest) or _by_qr(problem, scale)
     return found and RowSpan(problem, *found, scale, free)

@@ -12,8 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._data.arrays import Array
-from ..._data.prepare import AnyRows
-from ..._model.losses import Loss
 from ..._model.problem import Point, Problem
 from ..driver import Watcher, drive
 from ..result import Iterate, Result, joined
@@ -33,11 +31,6 @@ _STACK_ENTRIES = 2**18  # a path yields its solutions together until they take 2
 class Method(NamedTuple):
     name: str
     iterates: Callable[..., Iterator[Iterate]]  # of a view, a start and a tolerance
-
-
-def wants_gram(rows: AnyRows, loss: Loss, has_kinks: bool, settings: Settings) -> bool:
-    """The rows' curvatures weigh the Hessian, so a plain X'X is of no use."""
-    return False
 
 
 def starting_beta(problem: Problem, start: Array | None) -> Array:

@@ -16,13 +16,10 @@ import numpy as np
 
 from ..._data.arrays import Array
 from ..._model.problem import Point
+from ..._tuning import SPARSE_STEP_NEGLIGIBLE
 from ..compiled import kernel, sparse_dot
 from .hessian import LEAST_DAMPING, damping_scale
 
-# Speed: all are set by L1 on news20 at C = 1000.
-# A non-zero that adds less than this share of its column's average to H is left out,
-# which is most of them once the classes are nearly separated.
-_NEGLIGIBLE = 1e-5
 # Short columns that share a row converge slowest and cost least, so each sweep is
 # followed by this many over those of less than half the mean length.
 _SHORT_SWEEPS = 4
@@ -216,7 +213,7 @@ def _gather(
         for s in range(first, last):
             total += data[s] ** 2 * curvatures[k, rows[s]]
             largest[e] = max(largest[e], abs(data[s]))
-        least = _NEGLIGIBLE * total / (last - first + 1)
+        least = SPARSE_STEP_NEGLIGIBLE * total / (last - first + 1)
         for s in range(first, last):
             value = values[size] = data[s] * roots[k, rows[s]]
             places[size] = k * roots.shape[1] + rows[s]

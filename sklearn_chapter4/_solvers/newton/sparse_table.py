@@ -7,7 +7,7 @@ from scipy import sparse
 
 from ..._data.arrays import Array
 from ..._model.problem import Point, Problem
-from .hessian import MAX_SIDE
+from ..._tuning import MAX_SIDE
 from .objective import Passes, Table
 from .sparse_step import SweepingModel
 from .work import Work

@@ -14,17 +14,10 @@ import numpy as np
 
 from ..._data.arrays import Array, reciprocal
 from ..._model.problem import Point
+from ..._tuning import LEAST_RAISE, WORKING_SET_NEAR, WORKING_SET_ROUGH, WORTH_COPYING
 from ..result import Iterate, Tolerance
 from .objective import Objective
 from .proximal import proximal_newton
-
-# Speed: a set of dense columns must leave out half to be worth copying (L1 on
-# cancer^2).
-_WORTH_COPYING = 0.5
-# Speed: the penalty is raised only by more than this factor, and then for one step. Any
-# other round that begins far from the end stops once the gap is this share of the cost,
-# to look at the set again (L1 on news20).
-_LEAST_RAISE, _NEAR, _ROUGH = 2.0, 1e-2, 3
 
 
 def on_working_sets(
@@ -32,22 +25,24 @@ def on_working_sets(
 ) -> Iterator[Iterate]:
     is_sparse = objective.work.non_zeros is not None
     per_l1, highest = reciprocal(objective.penalty.l1[:, 0]), np.inf if is_sparse else 0
-    widest = objective.shape[0] * (1 if is_sparse else _WORTH_COPYING)
+    widest = objective.shape[0] * (1 if is_sparse else WORTH_COPYING)
     pulls = np.abs(point.gradient).max(axis=1) * per_l1  # above 1, a feature wants in
     while is_sparse or objective.work.spare < widest:
         block, factor = _promising(objective, point.beta, pulls)
         if block.size > widest or (part := objective.restricted(block)) is None:
             break
-        highest = min(factor, highest / _LEAST_RAISE)
-        if is_raised := highest > _LEAST_RAISE:
+        highest = min(factor, highest / LEAST_RAISE)
+        if is_raised := highest > LEAST_RAISE:
             part = part.at(highest * objective.strength)
         start, was_far, has_ended = part.evaluate(point.beta[block]), False, False
         states = proximal_newton(part, start, tolerance)
-        for state in islice(states, 1 if is_raised else _ROUGH if factor > 1 else None):
+        for state in islice(
+            states, 1 if is_raised else WORKING_SET_ROUGH if factor > 1 else None
+        ):
             beta = np.zeros(objective.shape)
             beta[block] = state.parameters
             is_met = tolerance.is_met(state) if tolerance else state.gap == 0
-            is_far = state.gap > _NEAR * state.cost
+            is_far = state.gap > WORKING_SET_NEAR * state.cost
             if is_met or (was_far and not is_far):
                 break
             if not is_raised:
