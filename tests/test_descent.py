@@ -471,6 +471,16 @@ def test_a_run_that_only_bounces_stops_and_says_so():
         assert model.set_params(max_iter=100).fit(X, y).n_iter_ == 100
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_run_that_would_land_near_the_optimum_is_not_stopped_first(seed):
+    r = np.random.default_rng(3)
+    X = r.normal(size=(500, 3))
+    y = X @ r.normal(size=3) + r.normal(size=500)
+    model = GDRegressor(learning_rate=0.1 / 3, batch_size=1, random_state=seed)
+    best = GDRegressor().fit(X, y).loss_curve_[-1]
+    assert model.fit(X, y).loss_curve_[-1] < 1.005 * best
+
+
 def test_a_noisy_run_that_still_descends_goes_on():
     X, y = problem(500, 20)
     X[:, 0] = X[:, 0] - X[:, 0].mean()

@@ -13,7 +13,10 @@ from .cost import Cost
 
 _FIRST_CHECK = 12  # epochs; then whenever they have grown by half
 _SETTLING = 2  # epochs at the start, which are left out
-_WORTH_SAVING = 9  # a run is left to finish unless that takes this many times as long
+_SHORT_RUN = 100  # epochs; up to this many are left to finish
+# A run stops only if its typical gap is this many times the tolerance, and it expects
+# fewer epochs than the second number to land within that. Nearer runs often get lucky.
+_FAR, _UNLIKELY = 10, 0.3
 
 
 class NoiseFloor(Watcher):
@@ -26,8 +29,7 @@ class NoiseFloor(Watcher):
 
     def after(self, theta: Array, state: Iterate) -> bool:
         self.epoch += 1
-        is_worth_it = _WORTH_SAVING * self.next_check < self.max_iter
-        if self.epoch <= _SETTLING or not is_worth_it or state.cost <= 0:
+        if self.epoch <= _SETTLING or self.max_iter <= _SHORT_RUN or state.cost <= 0:
             return False
         self.costs.append(state.cost)
         self.total = self.total + state.parameters / state.cost
@@ -48,8 +50,11 @@ class NoiseFloor(Watcher):
         optimum = average.cost - self.cost.gap(average)
         gaps = costs[: costs.size // 2 + 1] - optimum
         median, target = gaps[-1], self.tolerance.target(optimum)
-        if not (gaps[0] > target and median > 3 * (average.cost - optimum)):
+        if gaps[0] <= target or median <= _FAR * target:
+            return False
+        if not median > 3 * (average.cost - optimum):
             return False
         spread = np.log(median / gaps[:-1]).mean() * (1 + 2 / np.sqrt(gaps.size))
         power = min(2 / max(spread, 1e-3), average.model.size / 2)
-        return (self.max_iter - self.epoch) * (target / median) ** power / 2 < 1
+        chance = (target / median) ** power / 2
+        return (self.max_iter - self.epoch) * chance < _UNLIKELY
