@@ -13,6 +13,8 @@ import numpy as np
 
 from .._data.arrays import Array
 
+_NEARLY_CERTAIN = 1e-3  # a log loss below which the rounding of 1 + loss begins to show
+
 
 class Loss(ABC):
     n_outputs = 1
@@ -158,6 +160,11 @@ class SoftmaxLoss(CrossEntropy):
         scores -= scores[truth]  # so that -log(P[y]) is the log sum itself
         P, losses = softmax(scores)
         P[truth] -= 1  # P - Y
+        if losses.max(initial=0) < _NEARLY_CERTAIN:
+            # Every P[y] is near 1, so get the digits of 1 - P[y] from the others.
+            P[truth] = 0
+            P[truth] = -(wrong := P.sum(axis=0))
+            losses = -np.log1p(-wrong)
         return losses, P
 
     def coupling(self, slopes: Array, y: Array) -> Array:
