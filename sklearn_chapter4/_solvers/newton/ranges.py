@@ -26,9 +26,11 @@ def l2_range(problem: Problem) -> tuple[float, float]:
     if not (total := variances.sum()):
         return 1.0, 1e-3  # every strength gives the same model
     least = least_variance(design, l2)
-    if np.count_nonzero(variances) > (n_rows := design.moments.n_rows):
+    count = (
+        design.by_rows.count_distinct_rows() if design.rows else design.moments.n_rows
+    )
+    if np.count_nonzero(variances) > count:
         # The small columns of wide data add up, in no more directions than rows.
-        count = design.by_rows.count_distinct_rows() if design.rows else n_rows
         least = max(least, variances[variances <= 2 * least].sum() / count)
     return total, _FAR_BELOW * least
 
