@@ -97,7 +97,6 @@ class _Model:
     def __init__(self, objective: Objective) -> None:
         self.objective, self.cost_when_made, self.decrease = objective, inf, inf
         self.quadratic: Any = None
-        self.may_be_flat = True  # until the Hessian has found no more than the sweeps
         self.has_hessian, self.time = False, 0.0  # counted in steps
         self.age, self.effort, self.n_waiting = 0, 1, 0
 
@@ -144,13 +143,12 @@ class _Model:
         is_crawling = _CRAWL * self.decrease < decrease < FINE_CHANGE * point.cost
         is_done = tolerance is not None and gap <= tolerance.target(point.cost)
         self.decrease = decrease
-        if not self.has_hessian and (is_done or (is_crawling and self.may_be_flat)):
+        if not self.has_hessian and (is_done or is_crawling):
             # Sweeps can miss the flat direction between two columns of measurements.
             objective = self.objective
             n_full = (2 * objective.count_non_zeros() > objective.work.n_rows).sum()
             side = min((1 + n_full) * objective.shape[1], MAX_SIDE)
             exact, gain = WeakColumns(objective, max_side=side).newton_step(point)
-            self.may_be_flat = gain > decrease
             if gain > gap:
                 return exact, gain, gain
         return step, decrease, gap
