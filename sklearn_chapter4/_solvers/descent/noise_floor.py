@@ -16,7 +16,7 @@ _SETTLING = 2  # epochs at the start, which are left out
 _SHORT_RUN = 100  # epochs; up to this many are left to finish
 # A run stops only if its typical gap is this many times the tolerance, and it expects
 # fewer epochs than the second number to land within that. Nearer runs often get lucky.
-_FAR, _UNLIKELY = 10, 0.3
+_FAR, _UNLIKELY = 10, 0.2
 
 
 class NoiseFloor(Watcher):
