@@ -11,7 +11,7 @@ from ._softmax import SoftmaxClassifier
 from ._softmax_cv import SoftmaxClassifierCV
 from ._summary import Summary, summarize
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 __all__ = [
     "GDRegressor",

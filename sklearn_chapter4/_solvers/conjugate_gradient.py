@@ -69,7 +69,7 @@ def conjugate_gradient(
         size = np.sqrt(design.null_errors[target]) + np.abs(w) @ design.norms
         if gap < 1e4 * (EPS * size) ** 2 * noise_gain:  # some of it may be rounding
             real = np.maximum(np.abs(downhill) - 4 * EPS * size * design.norms, 0.0)
-            # What passes for rounding may still point down a valley, so the last steps
+            # What passes for rounding may be a very gentle slope, so the last steps
             # must have gained nothing.
             gap = min(gap, _weighted_square(per_curvature, real) / 2 + 100 * sum(gains))
         gap = min(gap, cost)

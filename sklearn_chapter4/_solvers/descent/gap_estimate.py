@@ -1,7 +1,7 @@
 """How far a cost is above its optimum, where there is no duality gap to tell.
 
 The gradient in scaled coordinates gives a cheap estimate. It overlooks the long flat
-valleys between correlated columns, so the Hessian has its say before a fit may stop.
+directions between correlated columns, so a fit asks the Hessian before it stops.
 """
 
 import numpy as np
