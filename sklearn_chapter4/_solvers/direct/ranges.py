@@ -1,4 +1,6 @@
-"""The range of alphas over which a ridge penalty makes a difference, in any units."""
+"""The range of alphas over which a penalty makes a difference, in any units."""
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import lapack
@@ -6,6 +8,7 @@ from scipy.linalg import lapack
 from ..._data.arrays import Array, column_squares, reciprocal
 from ..._data.design import Design
 from ..._data.factor import triangular_solve
+from ..._model.penalty import Penalty
 from .spectrum import Spectrum
 
 _MAX_RANK_CHECK = 1000  # rows
@@ -28,6 +31,26 @@ def ridge_range(
     may_be_wide = spectrum.singular.size < np.count_nonzero(design.norms)
     noise = max(1 - explained.max(), 1e-9 if may_be_wide else 1e-16)
     return 1e3 * squares.max(), 1e-3 * np.sqrt(noise) * squares.min()
+
+
+def range_from_pull(
+    design: Design, unit: Penalty, pull: Array, least: Callable[[Array], float]
+) -> tuple[float, float]:
+    """Return the least alpha that zeroes every feature under L1, and a small one.
+
+    `pull` is the size of each gradient while they are all zero. The small alpha is
+    1e-3 of the first, as in scikit-learn, and a decade lower for each decade by which
+    the penalty would still suppress a useful column. `least` gives the least variance
+    of such a column, per unit of the weights that it is given.
+    """
+    l1, l2, _ = unit
+    if (high := float((pull * reciprocal(l1)).max())) <= 0:
+        return 1.0, 1e-3  # every alpha gives the same model
+    strongest = (pull * reciprocal(design.norms))[l1 > 0].max()
+    harmless = strongest * np.sqrt(least(l1**2))
+    if l2.any():  # in small units, the L2 part is the last to let go
+        harmless = min(harmless, least(l2))
+    return high, high * 1e-3 / 10 ** np.floor(np.log10(max(high / harmless, 1.0)))
 
 
 def least_variance(design: Design, l2: Array) -> float:

@@ -7,7 +7,7 @@ from ..._data.arrays import Array, reciprocal
 from ..._data.design import Design
 from ..._data.factor import triangular_solve
 from ..._model.penalty import Penalty
-from ..direct.ranges import least_variance
+from ..direct.ranges import least_variance, range_from_pull
 
 _WEAK = 1e-2  # a column with less of its variance outside the span of those before it
 _ENOUGH_WEAK = 10  # to tell from their median what noise alone explains
@@ -17,16 +17,7 @@ _MOST_BY_MEDIAN, _MOST_OF_ERROR = 50, 0.3
 
 
 def lasso_range(design: Design, unit: Penalty, pull: Array) -> tuple[float, float]:
-    """Return the least alpha that zeroes every penalised feature, and a small one.
-
-    `pull` is the size of each correlation while they are all zero. The small alpha is
-    1e-3 of the first, as in scikit-learn, and a decade lower for each decade by which
-    the penalty would still suppress a useful column.
-    """
-    l1, l2, _ = unit
-    high = float((pull * reciprocal(l1)).max())
-    if high <= 0:
-        return 1.0, 1e-3  # every alpha gives the same model
+    """`pull` is the size of each correlation at zero. Noise is not worth fitting."""
     share = _least_useful_share(design)
 
     def least(weights: Array) -> float:
@@ -34,11 +25,7 @@ def lasso_range(design: Design, unit: Penalty, pull: Array) -> tuple[float, floa
         plain = share * variances[variances > 0].min()
         return plain if share == 1 else max(plain, least_variance(design, weights))
 
-    strongest = (pull * reciprocal(design.norms))[l1 > 0].max()
-    harmless = strongest * np.sqrt(least(l1**2))
-    if l2.any():
-        harmless = min(harmless, least(l2))
-    return high, high * 1e-3 / 10 ** np.floor(np.log10(max(high / harmless, 1.0)))
+    return range_from_pull(design, unit, pull, least)
 
 
 def _least_useful_share(design: Design) -> float:

@@ -1,13 +1,14 @@
 """The range of strengths over which a penalty matters to a classifier, in any units."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from ..._data.arrays import Array, reciprocal
 from ..._model.penalty import Penalty
 from ..._model.problem import Problem
-from ..direct.ranges import least_variance
+from ..direct.ranges import least_variance, range_from_pull
 
 # The best strength lies 1e-4 to 1 times the least variance on tables and on text. Where
 # it is lower, the search extends its grid.
@@ -45,10 +46,5 @@ def l1_range(
         blocked = Penalty(np.where(l1 > 0, 2 * design.norms + 1e-300, 0.0), 0 * l2)
         beta = problem.to_beta(solve(Problem(design, problem.loss, blocked)))
     pull = np.abs(problem.at(0.0).evaluate(beta).gradient[1:]).max(axis=1)
-    if (high := float((pull * reciprocal(l1)).max())) <= 0:
-        return 1.0, 1e-3
-    strongest = (pull * reciprocal(design.norms))[l1 > 0].max()
-    harmless = strongest * np.sqrt(least_variance(design, l1**2))
-    if l2.any():  # in small units, the L2 part is the last to let go
-        harmless = min(harmless, least_variance(design, l2))
-    return high, high * 1e-3 / 10 ** np.floor(np.log10(max(high / harmless, 1.0)))
+    least = partial(least_variance, design)
+    return range_from_pull(design, problem.unit_penalty, pull, least)
