@@ -2,6 +2,8 @@
 
 from ._elastic_net import ManualElasticNet, ManualLasso
 from ._elastic_net_cv import ManualElasticNetCV, ManualLassoCV
+from ._glm import GLMRegressor
+from ._glm_cv import GLMRegressorCV
 from ._gradient_descent import GDRegressor
 from ._least_squares import ManualLinearRegression
 from ._path import regularization_path
@@ -11,10 +13,12 @@ from ._softmax import SoftmaxClassifier
 from ._softmax_cv import SoftmaxClassifierCV
 from ._summary import Summary, summarize
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 
 __all__ = [
     "GDRegressor",
+    "GLMRegressor",
+    "GLMRegressorCV",
     "ManualElasticNet",
     "ManualElasticNetCV",
     "ManualLasso",

@@ -7,11 +7,13 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from ._data.arrays import Array
 from ._data.design import Design
-from ._estimator.counterparts import as_csr
+from ._estimator.base import PenaltyKind, as_csr
 from ._estimator.docs import shared_docs
 from ._estimator.least_squares import LeastSquaresModel
-from ._estimator.parameters import COUNT, NONE
-from ._solvers.result import Result
+from ._estimator.objective import Objective, penalty_weights_of, signs_of
+from ._estimator.parameters import COUNT, NONE, rules_for
+from ._model.losses import SquaredLoss
+from ._solvers.driver import Result
 from ._solvers.settings import Settings
 
 
@@ -46,6 +48,7 @@ class ManualElasticNet(LeastSquaresModel):
     {lasso_warm_start}
     {positive}
     {penalty_options}
+    {monotonic_cst}
 
     Attributes
     ----------
@@ -62,7 +65,7 @@ class ManualElasticNet(LeastSquaresModel):
     """
 
     __metadata_request__fit = {"check_input": UNUSED}
-    _rules = {"max_iter": COUNT | NONE}
+    penalty = PenaltyKind()
     _advice = "Raise max_iter, alpha or tol."
 
     def __init__(
@@ -81,6 +84,7 @@ class ManualElasticNet(LeastSquaresModel):
         selection: str = "cyclic",
         penalty_weights: Any = None,
         standardize: bool = False,
+        monotonic_cst: Any = None,
     ) -> None:
         self.alpha = alpha
         self.l1_ratio = l1_ratio
@@ -95,6 +99,9 @@ class ManualElasticNet(LeastSquaresModel):
         self.selection = selection
         self.penalty_weights = penalty_weights
         self.standardize = standardize
+        self.monotonic_cst = monotonic_cst
+
+    _rules = rules_for(__init__, max_iter=COUNT | NONE)
 
     @shared_docs
     def fit(
@@ -126,6 +133,19 @@ class ManualElasticNet(LeastSquaresModel):
     def sparse_coef_(self) -> Any:
         """The coefficients in CSR format, a row for each target."""
         return as_csr(np.atleast_2d(self.coef_))
+
+    def _objective(self) -> Objective:
+        """Σ s r² / (2 Σ s) + alpha * penalty."""
+        return Objective(
+            loss=SquaredLoss(),
+            fit_intercept=self.fit_intercept,
+            alpha=np.asarray(self.alpha, dtype=np.float64),
+            l1_ratio=self.l1_ratio,
+            penalty_weights=penalty_weights_of(self),
+            standardize=self.standardize,
+            signs=signs_of(self, self.positive),
+            loss_weight=0.5,
+        )
 
     def _solver_settings(self) -> Settings:
         return Settings(self.tol, self.max_iter or 1000)
@@ -161,6 +181,7 @@ class ManualLasso(ManualElasticNet):
     {lasso_warm_start}
     {positive}
     {penalty_options}
+    {monotonic_cst}
 
     Attributes
     ----------
@@ -191,6 +212,7 @@ class ManualLasso(ManualElasticNet):
         selection: str = "cyclic",
         penalty_weights: Any = None,
         standardize: bool = False,
+        monotonic_cst: Any = None,
     ) -> None:
         super().__init__(
             alpha,
@@ -206,4 +228,5 @@ class ManualLasso(ManualElasticNet):
             selection=selection,
             penalty_weights=penalty_weights,
             standardize=standardize,
+            monotonic_cst=monotonic_cst,
         )

@@ -1,15 +1,20 @@
 """The lasso and the elastic net, with alpha chosen by cross-validation."""
 
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
+from ._data.arrays import Array
 from ._elastic_net import ManualElasticNet, ManualLasso, solver_details
-from ._estimator.base import LinearRegressor, fit_method
+from ._estimator.alphas import grid_size
+from ._estimator.base import LinearRegressor, PenaltyKind, fit_method
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import one_column, read_all_rows, require_y
-from ._estimator.parameters import SHARE, SHARES
-from ._estimator.search import AlphaSearch, Search, grid_size
+from ._estimator.objective import Objective, penalty_weights_of, signs_of
+from ._estimator.parameters import SHARE, SHARES, rules_for
+from ._estimator.search import AlphaSearch, Found
+from ._model.losses import SquaredLoss
 from ._solvers.settings import Settings
 
 
@@ -31,6 +36,7 @@ class ManualElasticNetCV(LinearRegressor, AlphaSearch):
     {copy_X}
     {positive}
     {penalty_options}
+    {monotonic_cst}
     {alpha_rule}
     {lasso_scoring}
 
@@ -57,18 +63,10 @@ class ManualElasticNetCV(LinearRegressor, AlphaSearch):
     (3, 100, 5)
     """
 
-    _rules = {"l1_ratio": SHARE | SHARES}
-    _candidate: Any = ManualElasticNet
+    penalty = PenaltyKind()
+    _plain_class: Any = ManualElasticNet
     _default_score = "neg_mean_squared_error"
     _advice = "Raise max_iter, eps or tol."
-    _kept: Any = (
-        "alpha_",
-        "alphas_",
-        "mse_path_",
-        "mse_mean_",
-        "mse_std_error_",
-        "l1_ratio_",
-    )
 
     def __init__(
         self,
@@ -89,6 +87,7 @@ class ManualElasticNetCV(LinearRegressor, AlphaSearch):
         selection: str = "cyclic",
         penalty_weights: Any = None,
         standardize: bool = False,
+        monotonic_cst: Any = None,
         alpha_rule: str = "best",
         scoring: Any = None,
     ) -> None:
@@ -108,8 +107,11 @@ class ManualElasticNetCV(LinearRegressor, AlphaSearch):
         self.selection = selection
         self.penalty_weights = penalty_weights
         self.standardize = standardize
+        self.monotonic_cst = monotonic_cst
         self.alpha_rule = alpha_rule
         self.scoring = scoring
+
+    _rules = rules_for(__init__, l1_ratio=SHARE | SHARES)
 
     @shared_docs
     @fit_method
@@ -128,21 +130,48 @@ class ManualElasticNetCV(LinearRegressor, AlphaSearch):
         {self}
         """
         require_y(self, y)
-        y = one_column(y)
-        rows = read_all_rows(self, X, y, sample_weight)
-        search = Search(self, rows, (X, y, sample_weight), params)
-        with search.running(np.array(self.l1_ratio, dtype=np.float64, ndmin=1)):
-            found, result = search.choose(self.alphas, self.eps)
-            self._set({name: found[name] for name in self._kept})
-            self._set(solver_details(result))
-            for name in "score_mean_", "score_std_error_", "best_score_":
-                self.__dict__.pop(name, None)
-                if self.scoring is not None:
-                    setattr(self, name, found[name])
+        given = self._route(X, one_column(y), sample_weight, params)
+        rows = read_all_rows(self, X, given.y, given.sample_weight)
+        settings = Settings(self.tol, self.max_iter, n_strengths=grid_size(self.alphas))
+        with self._searching(
+            rows, given, settings, n_jobs=self.n_jobs, verbose=self.verbose or False
+        ) as search:
+            ratios = self._l1_ratios()
+            found = search.find(ratios, self.alphas, self.eps, self.alpha_rule)
+            self._keep(found)
+            self._set(solver_details(search.refit(found.alpha, found.l1_ratio)))
         return self
 
-    def _solver_settings(self) -> Settings:
-        return Settings(self.tol, self.max_iter, n_strengths=grid_size(self.alphas))
+    def _objective(self) -> Objective:
+        """Σ s r² / (2 Σ s) + alpha * penalty."""
+        return Objective(
+            loss=SquaredLoss(),
+            fit_intercept=self.fit_intercept,
+            alpha=getattr(self, "alpha_", 1.0),
+            l1_ratio=getattr(self, "l1_ratio_", np.max(self.l1_ratio)),
+            penalty_weights=penalty_weights_of(self),
+            standardize=self.standardize,
+            signs=signs_of(self, self.positive),
+            loss_weight=0.5,
+        )
+
+    def _l1_ratios(self) -> Array:
+        return np.array(self.l1_ratio, dtype=np.float64, ndmin=1)
+
+    def _keep(self, found: Found) -> None:
+        self.alpha_ = found.alpha
+        self.l1_ratio_ = found.l1_ratio
+        # As in scikit-learn, only several ratios get an axis of their own.
+        kept = slice(None) if len(found.alphas) > 1 else 0
+        self.alphas_ = found.alphas[kept if isinstance(self.alphas, Integral) else 0]
+        self.mse_path_ = found.fold_losses.squeeze()
+        self.mse_mean_, self.mse_std_error_ = found.loss.of(kept)
+        if self.scoring is None:
+            for name in "score_mean_", "score_std_error_", "best_score_":
+                self.__dict__.pop(name, None)  # of an earlier fit
+        else:
+            self.score_mean_, self.score_std_error_ = found.score.of(kept)
+            self.best_score_ = found.best_score
 
 
 @shared_docs
@@ -161,6 +190,7 @@ class ManualLassoCV(ManualElasticNetCV):
     {copy_X}
     {positive}
     {penalty_options}
+    {monotonic_cst}
     {alpha_rule}
     {lasso_scoring}
 
@@ -184,8 +214,7 @@ class ManualLassoCV(ManualElasticNetCV):
     0.187 6
     """
 
-    _candidate = ManualLasso
-    _kept = ManualElasticNetCV._kept[:-1]
+    _plain_class = ManualLasso
 
     def __init__(
         self,
@@ -205,6 +234,7 @@ class ManualLassoCV(ManualElasticNetCV):
         selection: str = "cyclic",
         penalty_weights: Any = None,
         standardize: bool = False,
+        monotonic_cst: Any = None,
         alpha_rule: str = "best",
         scoring: Any = None,
     ) -> None:
@@ -225,6 +255,13 @@ class ManualLassoCV(ManualElasticNetCV):
             selection=selection,
             penalty_weights=penalty_weights,
             standardize=standardize,
+            monotonic_cst=monotonic_cst,
             alpha_rule=alpha_rule,
             scoring=scoring,
         )
+
+    _rules = rules_for(__init__)
+
+    def _keep(self, found: Found) -> None:
+        super()._keep(found)
+        del self.l1_ratio_  # the lasso has none to choose

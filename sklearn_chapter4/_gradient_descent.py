@@ -2,18 +2,31 @@
 
 from typing import Any, Self
 
+import numpy as np
+
 from ._data.arrays import Array
-from ._data.design import Design
-from ._data.prepare import AnyRows
-from ._estimator.base import LinearRegressor, fit_method
-from ._estimator.counterparts import explains_other_spellings
+from ._data.chunked import AnyRows
+from ._data.threads import threads_for
+from ._estimator.base import LinearRegressor, PenaltyKind, fit_method
+from ._estimator.callbacks import Data
 from ._estimator.descent import DescentModel
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import one_column, read_rows, require_y
+from ._estimator.iterative import validation_problem
+from ._estimator.objective import Objective, penalty_weights_of
+from ._estimator.parameters import (
+    AUTO,
+    NON_NEGATIVE,
+    NONE,
+    explains_other_spellings,
+    rules_for,
+)
 from ._estimator.stored import AddedAttribute
-from ._model.losses import HuberLoss, Loss, SquaredLoss
+from ._estimator.warnings import warn
+from ._model.losses import HuberLoss, SquaredLoss
 from ._model.problem import Problem
 from ._solvers import huber
+from ._solvers.descent.solve import first_theta
 from ._solvers.dispatch import solve
 from ._solvers.early_stopping import EarlyStopping
 from ._solvers.settings import Settings
@@ -21,6 +34,12 @@ from ._solvers.settings import Settings
 _NEEDS_EPSILON = (
     "with loss='huber' needs a number as epsilon, because None takes the median of all "
     "residuals. Fit a sample of the rows in memory, and pass its epsilon_."
+)
+_COLLAPSED = (
+    "The Huber loss's epsilon collapsed to {:.2g}: it comes from the median residual, "
+    "and half of the rows or more can be fitted exactly, as when y has many ties or "
+    "there are few rows for each column. The fit is then one of least absolute "
+    "deviations, with no standard errors. Give epsilon a number, in the units of y."
 )
 
 
@@ -35,8 +54,7 @@ class _IfEpsilonIsKnown:
         self.method = method
 
     def __get__(self, model: Any, owner: type | None = None) -> Any:
-        state = {} if model is None else vars(model)
-        if state.get("loss") == "huber" and state["epsilon"] is None:
+        if getattr(model, "loss", None) == "huber" and model.epsilon is None:
             raise NeedsEpsilonError(f"partial_fit {_NEEDS_EPSILON}")
         return self.method.__get__(model, owner)
 
@@ -57,10 +75,10 @@ class GDRegressor(LinearRegressor, DescentModel):
     MSE, and a few wild targets no longer move the fit.
 
     A numeric ``learning_rate`` runs the textbook's steps. "auto" takes a faster way to
-    the same optimum: on all rows, conjugate gradients, or L-BFGS and Newton steps under
-    an L1 penalty or the Huber loss; in batches, variance-reduced steps (SVRG). With
-    early stopping, a decaying ``schedule`` or ``partial_fit``, it takes plain steps on
-    scaled features. ``solver_`` names the method that ran.
+    the same optimum: on all rows, conjugate gradients, or Newton-type steps under an
+    L1 penalty or the Huber loss; in batches, variance-reduced steps (SVRG). With early
+    stopping, a decaying ``schedule`` or ``partial_fit``, it takes plain steps on scaled
+    features. ``solver_`` names the method that ran.
 
     Parameters
     ----------
@@ -72,6 +90,7 @@ class GDRegressor(LinearRegressor, DescentModel):
     {fit_intercept}
     {penalty_options}
     {descent}
+    {verbose}
 
     Attributes
     ----------
@@ -94,6 +113,8 @@ class GDRegressor(LinearRegressor, DescentModel):
     """
 
     epsilon_: Any = AddedAttribute()
+    _epsilon_collapsed = False
+    penalty = PenaltyKind()
     set_params = explains_other_spellings(DescentModel.set_params)
 
     @explains_other_spellings
@@ -121,6 +142,7 @@ class GDRegressor(LinearRegressor, DescentModel):
         warm_start: bool = False,
         store_path: bool = False,
         random_state: Any = None,
+        verbose: int = 0,
     ) -> None:
         self.loss = loss
         self.epsilon = epsilon
@@ -143,6 +165,78 @@ class GDRegressor(LinearRegressor, DescentModel):
         self.warm_start = warm_start
         self.store_path = store_path
         self.random_state = random_state
+        self.verbose = verbose
+
+    _rules = rules_for(__init__, tol=NON_NEGATIVE | AUTO | NONE)
+
+    def _objective(self) -> Objective:
+        """MSE, or the mean Huber loss, + 2 alpha * penalty."""
+        epsilon = getattr(self, "epsilon_", None)
+        return Objective(
+            loss=SquaredLoss() if epsilon is None else HuberLoss(epsilon),
+            fit_intercept=self.fit_intercept,
+            alpha=self.alpha,
+            l1_ratio=self.l1_ratio,
+            penalty_weights=penalty_weights_of(self),
+            standardize=self.standardize,
+            alpha_factor=2.0,
+        )
+
+    @shared_docs
+    @fit_method
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        coef_init: Any = None,
+        intercept_init: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        {X}
+        {y}
+        {sample_weight}
+        {start_and_validation}
+
+        {self}
+        """
+        data = Data(X, y, sample_weight)
+        validation_data = Data(X_val, y_val, sample_weight_val)
+        continues = self.warm_start and hasattr(self, "t_")
+        rows = self._read(*data, reset=not continues)
+        held_out = self._validation_rows(validation_data)
+        start = self._start(1, continues, coef_init, intercept_init)
+        if not continues:
+            self._start_afresh()
+        rows, held_out = self._split(rows, held_out, by_class=False)
+        self.epsilon_ = self._epsilon_to_start_with(rows)
+        finds_epsilon = self.loss == "huber" and self.epsilon is None
+
+        objective, settings = self._objective(), self._descent_settings(rows)
+        with threads_for(rows):
+            problem = objective.problem(objective.design(rows, settings))
+            test = validation_problem(objective, held_out)
+            if finds_epsilon:
+                self.epsilon_ = self._find_epsilon(problem, settings, start, test)
+                problem = huber.with_epsilon(problem, self.epsilon_)
+                test = test and huber.with_epsilon(test, self.epsilon_)
+            self._keep_moments(problem.design.moments)
+            result = self._descend(
+                problem, settings, start, data, test, validation_data
+            )
+        self._epsilon_collapsed = finds_epsilon and huber.has_collapsed(
+            problem, result.theta
+        )
+        if self._epsilon_collapsed:
+            warn(_COLLAPSED.format(self.epsilon_), UserWarning)
+        return self
 
     @_IfEpsilonIsKnown
     @shared_docs
@@ -158,10 +252,14 @@ class GDRegressor(LinearRegressor, DescentModel):
 
         {self}
         """
-        goes_on = hasattr(self, "t_")
-        how = {"reset": not goes_on, "may_be_weightless": goes_on}
-        rows = self._read(X, y, sample_weight, **how)
-        return self._descend(rows, (X, y, sample_weight), goes_on)
+        data, continues = Data(X, y, sample_weight), hasattr(self, "t_")
+        rows = self._read(*data, reset=not continues, may_be_weightless=continues)
+        self.epsilon_, self._epsilon_collapsed = (
+            self._epsilon_to_start_with(rows),
+            False,
+        )
+        self._descend_on_chunk(rows, data, continues)
+        return self
 
     def _read(self, X: Any, y: Any, sample_weight: Any, **how: Any) -> AnyRows:
         require_y(self, y)
@@ -170,55 +268,38 @@ class GDRegressor(LinearRegressor, DescentModel):
     def _read_held_out(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
         return self._read(X, y, sample_weight, reset=False)
 
-    def _loss(self) -> Loss:
-        epsilon = vars(self).get("epsilon_")
-        return SquaredLoss() if epsilon is None else HuberLoss(epsilon)
-
-    def _settle_loss(self, rows: AnyRows) -> None:
+    def _epsilon_to_start_with(self, rows: AnyRows) -> float | None:
         if self.loss != "huber":
-            self.epsilon_ = None
-        elif self.epsilon is not None:
-            self.epsilon_ = float(self.epsilon)
-        elif rows.in_memory is None:
+            return None
+        if self.epsilon is not None:
+            return float(self.epsilon)
+        if not rows.can_index:
             raise NeedsEpsilonError(f"Dask input {_NEEDS_EPSILON}")
-        else:
-            self.epsilon_ = 1.0  # until `_tuned` has found it
+        return 1.0  # until `_find_epsilon` has run
 
-    def _problem(self, design: Design, *penalty: Any, **more: Any) -> Problem:
-        problem = super()._problem(design, *penalty, **more)
-        return huber.about_the_median(problem) if problem.loss.epsilon else problem
-
-    def _tuned(
-        self, problem: Problem, settings: Settings, start: Array, test: Design | None
-    ) -> Problem:
-        """Find ε by fits that nothing watches or records."""
-        how, theta = settings.descent, start
-        if self.loss != "huber" or self.epsilon is not None:
-            return problem
+    @np.errstate(over="ignore", invalid="ignore")
+    def _find_epsilon(
+        self, problem: Problem, settings: Settings, start: Any, held_out: Problem | None
+    ) -> float:
+        """Find ε from the residuals of fits that nothing watches or records."""
+        how = settings.descent
+        theta = start = first_theta(problem, how) if start is None else start
         is_exact = how.is_accelerated and not how.batch_size  # from any start
         trial = settings._replace(descent=how._replace(store_path=False))
 
         def refit(epsilon: float) -> Array:
             nonlocal theta
-            self.epsilon_, watchers = epsilon, []
-            if test is not None and self.early_stopping:
-                watchers = [
-                    EarlyStopping(self._problem(test, 0), self.n_iter_no_change)
-                ]
-            there = huber.with_epsilon(problem, epsilon)
-            theta = solve(there, trial, theta if is_exact else start, watchers).theta
-            return (
-                theta if not watchers or watchers[0].best is None else watchers[0].best
-            )
+            watchers = []
+            if held_out is not None and self.early_stopping:
+                there = huber.with_epsilon(held_out, epsilon)
+                watchers = [EarlyStopping(there, self.n_iter_no_change)]
+            here = huber.with_epsilon(problem, epsilon)
+            theta = solve(here, trial, theta if is_exact else start, watchers).theta
+            best = watchers[0].best if watchers else None
+            return theta if best is None else best
 
         is_noisy = how.batch_size or self.early_stopping
-        self.epsilon_ = huber.find_epsilon(
-            problem, start, refit, 0.005 if is_noisy else 1e-6
-        )
-        return huber.with_epsilon(problem, self.epsilon_)
-
-    def _effective_alpha(self) -> float:
-        return 2 * self.alpha
+        return huber.find_epsilon(problem, start, refit, 0.005 if is_noisy else 1e-6)
 
     def _shaped(self, theta: Array, y_ndim: int = 1) -> dict[str, Any]:
         return {"coef_": theta[..., 1:, 0].copy(), "intercept_": theta[..., 0, 0] + 0.0}

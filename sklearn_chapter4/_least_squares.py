@@ -8,11 +8,23 @@ import numpy as np
 from ._data.arrays import Array
 from ._data.design import Design
 from ._estimator.docs import shared_docs
-from ._estimator.least_squares import LeastSquaresModel
-from ._estimator.parameters import AUTO, NON_NEGATIVE
-from ._solvers.result import Result
+from ._estimator.least_squares import (
+    LeastSquaresModel,
+    share_of_objective,
+    tol_for_share,
+)
+from ._estimator.objective import Objective, signs_of
+from ._estimator.parameters import AUTO, NON_NEGATIVE, rules_for
+from ._model.losses import SquaredLoss
+from ._solvers.driver import Result
 from ._solvers.settings import Settings
-from ._tuning import MAX_KEPT_ENTRIES, SINGULAR_FEW_ENTRIES
+
+_AUTOMATIC_SHARE = 1e-12  # of the objective, which tol="auto" may leave
+
+# Singular values cost more than the rest of a fit, so their matrix is kept until they
+# are asked for, unless it is so small that they cost nothing or so large (8 MB) that
+# keeping it would.
+_FEW_ENTRIES, _MAX_KEPT_ENTRIES = 2**10, 2**20
 
 
 @shared_docs
@@ -28,13 +40,14 @@ class ManualLinearRegression(LeastSquaresModel):
     {fit_intercept}
     {copy_X}
     tol : float or "auto", default="auto"
-        For large sparse data and ``positive=True``: stop when the objective is within
+        For large sparse data and for signs: stop when the objective is within
         a share of its optimum: 1e-12 for "auto", and otherwise ``(tol / 30)**2``. It
         plays no part in deciding the rank.
     n_jobs : int, default=None
         Accepted for compatibility. Threads follow the BLAS limit, and the result is
         the same.
     {positive}
+    {monotonic_cst}
 
     Attributes
     ----------
@@ -54,7 +67,6 @@ class ManualLinearRegression(LeastSquaresModel):
     4.0 [3.]
     """
 
-    _rules = {"tol": NON_NEGATIVE | AUTO}
     _advice = "The columns are nearly dependent; ManualRidge with a small alpha helps."
 
     def __init__(
@@ -65,15 +77,32 @@ class ManualLinearRegression(LeastSquaresModel):
         tol: float | str = "auto",
         n_jobs: int | None = None,
         positive: bool = False,
+        monotonic_cst: Any = None,
     ) -> None:
         self.fit_intercept = fit_intercept
         self.copy_X = copy_X
         self.tol = tol
         self.n_jobs = n_jobs
         self.positive = positive
+        self.monotonic_cst = monotonic_cst
+
+    _rules = rules_for(__init__, tol=NON_NEGATIVE | AUTO)
+
+    def _objective(self) -> Objective:
+        """Σ s r², divided by 2 Σ s."""
+        return Objective(
+            loss=SquaredLoss(),
+            fit_intercept=self.fit_intercept,
+            signs=signs_of(self, self.positive),
+            loss_weight=0.5,
+        )
 
     def _solver_settings(self) -> Settings:
-        return Settings(self._objective_share(self.tol, 1e-12), 10_000)
+        return Settings(share_of_objective(self.tol, _AUTOMATIC_SHARE), 10_000)
+
+    @classmethod
+    def _parameters_of_format_1(cls, state: dict[str, Any]) -> dict[str, Any]:
+        return {"tol": tol_for_share(state["tol"], _AUTOMATIC_SHARE)}
 
     def _shaped(self, theta: Array, y_ndim: int = 1) -> dict[str, Any]:
         attributes = super()._shaped(theta, y_ndim)
@@ -89,7 +118,7 @@ class ManualLinearRegression(LeastSquaresModel):
         moments, rank = design.moments, len(result.factor)
         count = max(min(moments.n_rows, moments.n_features), rank)
         factor = result.factor, np.sqrt(moments.weight), count
-        if SINGULAR_FEW_ENTRIES < result.factor.size <= MAX_KEPT_ENTRIES:
+        if _FEW_ENTRIES < result.factor.size <= _MAX_KEPT_ENTRIES:
             return {"rank_": rank, "_factor": factor}
         return {"rank_": rank, "singular_": _singular_values(*factor)}
 
@@ -110,7 +139,7 @@ class ManualLinearRegression(LeastSquaresModel):
 def _singular_values(factor: Array, scale: float, count: int) -> Array:
     """Eigenvalues are several times cheaper, and as good if they are all alike."""
     values, rank = np.zeros(count), len(factor)
-    if factor.size > SINGULAR_FEW_ENTRIES:
+    if factor.size > _FEW_ENTRIES:
         squares = np.linalg.eigvalsh(factor @ factor.T)[::-1]
         if squares[-1] > 1e-4 * squares[0]:
             values[:rank] = scale * np.sqrt(squares)

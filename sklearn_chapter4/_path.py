@@ -7,27 +7,28 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 
 from ._data.arrays import require_room
-from ._data.prepare import make_design, threads_for
+from ._data.threads import threads_for
 from ._elastic_net import ManualElasticNet
+from ._estimator.alphas import alpha_grid, grid_size
 from ._estimator.docs import shared_docs
-from ._estimator.grid import alpha_grid
 from ._estimator.parameters import (
     RULES,
     InvalidParameterError,
     check_parameters,
     require,
 )
-from ._estimator.search import grid_size
 from ._estimator.warnings import warn_if_short
+from ._glm import GLMRegressor
 from ._ridge import ManualRidge
 from ._softmax import SoftmaxClassifier
 from ._solvers.dispatch import path
-from ._solvers.gram import takes_gram
+
+_Penalised = ManualRidge | ManualElasticNet | SoftmaxClassifier | GLMRegressor
 
 
 @shared_docs
 def regularization_path(
-    estimator: ManualRidge | ManualElasticNet | SoftmaxClassifier,
+    estimator: _Penalised,
     X: Any,
     y: Any,
     *,
@@ -38,8 +39,9 @@ def regularization_path(
 
     Parameters
     ----------
-    estimator : ManualRidge, ManualLasso, ManualElasticNet or SoftmaxClassifier
-        Gives every setting but alpha, which is 1 / C for the classifier. It is not
+    estimator : estimator
+        A ManualRidge, ManualLasso, ManualElasticNet, SoftmaxClassifier or GLMRegressor.
+        It gives every setting but alpha, which is 1 / C for the classifier, and is not
         changed.
     {X}
     {Y}
@@ -62,31 +64,31 @@ def regularization_path(
     array([[0. , 0. ],
            [1.6, 0. ]])
     """
-    if not isinstance(estimator, ManualRidge | ManualElasticNet | SoftmaxClassifier):
+    if not isinstance(estimator, _Penalised):
         raise InvalidParameterError(
-            "regularization_path takes a ManualRidge, ManualLasso, ManualElasticNet or "
-            f"SoftmaxClassifier, not {type(estimator).__name__}. In place of a search, "
-            "pass the plain model; in place of a pipeline, its last step and the "
-            "transformed X."
+            "regularization_path takes a ManualRidge, ManualLasso, ManualElasticNet, "
+            f"SoftmaxClassifier or GLMRegressor, not {type(estimator).__name__}. In "
+            "place of a search, pass the plain model; in place of a pipeline, its last "
+            "step and the transformed X."
         )
     model = clone(estimator)
     check_parameters(model)
     require(RULES["alphas"], "alphas", alphas, "regularization_path")
     settings = model._path_settings()._replace(n_strengths=grid_size(alphas))
-    rows, ratio = model._read(X, y, sample_weight), vars(model).get("l1_ratio", 0.0)
-    has_kinks = ratio > 0 or vars(model).get("positive", False)
+    rows = model._read(X, y, sample_weight)
+    objective = model._objective().at(1.0)
     with threads_for(rows):
-        gram = takes_gram(rows, model._loss(), has_kinks, settings)
-        problem = model._problem(
-            make_design(rows, model.fit_intercept, gram=gram), ratio
-        )
-        size, (n_terms, n_outputs) = settings.n_strengths, problem.shape
+        problem = objective.problem(objective.design(rows, settings))
+        size = settings.n_strengths
+        n_terms, n_outputs = problem.shape
         require_room((size, n_terms, n_outputs), "The path", "Ask for fewer alphas.")
         grid = alpha_grid(problem, settings, alphas)
         coefs = np.empty((size, n_outputs, n_terms - 1))
-        intercepts, results, done = np.empty((size, n_outputs)), [], 0
+        intercepts = np.empty((size, n_outputs))
+        results = []
+        here = slice(0, 0)
         for result in path(problem, grid * problem.strength, settings):
-            here, done = slice(done, done + len(result.theta)), done + len(result.theta)
+            here = slice(here.stop, here.stop + len(result.theta))
             intercepts[here] = result.theta[:, 0]
             coefs[here] = result.theta[:, 1:].swapaxes(1, 2)
             results.append(result.without_arrays())

@@ -6,7 +6,12 @@ import numpy as np
 
 from ._data.design import Design
 from ._estimator.docs import shared_docs
-from ._estimator.least_squares import LeastSquaresModel
+from ._estimator.least_squares import (
+    LeastSquaresModel,
+    share_of_objective,
+    tol_for_share,
+)
+from ._estimator.objective import Objective, penalty_weights_of, signs_of
 from ._estimator.parameters import (
     AUTO,
     COUNT,
@@ -14,10 +19,13 @@ from ._estimator.parameters import (
     NON_NEGATIVES,
     NONE,
     one_of,
+    rules_for,
 )
-from ._solvers.result import Result
+from ._model.losses import SquaredLoss
+from ._solvers.driver import Result
 from ._solvers.settings import Settings
 
+_AUTOMATIC_SHARE = 1e-14  # of the objective, which tol="auto" may leave
 _METHODS = {
     "auto": "auto",
     "cholesky": "cholesky",
@@ -58,6 +66,7 @@ class ManualRidge(LeastSquaresModel):
     random_state : int or RandomState, default=None
         Accepted for compatibility. Nothing is random, so the result is the same.
     {penalty_options}
+    {monotonic_cst}
 
     Attributes
     ----------
@@ -65,7 +74,7 @@ class ManualRidge(LeastSquaresModel):
     n_iter_ : ndarray of shape (n_targets,)
         Iterations for each target; 1 for a direct solver.
     solver_ : {"cholesky", "svd", "sparse_cg", "cd"}
-        The method used; "cd" is coordinate descent, for ``positive=True``.
+        The method used; "cd" is coordinate descent, for coefficients with signs.
     {features_in}
 
     Examples
@@ -75,13 +84,6 @@ class ManualRidge(LeastSquaresModel):
     array([1.5])
     """
 
-    _rules = {
-        "alpha": NON_NEGATIVE | NON_NEGATIVES,
-        "max_iter": COUNT | NONE,
-        "solver": one_of(*_METHODS),
-        "tol": NON_NEGATIVE | AUTO,
-    }
-    _penalises_sum = True
     _advice = "Raise max_iter or alpha, or use solver='cholesky'."
 
     def __init__(
@@ -97,6 +99,7 @@ class ManualRidge(LeastSquaresModel):
         random_state: Any = None,
         penalty_weights: Any = None,
         standardize: bool = False,
+        monotonic_cst: Any = None,
     ) -> None:
         self.alpha = alpha
         self.fit_intercept = fit_intercept
@@ -108,10 +111,36 @@ class ManualRidge(LeastSquaresModel):
         self.random_state = random_state
         self.penalty_weights = penalty_weights
         self.standardize = standardize
+        self.monotonic_cst = monotonic_cst
+
+    _rules = rules_for(
+        __init__,
+        alpha=NON_NEGATIVE | NON_NEGATIVES,
+        max_iter=COUNT | NONE,
+        solver=one_of(*_METHODS),
+        tol=NON_NEGATIVE | AUTO,
+    )
+
+    def _objective(self) -> Objective:
+        """Σ s r² + alpha |w|², divided by 2 Σ s."""
+        return Objective(
+            loss=SquaredLoss(),
+            fit_intercept=self.fit_intercept,
+            alpha=np.asarray(self.alpha, dtype=np.float64),
+            penalty_weights=penalty_weights_of(self),
+            standardize=self.standardize,
+            signs=signs_of(self, self.positive),
+            loss_weight=0.5,
+            penalises_sum=True,
+        )
 
     def _solver_settings(self) -> Settings:
-        share = self._objective_share(self.tol, 1e-14)
+        share = share_of_objective(self.tol, _AUTOMATIC_SHARE)
         return Settings(share, self.max_iter or 10_000, _METHODS[self.solver])
+
+    @classmethod
+    def _parameters_of_format_1(cls, state: dict[str, Any]) -> dict[str, Any]:
+        return {"tol": tol_for_share(state["tol"], _AUTOMATIC_SHARE)}
 
     def _details(self, result: Result, design: Design) -> dict[str, Any]:
         counts = [part.n_iter for part in result.targets] or [1] * design.n_targets

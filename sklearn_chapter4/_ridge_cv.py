@@ -6,21 +6,18 @@ import numpy as np
 from sklearn.base import MultiOutputMixin
 
 from ._data.arrays import Array, require_room
+from ._data.chunked import AnyRows
 from ._data.design import Design
+from ._estimator.alphas import BEYOND, Curve, alpha_grid, choose, warn_if_cut_short
 from ._estimator.base import LinearRegressor, fit_method
-from ._estimator.choice import (
-    BEYOND,
-    Curve,
-    best_index,
-    beyond_edge,
-    one_standard_error,
-    warn_if_cut_short,
-)
-from ._estimator.dask import counted, refuse
+from ._estimator.dask import refuse
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import read_all_rows
-from ._estimator.parameters import NON_NEGATIVES, NONE, POSITIVE
+from ._estimator.inputs import n_dimensions, read_all_rows
+from ._estimator.objective import Objective, penalty_weights_of
+from ._estimator.parameters import NON_NEGATIVES, NONE, POSITIVE, rules_for
+from ._estimator.scoring import Given
 from ._estimator.search import AlphaSearch, Search
+from ._model.losses import SquaredLoss
 from ._ridge import ManualRidge
 from ._solvers.direct.leave_one_out import leave_one_out
 from ._solvers.direct.solve import spectrum_of
@@ -79,10 +76,8 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
     0.01
     """
 
-    _rules = {"alphas": POSITIVE | NON_NEGATIVES | NONE}
-    _candidate = ManualRidge
+    _plain_class = ManualRidge
     _default_score = "r2"
-    _penalises_sum = True
     _advice = "Leave the smallest alphas out of the grid."
 
     def __init__(
@@ -112,6 +107,8 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
         self.standardize = standardize
         self.alpha_rule = alpha_rule
 
+    _rules = rules_for(__init__, alphas=POSITIVE | NON_NEGATIVES | NONE)
+
     @shared_docs
     @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
@@ -127,27 +124,41 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
 
         {self}
         """
-        rows = read_all_rows(self, X, y, sample_weight)
+        given = self._route(X, y, sample_weight, params)
+        rows = read_all_rows(self, X, y, given.sample_weight)
         self._check_settings()
-        self.__dict__.pop("cv_results_", None)
-        search = Search(self, rows, (X, y, sample_weight), params)
-        with search.running(np.zeros(1), by_folds=self.cv is not None):
-            self._require_room_for_alphas(search.whole)
+        self.__dict__.pop("cv_results_", None)  # of an earlier fit
+        by_folds = self.cv is not None
+        count = self.n_alphas if self.alphas is None else np.size(self.alphas)
+        # It iterates only for K folds of large sparse data.
+        settings = Settings(1e-12, 10_000, "auto" if by_folds else "svd", count)
+        with self._searching(
+            rows, given, settings, by_folds=by_folds, per_target=self.alpha_per_target
+        ) as search:
+            _require_room_for_alphas(search.whole, count)
             if self.alphas is None:
-                tried = alphas = search.grid(0, self.n_alphas)
+                tried = alpha_grid(search.problem(), settings, count)
             else:  # two more alphas cost next to nothing, and show if the grid is short
-                alphas = np.array(self.alphas, dtype=np.float64, ndmin=1)
-                tried = np.append(
-                    alphas, [alphas.min() / BEYOND, alphas.max() * BEYOND]
-                )
-            rate = self._by_rows if self.cv is None else self._by_folds
-            self._choose(search, alphas, *rate(search, tried, alphas.size))
+                own = np.array(self.alphas, dtype=np.float64, ndmin=1)
+                tried = np.append(own, [own.min() / BEYOND, own.max() * BEYOND])
+            if by_folds:
+                mse, scores = self._by_folds(search, tried, count)
+            else:
+                mse, scores = self._by_rows(search, rows, given, tried, count)
+            self._choose(search, tried, mse, scores)
         return self
 
-    def _solver_settings(self) -> Settings:
-        """It iterates only for K folds of large sparse data."""
-        count = self.n_alphas if self.alphas is None else np.size(self.alphas)
-        return Settings(1e-12, 10_000, "svd" if self.cv is None else "auto", count)
+    def _objective(self) -> Objective:
+        """Σ s r² + alpha |w|², divided by 2 Σ s."""
+        return Objective(
+            loss=SquaredLoss(),
+            fit_intercept=self.fit_intercept,
+            alpha=getattr(self, "alpha_", 1.0),
+            penalty_weights=penalty_weights_of(self),
+            standardize=self.standardize,
+            loss_weight=0.5,
+            penalises_sum=True,
+        )
 
     def _check_settings(self) -> None:
         if self.cv is not None and self.store_cv_results:
@@ -161,92 +172,109 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
                 "0, or pass cv=5."
             )
 
-    def _require_room_for_alphas(self, design: Design) -> None:
-        """Each alpha has a value for every direction, target, and row of a tile."""
-        moments = design.moments
-        shorter_side = min(moments.n_rows, moments.n_features)
-        require_room(
-            (
-                self._solver_settings().n_strengths,
-                max(shorter_side, 3 * design.n_targets, 256),
-            ),
-            "The errors for all alphas",
-            "Try fewer alphas.",
-        )
-
-    def _choose(self, search: Search, alphas: Array, mse: Curve, scores: Array) -> None:
+    def _choose(self, search: Search, tried: Array, mse: Curve, scores: Array) -> None:
         """The curves have a row for all targets together, or one for each."""
-        beyond, mse = mse.mean[:, alphas.size :], mse.of(np.s_[:, : alphas.size])
-        chosen = best_index(scores, mse.mean)
-        for k, i in enumerate(chosen if beyond.size else []):
-            if further := beyond_edge(alphas, i):
-                errors = mse.mean[k, i], beyond[k, int(further > alphas[i])]
-                floor = 1e-14 * search.whole.null_errors.min()
-                if warn_if_cut_short((alphas[i], further), errors, floor):
+        count = scores.shape[1]
+        alphas = tried[:count]
+        own = mse.of(np.s_[:, :count])
+        # The scores get no standard error, so "1se" goes by the squared error.
+        curves = [(alphas, own.of(k), Curve(row)) for k, row in enumerate(scores)]
+        if self.alphas is not None:
+            negligible = 1e-14 * search.whole.null_errors.min()
+            for curve, errors in zip(curves, mse.mean, strict=True):
+                beyond = dict(zip(tried[count:], errors[count:], strict=True))
+                if warn_if_cut_short(*curve, beyond.__getitem__, negligible):
                     break
-        if self.alpha_rule == "1se":
-            rows = zip(*mse, strict=True)
-            chosen = np.array([one_standard_error(alphas, *row) for row in rows])
-        search.refit(0, alphas[chosen])
+        chosen = np.array([choose(*curve, self.alpha_rule) for curve in curves])
+        search.refit(alphas[chosen])
         kept = 0 if chosen.size == 1 else slice(None)
-        self.alphas_, self.alpha_ = alphas, alphas[chosen][kept]
+        self.alphas_ = alphas
+        self.alpha_ = alphas[chosen][kept]
         self.best_score_ = scores[np.arange(chosen.size), chosen][kept]
-        self.mse_mean_, self.mse_std_error_ = mse.of(kept)
+        self.mse_mean_, self.mse_std_error_ = own.of(kept)
 
     def _by_folds(
         self, search: Search, tried: Array, count: int
     ) -> tuple[Curve, Array]:
-        rated = search.rate(search.ratios, tried[None], search.progress)
-        errors, scores = (
-            part[0] if self.alpha_per_target else part.mean(axis=1) for part in rated
-        )
-        return Curve.over_folds(errors), scores[:, :count].mean(axis=-1)
+        """Return the errors of all alphas, and the scores of the first `count`."""
+        errors, scores = search.rate(tried)
+        if not self.alpha_per_target:
+            errors = errors.mean(axis=0, keepdims=True)
+            scores = scores.mean(axis=0, keepdims=True)
+        score = search.scoring.over_folds(scores[:, :count])
+        return Curve.over_folds(errors), score.mean
 
-    def _by_rows(self, search: Search, tried: Array, count: int) -> tuple[Curve, Array]:
-        design, scoring, rows = search.whole, search.scoring, search.rows.in_memory
-        moments, n_targets = design.moments, design.n_targets
-        if moments.n_rows < 2:
+    def _by_rows(
+        self, search: Search, rows: AnyRows, given: Given, tried: Array, count: int
+    ) -> tuple[Curve, Array]:
+        """Return the same by leaving out one row at a time."""
+        design, scoring = search.whole, search.scoring
+        weight, n_targets = design.moments.weight, design.n_targets
+        keep_rows = self.store_cv_results or not scoring.follows_from_losses
+        self._check_leave_one_out(design, rows, keep_rows, tried.size)
+        step = search.progress.begin("leave-one-out")
+        spectrum = spectrum_of(search.problem())
+        result = leave_one_out(design, spectrum, tried / weight, keep_rows)
+        search.progress.end(step)
+        columns = slice(n_targets) if self.alpha_per_target else slice(-1, None)
+        mse = Curve(result.mean.T[columns], result.std_error.T[columns])
+        if result.residuals is not None:
+            per_row = self._per_row(rows, result.residuals[:, :count])
+            if self.store_cv_results:
+                is_flat = n_dimensions(given.y) == 1
+                self.cv_results_ = per_row[:, 0] if is_flat else per_row
+        if self.scoring is None:
+            # RidgeCV divides the weighted sum by the number of rows, not by the weight.
+            n_rows = design.moments.n_rows
+            if given.sample_weight is not None:  # rows of zero weight count too
+                n_rows = rows.counted().n_rows
+            scores = -mse.mean[:, :count] * weight / n_rows
+        elif keep_rows:
+            scores = scoring.of_left_out(per_row)
+        else:
+            scores = scoring.of_losses(result.mean[:count, :n_targets], design).T
+            scores = scores if self.alpha_per_target else scores.mean(0, keepdims=True)
+        scoring.note_missing(scores)
+        return mse, scores
+
+    def _check_leave_one_out(
+        self, design: Design, rows: AnyRows, keep_rows: bool, n_alphas: int
+    ) -> None:
+        if design.moments.n_rows < 2:
             raise ValueError(
                 "Leave-one-out needs two rows with weight, and got 1 sample. Use "
                 "ManualRidge with an alpha of your own."
             )
-        if keep_rows := self.store_cv_results or not scoring.follows_from_losses:
-            if rows is None:
-                setting = (
-                    "store_cv_results=True" if self.store_cv_results else "This scoring"
-                )
-                raise refuse(setting, "Use mse_mean_, or folds such as cv=5.")
-            require_room(
-                (moments.n_rows, n_targets, tried.size),
-                "The leave-one-out result of every row",
-                "Try fewer alphas, or do without store_cv_results and scoring.",
+        if not keep_rows:
+            return
+        if not rows.can_index:
+            setting = (
+                "store_cv_results=True" if self.store_cv_results else "This scoring"
             )
-        step = search.progress.begin("leave-one-out")
-        spectrum, strengths = spectrum_of(search.problems[0]), tried / moments.weight
-        result = leave_one_out(design, spectrum, strengths, keep_rows)
-        search.progress.end(step)
-        columns = slice(n_targets) if self.alpha_per_target else slice(-1, None)
-        mse = Curve(result.mean.T[columns], result.std_error.T[columns])
+            raise refuse(setting, "Use mse_mean_, or folds such as cv=5.")
+        require_room(
+            (design.moments.n_rows, design.n_targets, n_alphas),
+            "The leave-one-out result of every row",
+            "Try fewer alphas, or do without store_cv_results and scoring.",
+        )
+
+    def _per_row(self, rows: Any, residuals: Array) -> Array:
+        """Return `cv_results_`, from the residuals of the rows that have weight."""
+        weights = rows.row_weights
+        of_all = np.zeros((rows.n_rows, rows.Y.shape[1], residuals.shape[1]))
+        of_all[weights > 0] = residuals.swapaxes(1, 2)
         if self.scoring is None:
-            # RidgeCV divides the weighted sum by the number of rows, not by the weight.
-            n_rows = (
-                moments.n_rows
-                if search.data[2] is None
-                else counted(search.rows).n_rows
-            )
-            scores = -mse.mean[:, :count] * moments.weight / n_rows
-        elif scoring.follows_from_losses:
-            scores = scoring.of_losses(result.mean[:count, :n_targets], design).T
-            scores = scores if self.alpha_per_target else scores.mean(0, keepdims=True)
-        if rows is not None and result.residuals is not None:
-            residuals = np.zeros((rows.n_rows, n_targets, count))
-            residuals[rows.row_weights > 0] = result.residuals[:, :count].swapaxes(1, 2)
-            if self.scoring is None:
-                per_row = rows.row_weights[:, None, None] * residuals**2
-            else:
-                per_row = rows.Y[:, :, None] - residuals
-                per_row[rows.row_weights == 0] = np.nan
-                scores = scoring.of_left_out(per_row)
-            if self.store_cv_results:
-                self.cv_results_ = per_row[:, 0] if scoring.y_ndim == 1 else per_row
-        return mse, scores
+            return weights[:, None, None] * of_all**2
+        predictions = rows.Y[:, :, None] - of_all
+        predictions[weights == 0] = np.nan
+        return predictions
+
+
+def _require_room_for_alphas(design: Design, count: int) -> None:
+    """Each alpha has a value for every direction, target, and row of a tile."""
+    shorter_side = min(design.moments.n_rows, design.n_features)
+    require_room(
+        (count, max(shorter_side, 3 * design.n_targets, 256)),
+        "The errors for all alphas",
+        "Try fewer alphas.",
+    )

@@ -6,16 +6,49 @@ from typing import Any, Self
 import numpy as np
 
 from ._data.arrays import Array
-from ._data.prepare import AnyRows
-from ._estimator.base import fit_method
-from ._estimator.classifier import LinearClassifier, require_two_classes
-from ._estimator.counterparts import OTHER_SOLVERS, explains_other_spellings
-from ._estimator.descent import TIGHT, DescentModel
+from ._data.chunked import AnyRows
+from ._data.threads import threads_for
+from ._estimator.base import PenaltyKind, fit_method
+from ._estimator.callbacks import Data, reporting
+from ._estimator.classifier import (
+    LinearClassifier,
+    class_factors,
+    count_labels,
+    encode_labels,
+    number_labels,
+    require_two_classes,
+)
+from ._estimator.descent import DescentModel
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import one_column, read_rows, require_y
-from ._estimator.labels import class_factors, count_labels, encode_labels, number_labels
-from ._estimator.parameters import NON_NEGATIVE, NONE, InvalidParameterError, one_of
+from ._estimator.iterative import TIGHT, validation_problem
+from ._estimator.objective import Objective, penalty_weights_of
+from ._estimator.parameters import (
+    AUTO,
+    NON_NEGATIVE,
+    NONE,
+    InvalidParameterError,
+    explains_other_spellings,
+    one_of,
+    rules_for,
+)
+from ._estimator.warnings import warn_if_short
+from ._model.losses import cross_entropy
+from ._model.problem import Problem
+from ._solvers.dispatch import solve
+from ._solvers.driver import Watcher
 from ._solvers.settings import Settings
+
+# LogisticRegression's names for algorithms that we lack. Each means "auto".
+_OTHER_SOLVERS = (
+    "liblinear",
+    "newton-cd",
+    "newton-cd-gram",
+    "newton-cg",
+    "newton-cholesky",
+    "sag",
+    "saga",
+)
 
 
 @shared_docs
@@ -39,21 +72,23 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
     l1_ratio : float, default=0.0
         The share of the penalty that is L1.
     solver : str, default="auto"
-        "gd" is descent as in :class:`GDRegressor`, which is L-BFGS for
-        ``learning_rate="auto"`` on all rows. "lbfgs" is preconditioned L-BFGS. "auto"
-        is descent if a numeric ``learning_rate``, ``batch_size``, ``early_stopping`` or
-        ``store_path`` is given, and otherwise the fastest: L-BFGS, or proximal Newton
-        for an L1 penalty. Only descent has a ``schedule``. ``LogisticRegression``'s
-        other names, such as "saga" and "liblinear", mean the fastest solver: the
-        result is the same, except that the intercept is never penalised.
+        "auto" is gradient descent if a numeric ``learning_rate``, ``batch_size``,
+        ``early_stopping`` or ``store_path`` is given, and otherwise Newton's method.
+        "lbfgs" is preconditioned L-BFGS. "gd" is descent as in :class:`GDRegressor`,
+        which is L-BFGS too for ``learning_rate="auto"`` on all rows. Under an L1
+        penalty or signs, Newton's method and L-BFGS both become proximal Newton. Only
+        descent has a ``schedule``. ``LogisticRegression``'s other names, such as
+        "saga" and "liblinear", mean Newton's method: the result is the same, except
+        that the intercept is never penalised.
     class_weight : dict or "balanced", default=None
         A factor on the sample weights of each class. "balanced" gives every class the
         same total.
     {fit_intercept}
     {penalty_options}
+    {monotonic_cst}
+        Only for two classes, where 1 favours the second, and not for descent.
     {descent}
-    verbose : bool or int, default=0
-        Print a line after each iteration.
+    {verbose}
     dual : bool, default=False
         Accepted for compatibility. The result is the same.
     intercept_scaling : float, default=1
@@ -81,11 +116,7 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
     array([[0.    , 0.0575, 0.9425]])
     """
 
-    _rules = {
-        **DescentModel._rules,
-        "alpha": NON_NEGATIVE | NONE,
-        "solver": one_of("auto", "lbfgs", "gd", *OTHER_SOLVERS),
-    }
+    penalty = PenaltyKind()
     _advice = "Raise max_iter or tol, or leave the smallest alphas out."
     set_params = explains_other_spellings(DescentModel.set_params)
     _class_totals: Array  # of the sample weights, over a stream's chunks so far
@@ -102,6 +133,7 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
         fit_intercept: bool = True,
         penalty_weights: Any = None,
         standardize: bool = False,
+        monotonic_cst: Any = None,
         learning_rate: float | str = "auto",
         batch_size: int | None = None,
         sampling: str = "shuffle",
@@ -128,6 +160,7 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
         self.fit_intercept = fit_intercept
         self.penalty_weights = penalty_weights
         self.standardize = standardize
+        self.monotonic_cst = monotonic_cst
         self.learning_rate = learning_rate
         self.batch_size = batch_size
         self.sampling = sampling
@@ -145,6 +178,97 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
         self.verbose = verbose
         self.dual = dual
         self.intercept_scaling = intercept_scaling
+
+    _rules = rules_for(
+        __init__,
+        alpha=NON_NEGATIVE | NONE,
+        solver=one_of("auto", "lbfgs", "gd", *_OTHER_SOLVERS),
+        tol=NON_NEGATIVE | AUTO | NONE,
+    )
+
+    def _objective(self) -> Objective:
+        """(Σ s cross-entropy + alpha * penalty) / Σ s."""
+        return Objective(
+            loss=cross_entropy(self.classes_.size),
+            fit_intercept=self.fit_intercept,
+            alpha=self._alpha_or_inverse_of_C(),
+            l1_ratio=self.l1_ratio,
+            penalty_weights=penalty_weights_of(self),
+            standardize=self.standardize,
+            signs=self._signs(),
+            penalises_sum=True,
+        )
+
+    @shared_docs
+    @fit_method
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        coef_init: Any = None,
+        intercept_init: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        {X}
+        {y}
+        {sample_weight}
+        {start_and_validation}
+
+        {self}
+        """
+        data = Data(X, y, sample_weight)
+        validation_data = Data(X_val, y_val, sample_weight_val)
+        continues = self.warm_start and hasattr(self, "t_") and self._has_classes_of(y)
+        rows = self._read(*data, reset=not continues)
+        held_out = self._validation_rows(validation_data)
+        objective, method = self._objective(), self._method()
+        n_outputs = objective.loss.n_outputs
+        start = self._start(n_outputs, continues, coef_init, intercept_init)
+        if not continues:
+            self._start_afresh()
+        if method == "gd":
+            rows, held_out = self._split(rows, held_out, by_class=True)
+            settings = self._descent_settings(rows)
+        else:
+            tol = TIGHT if self.tol == "auto" else self.tol
+            settings = Settings(tol, self.max_iter, method)
+
+        with threads_for(rows):
+            problem = objective.problem(objective.design(rows, settings))
+            test = validation_problem(objective, held_out)
+            self._keep_moments(problem.design.moments)
+            run = self._descend if method == "gd" else self._minimise
+            run(problem, settings, start, data, test, validation_data)
+        return self
+
+    def _minimise(
+        self,
+        problem: Problem,
+        settings: Settings,
+        start: Array | None,
+        data: Data,
+        held_out: Problem | None,
+        validation_data: Data,
+    ) -> None:
+        """Go to the optimum, store the model, and warn if it fell short."""
+        validation = self._follow(held_out, start)
+        watchers: list[Watcher] = [] if validation is None else [validation]
+        with reporting(
+            self, *data, settings.max_iter, validation_data, self.verbose
+        ) as progress:
+            watchers += progress.watchers(self._shaped)
+            result = solve(problem, settings, start, watchers)
+            self._record(result, validation)
+        advice = "Raise max_iter or tol, or strengthen the penalty."
+        warn_if_short(self, [result], advice)
 
     @shared_docs
     @fit_method
@@ -166,21 +290,24 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
 
         {self}
         """
-        goes_on = hasattr(self, "t_")
-        if classes is None and not goes_on:
+        continues = hasattr(self, "t_")
+        if classes is None and not continues:
             raise ValueError("classes must be passed on the first call to partial_fit.")
         classes = self.classes_ if classes is None else np.unique(classes)
-        if goes_on and not np.array_equal(classes, self.classes_):
+        if continues and not np.array_equal(classes, self.classes_):
             raise ValueError(
                 f"classes={classes.tolist()} is not the same as in the earlier fit, "
                 f"{self.classes_.tolist()}. Clone the estimator to start again."
             )
-        how: Any = {"reset": not goes_on, "may_be_weightless": goes_on}
-        rows = self._read(X, y, sample_weight, classes, **how)
-        return self._descend(rows, (X, y, sample_weight), goes_on)
+        data = Data(X, y, sample_weight)
+        rows = self._read(
+            *data, classes, reset=not continues, may_be_weightless=continues
+        )
+        self._method(is_stream=True)  # refuses what descent cannot do
+        self._descend_on_chunk(rows, data, continues)
+        return self
 
-    def _effective_alpha(self) -> float:
-        """Return the strength of the penalty on the summed loss: alpha, or 1 / C."""
+    def _alpha_or_inverse_of_C(self) -> float:
         if self.alpha is None:
             return 1 / float(self.C)
         if self.C != 1:
@@ -190,7 +317,7 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
             )
         return float(self.alpha)
 
-    def _descent_settings(self) -> list[str]:
+    def _asks_for_descent(self) -> list[str]:
         """Return the names of the parameters that ask for gradient descent."""
         asks = {
             "learning_rate": self.learning_rate != "auto",
@@ -200,20 +327,27 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
         }
         return [name for name, is_given in asks.items() if is_given]
 
-    def _method(self, is_stream: bool) -> str:
-        given = self._descent_settings()
+    def _method(self, is_stream: bool = False) -> str:
+        given = self._asks_for_descent()
         if given and self.solver not in ("auto", "gd"):
             raise ValueError(
                 f"{given[0]} is a setting of gradient descent, and "
                 f"solver={self.solver!r} would ignore it. Use solver='gd' or 'auto', "
                 "or leave it out."
             )
-        if given or is_stream:
+        if given or is_stream or self.solver == "gd":
+            if self._signs() is not None:
+                asked = "partial_fit" if is_stream else [*given, "solver='gd'"][0]
+                raise ValueError(
+                    f"Gradient descent, which {asked} asks for, does not keep the "
+                    "signs of monotonic_cst. Use fit with the default solver, or leave "
+                    "monotonic_cst out."
+                )
             return "gd"
-        return "auto" if self.solver in OTHER_SOLVERS else self.solver
+        return "auto" if self.solver in _OTHER_SOLVERS else self.solver
 
     def _path_settings(self) -> Settings:
-        if given := self._descent_settings():
+        if given := self._asks_for_descent():
             raise ValueError(
                 "A path holds the optimum at each alpha, so it would ignore "
                 f"{given[0]}, a setting of gradient descent. Leave it out."
@@ -222,7 +356,7 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
             TIGHT if self.tol in ("auto", None) else self.tol, self.max_iter
         )
 
-    def _can_continue(self, y: Any) -> bool:
+    def _has_classes_of(self, y: Any) -> bool:
         """A warm start on other classes has nothing to continue."""
         require_y(self, y)
         labels = count_labels(one_column(y), None, is_chunk=True)[0]

@@ -7,26 +7,41 @@ from typing import Any, Self
 import numpy as np
 
 from ._data.arrays import Array
-from ._data.design import Design
-from ._data.folds import Folds
-from ._data.prepare import AnyRows, make_design
-from ._estimator.base import fit_method
-from ._estimator.classifier import LinearClassifier, require_two_classes
-from ._estimator.counterparts import explains_other_spellings
+from ._data.chunked import AnyRows
+from ._data.design import Design, make_design
+from ._data.folds import Folds, Plan
+from ._estimator.base import PenaltyKind, fit_method
+from ._estimator.classifier import (
+    LinearClassifier,
+    class_factors,
+    count_labels,
+    encode_labels,
+    require_two_classes,
+)
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import one_column, read_all_rows, require_y
-from ._estimator.labels import class_factors, count_labels, encode_labels
-from ._estimator.parameters import SHARE, SHARES, InvalidParameterError
-from ._estimator.search import AlphaSearch, Search, grid_size
+from ._estimator.objective import Objective, penalty_weights_of
+from ._estimator.parameters import (
+    SHARE,
+    SHARES,
+    InvalidParameterError,
+    explains_other_spellings,
+    rules_for,
+)
+from ._estimator.search import SearchByScore
 from ._estimator.warnings import warn
+from ._model.losses import cross_entropy
 from ._softmax import SoftmaxClassifier
-from ._solvers.settings import Settings
 
 _N_ALPHAS = 30
+# On separable classes the held-out loss falls for ever as alpha does. This share of the
+# loss without features is as good as zero.
+_NEGLIGIBLE = 1e-3
+_STRATIFY = "Use stratified folds, and merge or drop any class with a single row."
 
 
 @shared_docs
-class SoftmaxClassifierCV(LinearClassifier, AlphaSearch):
+class SoftmaxClassifierCV(LinearClassifier, SearchByScore):
     """:class:`SoftmaxClassifier` with alpha and l1_ratio chosen by cross-validation.
 
     It chooses what ``GridSearchCV`` over :class:`SoftmaxClassifier` would choose, but
@@ -37,7 +52,8 @@ class SoftmaxClassifierCV(LinearClassifier, AlphaSearch):
     ----------
     alphas : int or array-like, default=30
         The strengths of the penalty to try, each ``1 / C``, or how many to generate
-        from the data. A grid of your own warns if it ends where the loss is still
+        from the data. A generated grid ends where smaller alphas no longer help. A grid
+        of your own is scored whole, and warns if it ends where the loss is still
         falling.
     {Cs}
     l1_ratio : float or list of float, default=0.0
@@ -46,7 +62,8 @@ class SoftmaxClassifierCV(LinearClassifier, AlphaSearch):
         The folds. None means 5 stratified folds, or fewer if no class has 5 rows.
     scoring : str or callable, default=None
         What the best alpha maximises. None is the negative log loss, which also
-        decides between equal scores.
+        decides between equal scores. Of two classes the second is the positive one,
+        unless the scorer has a ``pos_label``.
     alpha_rule : {"best", "1se"}, default="best"
         Keep the alpha with the best mean score, or the largest alpha whose mean score
         is within one standard error of the best.
@@ -55,6 +72,7 @@ class SoftmaxClassifierCV(LinearClassifier, AlphaSearch):
         scores. "balanced" gives every class of a training fold the same total.
     {fit_intercept}
     {penalty_options}
+    {monotonic_cst}
     tol : float, default=1e-10
         Stop each fit when the cost is estimated to be within this share of its
         optimum.
@@ -106,14 +124,10 @@ class SoftmaxClassifierCV(LinearClassifier, AlphaSearch):
     ((30,), 1.0)
     """
 
-    _rules = {"l1_ratio": SHARE | SHARES}
-    _candidate = SoftmaxClassifier
+    penalty = PenaltyKind()
+    _plain_class = SoftmaxClassifier
     _default_score = "neg_log_loss"
-    # On separable classes the held-out loss falls for ever as alpha does.
-    _negligible = 1e-3
-    _kept = "alpha_ l1_ratio_ alphas_ score_mean_ score_std_error_ best_score_".split()
-    set_params = explains_other_spellings(AlphaSearch.set_params)
-    alpha_: float
+    set_params = explains_other_spellings(SearchByScore.set_params)
 
     @explains_other_spellings
     def __init__(
@@ -129,6 +143,7 @@ class SoftmaxClassifierCV(LinearClassifier, AlphaSearch):
         fit_intercept: bool = True,
         penalty_weights: Any = None,
         standardize: bool = False,
+        monotonic_cst: Any = None,
         tol: float = 1e-10,
         max_iter: int = 1000,
         n_jobs: int | None = None,
@@ -144,10 +159,13 @@ class SoftmaxClassifierCV(LinearClassifier, AlphaSearch):
         self.fit_intercept = fit_intercept
         self.penalty_weights = penalty_weights
         self.standardize = standardize
+        self.monotonic_cst = monotonic_cst
         self.tol = tol
         self.max_iter = max_iter
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    _rules = rules_for(__init__, l1_ratio=SHARE | SHARES)
 
     @shared_docs
     @fit_method
@@ -166,20 +184,13 @@ class SoftmaxClassifierCV(LinearClassifier, AlphaSearch):
         {self}
         """
         require_y(self, y)
-        y = one_column(y)
-        self.classes_, totals = count_labels(y, sample_weight)
+        given = self._route(X, one_column(y), sample_weight, params)
+        self.classes_, totals = count_labels(given.y, given.sample_weight)
         encode = partial(encode_labels, self.classes_, None)
-        rows = read_all_rows(self, X, y, sample_weight, encode=encode)
-        require_two_classes(totals * self._factors(totals))
-        search = Search(self, rows, (X, y, sample_weight), params)
-        with search.running(np.array(self.l1_ratio, dtype=np.float64, ndmin=1)):
-            found, result = search.choose(
-                self._grid(), keep_ratio_axis=np.ndim(self.l1_ratio) > 0
-            )
-            self._set({name: found[name] for name in self._kept})
-            self.C_ = 1 / self.alpha_ if self.alpha_ else np.inf
-            self.solver_, self.n_iter_ = result.method, result.n_iter
-            self.loss_curve_ = np.array(result.costs)
+        rows = read_all_rows(self, X, given.y, given.sample_weight, encode=encode)
+        require_two_classes(totals * _factors(self.class_weight, self.classes_, totals))
+        self._search(rows, given, self._grid(), _NEGLIGIBLE)
+        self.C_ = 1 / self.alpha_ if self.alpha_ else np.inf
         return self
 
     def _grid(self) -> Any:
@@ -193,53 +204,86 @@ class SoftmaxClassifierCV(LinearClassifier, AlphaSearch):
             )
         return self.Cs if isinstance(self.Cs, Integral) else 1 / np.asarray(self.Cs)
 
-    def _solver_settings(self) -> Settings:
-        return Settings(self.tol, self.max_iter, n_strengths=grid_size(self._grid()))
-
-    def _factors(self, totals: Array) -> Array:
-        factors = class_factors(self.class_weight, self.classes_, totals)
-        return np.ones(totals.size) if factors is None else factors
-
-    def _totals(self, rows: AnyRows) -> Array:
-        """Return the weight of each class."""
-        add_up = self._loss().totals
-        return rows.over_chunks(
-            lambda part: add_up(part.Y[:, 0], part.row_weights), sum
+    def _objective(self) -> Objective:
+        """(Σ s cross-entropy + alpha * penalty) / Σ s."""
+        return Objective(
+            loss=cross_entropy(self.classes_.size),
+            fit_intercept=self.fit_intercept,
+            alpha=getattr(self, "alpha_", 1.0),
+            l1_ratio=getattr(self, "l1_ratio_", np.max(self.l1_ratio)),
+            penalty_weights=penalty_weights_of(self),
+            standardize=self.standardize,
+            signs=self._signs(),
+            penalises_sum=True,
         )
 
-    def _whole(self, folds: Folds) -> Design:
-        rows = folds.rows
-        if self.class_weight is not None:
-            rows = rows.reweighted(self._factors(self._totals(rows)))
-        rows = rows.without_zero_weights()
-        return make_design(rows, self.fit_intercept, gram=folds.gram)
+    def _plain_model(self, alpha: float, l1_ratio: float) -> Any:
+        model = super()._plain_model(alpha, l1_ratio)
+        if self.Cs is not None:
+            model.alpha = None
+            model.C = 1 / alpha if alpha else np.inf
+        model.classes_ = self.classes_
+        return model
 
-    def _fold(self, folds: Folds, k: int) -> tuple[Design, Design]:
-        """Class weights come from the training rows, and apply to them alone."""
-        train, test = folds.sides(k)
+    def _folds(self, rows: AnyRows, plan: Plan, gram: bool, needs_rows: bool) -> Folds:
+        how = self.fit_intercept, gram, needs_rows
+        return _ClassFolds(self.classes_, self.class_weight, rows, plan, *how)
+
+
+class _ClassFolds(Folds):
+    """Class weights come from a fold's training rows, and apply to them alone."""
+
+    def __init__(self, classes: Array, class_weight: Any, *folds: Any) -> None:
+        super().__init__(*folds)
+        self.classes = classes
+        self.class_weight = class_weight
+        self.warned: set[int] = set()  # a search may come back to a fold
+
+    @property
+    def whole(self) -> Design:
+        rows = self.rows
+        if self.class_weight is not None:
+            totals = self._totals(rows)
+            rows = rows.reweighted(_factors(self.class_weight, self.classes, totals))
+        rows = rows.without_zero_weights()
+        return make_design(rows, self.fit_intercept, gram=self.gram)
+
+    def designs(self, fold: int) -> tuple[Design, Design]:
+        train, test = self.sides(fold)
         totals = self._totals(train)
-        factors = self._factors(totals)
+        factors = _factors(self.class_weight, self.classes, totals)
         require_two_classes(totals * factors, "a training fold", _STRATIFY)
         if self.class_weight is not None:
             train = train.reweighted(factors)
         if not totals.all():
-            test = self._without_unseen(test, totals > 0)
-        return folds.designs_of(train, test)
+            test = self._without_unseen(fold, test, totals > 0)
+        return self.designs_of(train, test)
 
-    def _without_unseen(self, test: AnyRows, is_seen: Array) -> AnyRows:
+    def _totals(self, rows: AnyRows) -> Array:
+        """Return the weight of each class."""
+        add_up = cross_entropy(self.classes.size).totals
+        return rows.over_chunks(
+            lambda part: add_up(part.Y[:, 0], part.row_weights), sum
+        )
+
+    def _without_unseen(self, fold: int, test: AnyRows, is_seen: Array) -> AnyRows:
         """No alpha can predict a class that it was not shown: its loss is infinite."""
         is_tested = self._totals(test) > 0
-        if not (unseen := self.classes_[is_tested & ~is_seen].tolist()):
+        if not (unseen := self.classes[is_tested & ~is_seen].tolist()):
             return test
         problem = f"A training fold has no rows of the classes {unseen}"
         if not (is_tested & is_seen).any():
             raise ValueError(f"{problem}, and its test fold has no others. {_STRATIFY}")
-        warn(
-            f"{problem}, so their rows are left out of that fold's log loss. "
-            f"{_STRATIFY}",
-            UserWarning,
-        )
+        if fold not in self.warned:
+            self.warned.add(fold)
+            warn(
+                f"{problem}, so their rows are left out of that fold's log loss. "
+                f"{_STRATIFY}",
+                UserWarning,
+            )
         return test.reweighted(is_seen)
 
 
-_STRATIFY = "Use stratified folds, and merge or drop any class with a single row."
+def _factors(class_weight: Any, classes: Array, totals: Array) -> Array:
+    factors = class_factors(class_weight, classes, totals)
+    return np.ones(totals.size) if factors is None else factors

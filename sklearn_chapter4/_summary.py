@@ -1,7 +1,9 @@
 """Standard errors, tests and diagnostics for a fitted model."""
 
 import copy
+from fnmatch import fnmatchcase
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,26 +11,32 @@ from sklearn.base import is_classifier
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
-from ._data.arrays import Array, require_room
-from ._data.prepare import make_design, threads_for
+from ._data.arrays import Array, reciprocal, require_room
+from ._data.chunked import AnyRows
+from ._data.design import Design, make_design
 from ._data.rows import Rows
-from ._estimator import fitted
+from ._data.threads import threads_for
+from ._estimator import fitted, pipelines
 from ._estimator.base import LinearModel
-from ._estimator.dask import is_dask, map_rows
+from ._estimator.dask import is_dask, map_rows, refuse
 from ._estimator.inputs import as_matrix, check_columns
 from ._estimator.parameters import InvalidParameterError, number, one_of, require
-from ._estimator.pipelines import split_pipeline, supervised_steps, transform
+from ._estimator.search import AlphaSearch
 from ._estimator.warnings import warn
 from ._inference import notes
-from ._inference.analysis import Analysis, analyse
-from ._inference.influence import influence
-from ._inference.predictions import intervals
+from ._inference.analysis import STATISTICS, analyse
+from ._inference.per_row import influence, intervals
+from ._inference.sandwich import Clusters, Sampling
 from ._inference.table import Table, as_html, as_text, tabulate
-from ._inference.uncertainty import Uncertainty
+from ._inference.uncertainty import Uncertainty, contrast_test
+from ._model.losses import Loss
 from ._model.problem import Problem
 
-_COVARIANCE = one_of("classical", "robust")
+_COVARIANCE = one_of("classical", "robust", "cluster", "hac")
 _LEVEL = number(lambda level: 0 < level < 1, "a number between 0 and 1, such as 0.95")
+_LAG = number(
+    lambda lag: lag >= 0 and isinstance(lag, Integral), "a whole number, 0 or more"
+)
 _PER_TERM = "coef", "std_error", "statistic", "p_value", "lower", "upper", "vif"
 
 
@@ -39,6 +47,9 @@ def summarize(
     sample_weight: Any = None,
     *,
     covariance: str = "classical",
+    groups: Any = None,
+    max_lag: int | None = None,
+    sampling_weights: bool = False,
     level: float = 0.95,
 ) -> "Summary":
     """Say how far the coefficients of a fitted model can be trusted.
@@ -59,13 +70,34 @@ def summarize(
         The targets that were given to ``fit``.
     sample_weight : float or array-like of shape (n_samples,), default=None
         The weights that were given to ``fit``. For a regressor they are precisions: a
-        row of weight 2 has half the variance. For a classifier they are counts: it was
-        seen twice. So are class weights, except that robust errors allow for their
-        being no real rows. Zero leaves a row out.
-    covariance : {"classical", "robust"}, default="classical"
-        "classical" takes the model to be true, with equal noise in rows of equal
-        weight. "robust" needs only independent rows: it is HC3 for a regressor, and the
-        plain sandwich for a classifier. The Huber loss always gets "robust".
+        row of weight 2 has half the variance, as a rate has at twice the exposure. For
+        a classifier they are counts: it was seen twice. So are class weights, except
+        that robust errors allow for their being no real rows. Under the Huber loss the
+        errors take each row as one draw. Zero leaves a row out.
+    covariance : {"classical", "robust", "cluster", "hac"}, default="classical"
+        What the errors assume. Dask input can have the first two only.
+
+        - "classical": the model is true, the rows are independent, and their noise is
+          as the model says, such as equal at equal weight. The Huber loss and sampling
+          weights get "robust" in its place.
+        - "robust": only that the rows are independent. It is HC3 for a regressor, and
+          the plain sandwich for a classifier.
+        - "cluster": only that rows with different ``groups`` are independent. The
+          corrections are those of R's ``vcovCL``. For G clusters, t has G - 1 degrees
+          of freedom; with two ways, G is the smaller count.
+        - "hac": that the rows are in time order, and independent if they are more than
+          ``max_lag`` apart. It is Newey and West's estimate times n / (n - k), for n
+          rows and k coefficients.
+    groups : array-like of shape (n_samples,) or (n_samples, 2), default=None
+        For "cluster", the label of each row's cluster, such as its firm: text,
+        categories or numbers, in any order. Two columns, such as firm and year, allow
+        for dependence between rows that share either.
+    max_lag : int, default=None
+        For "hac", the longest lag. None is 4 (n / 100)^(2/9), rounded down.
+    sampling_weights : bool, default=False
+        Whether each row is one draw that stands for ``sample_weight`` rows, as in a
+        survey. No result then depends on the weights' scale, and there is no
+        likelihood.
     level : float, default=0.95
         The share of samples in which an interval should hold the truth.
 
@@ -82,59 +114,110 @@ def summarize(
     >>> summary.coef.round(2), summary.std_error.round(2)
     (array([0.8, 2.1]), array([0.62, 0.25]))
     """
-    require(_COVARIANCE, "covariance", covariance, "summarize")
-    require(_LEVEL, "level", level, "summarize")
-    steps, model = split_pipeline(estimator)
+    _check_options(covariance, groups, max_lag, sampling_weights, level)
+    steps, model = pipelines.split_pipeline(estimator)
     _require_an_answer(model)
-    X, features = transform(steps, X)
+    objective, theta = model._objective(), fitted.theta_of(model)
+    loss = objective.loss
+    if covariance == "classical" and (loss.epsilon or sampling_weights):
+        covariance = "robust"  # the cost is no likelihood
     factors = fitted.class_factors_of(model, y, sample_weight)
-    rows = fitted.read_again(model, X, y, sample_weight, factors)
-    features = features or [f"x{j}" for j in range(rows.n_features)]
+    transformed, features = pipelines.transform(steps, X)
+    all_rows = fitted.read_all_again(model, transformed, y, sample_weight, factors)
+    features = features or [f"x{j}" for j in range(all_rows.n_features)]
     features = getattr(model, "feature_names_in_", features)
     names = np.array(["intercept", *map(str, features)], dtype=object)
-    theta, loss = fitted.theta_of(model), model._loss()
-    has_weights = sample_weight is not None
-    if loss.epsilon:
-        covariance = "robust"  # the Huber loss is no likelihood
-    is_robust = covariance == "robust"
-    with threads_for(rows, sparse_is_iterative=False):
-        is_tall = rows.in_memory is None or rows.n_rows > rows.n_features
-        design = make_design(rows, model.fit_intercept, gram=is_tall)
-        problem = model._problem(design, 0.0, fitted.penalty_of(model)[1])
-        _require_no_active_bound(problem, theta, names)
-        analysis = analyse(problem, theta, level, is_robust, factors, has_weights)
+    sampling = Sampling(
+        covariance,
+        *_dependence(covariance, groups, max_lag, all_rows),
+        has_weights=sample_weight is not None,
+        rows_are_draws=bool(sampling_weights),
+        class_factors=factors,
+    )
+    has_errors = not getattr(model, "_epsilon_collapsed", False)
 
-    said = _warnings(model, problem, analysis, names)
+    with threads_for(all_rows, sparse_is_iterative=False):
+        design = _design_of(all_rows, model)
+        difference = fitted.difference_from_fit(model, design, names[1:])
+        is_cross_fitted = bool(difference) and any(
+            map(pipelines.is_cross_fitted, steps)
+        )
+        if is_cross_fitted:
+            transformed = pipelines.transform_as_in_fit(steps, X, y)
+            rows = fitted.read_again(model, transformed, y, sample_weight, factors)
+            design = _design_of(rows, model)
+            difference = fitted.difference_from_fit(model, design, names[1:])
+        problem = objective.problem(design)
+        _require_no_held_coefficient(problem, theta, names)
+        analysis = analyse(problem, theta, level, sampling, has_errors)
+
+    said = [] if has_errors else [notes.COLLAPSED]
+    if difference and is_cross_fitted:
+        said.append(notes.OTHER_FOLDS)
+    elif difference:
+        other_data = notes.OTHER_DATA.format(difference=difference)
+        said.append(other_data + (notes.MAYBE_A_STEP if steps else ""))
+    elif analysis.shortfall:
+        said.append(notes.not_optimal(*analysis.shortfall, fitted.stops_early(model)))
     for message in said:
         warn(message, UserWarning)
-    said += notes.notes_on(analysis, names, is_classifier(model))
-    if supervised := supervised_steps(steps):
+    said += notes.notes_on(analysis, names, loss, sampling, has_errors)
+    if supervised := pipelines.supervised_steps(steps):
         said.append(notes.SAW_TARGETS.format(steps=" and ".join(supervised)))
-    if "alpha_" in vars(model):
+    if isinstance(model, AlphaSearch):
         said.append(notes.SEARCHED)
-    if factors is not None and not is_robust:
+    if factors is not None and covariance == "classical":
         said.append(notes.CLASS_WEIGHTS)
+
     terms = slice(0 if model.fit_intercept else 1, None)
     scores = 0 if loss.n_outputs == 1 else slice(None)
-    numbers: dict[str, Any] = {
-        **{name: values[scores, terms] for name, values in analysis.terms.items()},
-        **{name: float(value) for name, value in analysis.statistics.items()},
-    }
+    overall = analysis.overall_test
     return Summary(
         names=names[terms],
-        **numbers,
-        classes=copy.copy(vars(model).get("classes_")),
+        **{name: values[scores, terms] for name, values in analysis.terms.items()},
+        **{name: float(value) for name, value in analysis.statistics.items()},
+        overall_test=Bunch(**overall._asdict()) if overall else None,
+        classes=model.classes_.copy() if loss.predicts_classes else None,
         n_rows=design.moments.n_rows,
         covariance=covariance,
+        n_clusters=sampling.n_clusters,
+        max_lag=sampling.max_lag,
+        sampling_weights=sampling.rows_are_draws,
         level=float(level),
         notes=said,
         _steps=copy.deepcopy(steps),
+        _is_cross_fitted=is_cross_fitted,
         _model=fitted.bare_copy(model),
         _class_factors=factors,
-        _has_weights=has_weights,
+        _has_weights=sampling.has_weights,
+        _has_constant=analysis.has_constant,
         _is_penalised=analysis.is_penalised,
         _uncertainty=analysis.uncertainty._asdict(),
     )
+
+
+def _check_options(
+    covariance: Any, groups: Any, max_lag: Any, sampling_weights: Any, level: Any
+) -> None:
+    require(_COVARIANCE, "covariance", covariance, "summarize")
+    require(_LEVEL, "level", level, "summarize")
+    if max_lag is not None:
+        require(_LAG, "max_lag", max_lag, "summarize")
+    if not isinstance(sampling_weights, bool | np.bool_):
+        raise InvalidParameterError(
+            "sampling_weights must be True or False. It says what the weights mean; "
+            "pass the weights themselves as sample_weight."
+        )
+    for name, value, kind in ("groups", groups, "cluster"), ("max_lag", max_lag, "hac"):
+        if value is not None and covariance != kind:
+            raise InvalidParameterError(
+                f"{name} is used only with covariance={kind!r}, but covariance is "
+                f"{covariance!r}. Pass covariance={kind!r}, or leave {name} out."
+            )
+    if covariance == "cluster" and groups is None:
+        raise InvalidParameterError(
+            "covariance='cluster' needs groups, the label of each row's cluster."
+        )
 
 
 def _require_an_answer(model: Any) -> None:
@@ -156,9 +239,9 @@ def _require_an_answer(model: Any) -> None:
             f"A summary is of one target, and this model has {n_outputs}. Fit and "
             "summarize a model for each column of y."
         )
-    l1_ratio, alpha = fitted.penalty_of(model)
-    weights = model._penalty_weights()
-    if l1_ratio * alpha > 0 and (weights is None or weights.any()):
+    objective = model._objective()
+    weights = objective.penalty_weights
+    if objective.has_l1 and (weights is None or weights.any()):
         raise ValueError(
             "A model with an L1 penalty has no honest standard errors: it picks its "
             "columns by looking at y, and the error of a coefficient set to zero would "
@@ -173,28 +256,52 @@ def _require_an_answer(model: Any) -> None:
     )
 
 
-def _require_no_active_bound(problem: Problem, theta: Array, names: Array) -> None:
-    is_held = (theta[1:, 0] == 0) & (problem.design.norms > 0)
-    if problem.unit_penalty.positive and is_held.any():
-        raise ValueError(
-            f"positive=True holds {notes.listed(names[1:][is_held])} at zero, and an "
-            "estimate at its bound has no honest standard error. Refit with "
-            "positive=False. Or choose the columns on one half of the rows, and fit "
-            "and summarize them on the other."
+def _dependence(
+    covariance: str, groups: Any, max_lag: int | None, all_rows: Any
+) -> tuple[list[Clusters], int | None]:
+    """Return the clusters and the longest lag, for the rows that have any weight."""
+    if covariance not in ("cluster", "hac"):
+        return [], None
+    if not all_rows.can_index:
+        raise refuse(
+            f"covariance={covariance!r}", "Pass X in memory, such as X.compute()."
         )
-
-
-def _warnings(model: Any, problem: Problem, found: Analysis, names: Array) -> list[str]:
-    """Return the reason, if there is one, why model and data do not belong together."""
-    if difference := fitted.difference_from_fit(model, problem.design, names[1:]):
-        return [notes.OTHER_DATA.format(difference=difference)]
-    if found.shortfall:
-        return [
-            notes.not_optimal(
-                *found.shortfall, vars(model).get("early_stopping", False)
+    is_kept = all_rows.row_weights > 0
+    if covariance == "hac":
+        n = int(is_kept.sum())
+        if max_lag is None:
+            return [], min(int(4 * (n / 100) ** (2 / 9) + 1e-9), n - 1)
+        if max_lag >= n:
+            raise ValueError(
+                f"max_lag is {max_lag}, but there are only {n} rows. Use a lag that is "
+                "far shorter than the series, or leave it out for the default."
             )
-        ]
-    return []
+        return [], int(max_lag)
+    columns = fitted.read_groups(groups, all_rows.n_rows)
+    ways = [Clusters.of(labels[is_kept]) for labels in columns]
+    if any(way.n_clusters < 2 for way in ways):
+        raise ValueError(
+            "groups puts all rows in a single cluster. The errors come from the "
+            "differences between clusters, so there must be at least two, and should "
+            "be dozens. For one series in time order, use covariance='hac'."
+        )
+    return ways, None
+
+
+def _design_of(rows: AnyRows, model: LinearModel) -> Design:
+    rows = rows.without_zero_weights()
+    return make_design(rows, model.fit_intercept, gram=rows.is_tall)
+
+
+def _require_no_held_coefficient(problem: Problem, theta: Array, names: Array) -> None:
+    has_sign = (problem.unit_penalty.signs != 0) & (problem.design.norms > 0)
+    if (is_held := has_sign & (theta[1:, 0] == 0)).any():
+        raise ValueError(
+            "The sign set by positive=True or monotonic_cst holds "
+            f"{notes.listed(names[1:][is_held])} at zero, and an estimate at its bound "
+            "has no honest standard error. Refit without the signs. Or choose the "
+            "columns on one half of the rows, and fit and summarize them on the other."
+        )
 
 
 class Summary:
@@ -213,11 +320,11 @@ class Summary:
     names : ndarray of shape (n_terms,)
         "intercept", if the model has one, and then the columns that reach the model.
     coef : ndarray
-        The estimates. NaN for dependent columns and for separable classes.
+        The estimates. NaN for dependent columns, and where none is finite.
     std_error : ndarray
         How much each would vary between samples, as a standard deviation.
     statistic : ndarray
-        ``coef / std_error``: Student's t for a regressor, and z for a classifier.
+        ``coef / std_error``: z for a classifier or Poisson counts, else Student's t.
     p_value : ndarray
         The chance of a statistic this far from zero if the coefficient were zero.
     lower : ndarray
@@ -226,7 +333,8 @@ class Summary:
         Its upper end. Under a penalty, these last four are NaN.
     vif : ndarray
         The variance inflation factor 1 / (1 - R²), for the R² of a column on the other
-        columns. It describes X, whatever the penalty.
+        columns. It describes X, whatever the penalty. It is NaN for the intercept, and
+        for columns that stand in for one. With neither, R² is taken around zero.
     df_model : float
         The number of independent coefficients, without intercepts. Under a penalty it
         is the effective number, which is smaller.
@@ -238,20 +346,41 @@ class Summary:
         The share of y's variance that is explained; without an intercept, or columns
         that add up to one, of its mean square. This and ``residual_std`` are for the
         squared loss only.
+    pseudo_r2 : float
+        McFadden's 1 - log L / log L₀, where L₀ is the likelihood of an intercept alone.
+        For classifiers and Poisson counts.
+    deviance : float
+        The weighted sum of the rows' deviances. This and the next two are for
+        :class:`GLMRegressor` and its search.
+    null_deviance : float
+        The deviance of an intercept alone or, if the model has none, of predicting 1.
+    dispersion : float
+        The φ in var(y) = φ μ^power / weight, for the mean μ. It is 1 for Poisson
+        counts, and otherwise Pearson's estimate.
     log_likelihood : float
-        The log of the data's probability under the model. The Huber loss has none.
+        The log of the data's probability under the model; for Poisson, that of the
+        counts ``sample_weight * y``. The Huber, gamma and Tweedie losses have none.
     aic : float
         ``2 * k - 2 * log_likelihood``, where k is ``df_model`` plus the intercepts.
     bic : float
         ``k * log(n) - 2 * log_likelihood``, for n rows or, in a classifier, counts.
     condition_number : float
         The largest singular value of the standardised columns over the smallest.
+    overall_test : Bunch or None
+        The :meth:`test` of all features together, against a model without any. None
+        if there can be no such test.
     classes : ndarray of shape (n_classes,) or None
         A classifier's labels.
     n_rows : int
         The number of rows with a weight above zero.
-    covariance : {"classical", "robust"}
+    covariance : {"classical", "robust", "cluster", "hac"}
         The kind of standard errors.
+    n_clusters : tuple of int
+        For "cluster", the number of clusters in each column of ``groups``.
+    max_lag : int or None
+        For "hac", the longest lag.
+    sampling_weights : bool
+        Whether the weights were taken as sampling weights.
     level : float
         The level of the intervals.
     notes : list of str
@@ -280,27 +409,182 @@ class Summary:
     df_residual: float
     residual_std: float
     r2: float
+    pseudo_r2: float
+    deviance: float
+    null_deviance: float
+    dispersion: float
     log_likelihood: float
     aic: float
     bic: float
     condition_number: float
+    overall_test: Bunch | None
     classes: Array | None
     n_rows: int
     covariance: str
+    n_clusters: tuple[int, ...]
+    max_lag: int | None
+    sampling_weights: bool
     level: float
     notes: list[str]
     _steps: list[Any]  # a pipeline's transformers
+    _is_cross_fitted: bool  # whether they gave the training rows values of their own
     _model: Any
     _class_factors: Array | None
     _has_weights: bool
+    _has_constant: bool
     _is_penalised: bool
     _uncertainty: dict[str, Any]  # as plain values, which later releases can load
 
     def __init__(self, **attributes: Any) -> None:
         self.__dict__.update(attributes)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "overall_test" not in state:  # it was stored by version 1.1
+            df = state["df_residual"] if state["classes"] is None else None
+            holds_constant = any("hold a constant" in note for note in state["notes"])
+            state = {
+                **dict.fromkeys(STATISTICS, np.nan),
+                **state,
+                "overall_test": None,
+                "n_clusters": (),
+                "max_lag": None,
+                "sampling_weights": False,
+                "_is_cross_fitted": False,
+                "_has_constant": state["_model"].fit_intercept or holds_constant,
+                "_uncertainty": {**state["_uncertainty"], "df": df, "floor": None},
+            }
+        self.__dict__.update(state)
+
+    @property
+    def coef_covariance(self) -> Array:
+        """The covariance matrix of the estimates, in the order of ``coef.ravel()``.
+
+        Its diagonal holds the squares of ``std_error``. A term without an error has
+        NaN in its row and its column.
+        """
+        n_scores, n_terms = np.atleast_2d(self.coef).shape
+        covariance = self._fit.term_covariance()
+        places = np.arange(len(covariance)).reshape(n_scores, -1)[:, -n_terms:].ravel()
+        covariance = covariance[np.ix_(places, places)]
+        is_missing = np.isnan(self.std_error).ravel()
+        covariance[is_missing] = covariance[:, is_missing] = np.nan
+        return covariance
+
+    def test(self, terms: Any, value: Any = 0) -> Bunch:
+        """Test several terms at once, or relations between them, by Wald's test.
+
+        Parameters
+        ----------
+        terms : str, list of str or array-like of shape (n_contrasts, n_terms)
+            Some of ``names``, or patterns such as ``"region_*"``, in which ``*`` stands
+            for any text and ``?`` for one character. Or a matrix R of contrasts with a
+            column for each of ``names``, to test that ``R @ coef`` is ``value``. With
+            three or more classes, these are tested in all classes together; for any
+            other test, give R a column for each entry of ``coef.ravel()``.
+        value : float or array-like, default=0
+            What the terms or contrasts are under the hypothesis: one number for all,
+            or one for each.
+
+        Returns
+        -------
+        :class:`~sklearn.utils.Bunch`
+            The ``statistic``, which is F where the table has t, and χ² where it has z.
+            ``df``, the number of terms or contrasts tested. ``df_denominator``, the
+            second number of degrees of freedom of F, or None for χ². And ``p_value``.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn_chapter4 import ManualLinearRegression, summarize
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> summary = summarize(ManualLinearRegression().fit(X, y), X, y)
+        >>> result = summary.test(["x0", "x9"])
+        >>> round(result.statistic, 2), result.df, round(result.p_value, 2)
+        (0.53, 2, 0.59)
+        """
+        self._require_tests("a test would reject the truth too often")
+        R = self._contrasts(terms)
+        try:
+            values = np.broadcast_to(np.ravel(value).astype(np.float64), len(R))
+        except (TypeError, ValueError):
+            values = np.array(np.nan)
+        if not np.isfinite(values).all():
+            raise ValueError(
+                f"value must be one finite number, or one for each of the {len(R)} "
+                f"terms or contrasts. Got {value!r}."
+            )
+        if not self._model.fit_intercept:
+            R = np.insert(R, 0, 0.0, axis=-1)
+        return Bunch(**contrast_test(self._fit, R, values)._asdict())
+
+    def _contrasts(self, terms: Any) -> Array:
+        """Return what is to be tested, with shape (contrasts, scores, terms)."""
+        n_scores, n_terms = np.atleast_2d(self.coef).shape
+        labels = [*getattr(terms, "columns", [])]
+        if any(isinstance(label, str) for label in labels) and labels != [*self.names]:
+            raise ValueError(
+                "The columns of a frame of contrasts must be the summary's names, in "
+                "their order. Pass terms.reindex(columns=summary.names, fill_value=0)."
+            )
+        given = np.array(list(terms) if isinstance(terms, set) else terms, dtype=object)
+        if given.size and all(isinstance(term, str) for term in given.flat):
+            places = [j for term in given.flat for j in self._places_of(term)]
+            given = np.array(list(dict.fromkeys(places)))[:, None] == np.arange(n_terms)
+        try:
+            R: Array = np.atleast_2d(given.astype(np.float64))
+        except (TypeError, ValueError):
+            R = np.empty((0, 0))
+        is_matrix = R.ndim == 2 and R.size and np.isfinite(R).all()
+        if not is_matrix or R.shape[1] not in (n_terms, self.coef.size):
+            raise ValueError(
+                "terms must be a name, a pattern, a list of those, or a matrix of "
+                f"finite numbers with a column for each of the {n_terms} terms: "
+                f"{notes.listed(self.names)}."
+            )
+        # Each column is scaled first, since the terms may be in any units.
+        scaled = R * reciprocal(np.abs(R).max(axis=0))
+        scaled *= reciprocal(np.abs(scaled).max(axis=1))[:, None]
+        if np.linalg.matrix_rank(scaled) < len(R):
+            raise ValueError(
+                "The contrasts are linearly dependent: a row is zero, or follows from "
+                "the others. Drop such rows."
+            )
+        if R.shape[1] < self.coef.size:
+            R = np.kron(np.eye(n_scores), R)
+        return R.reshape(-1, n_scores, n_terms)
+
+    def _places_of(self, term: str) -> Array:
+        matches = self.names == term
+        if not matches.any():
+            pattern = term.replace("[", "[[]")  # brackets in a name are only text
+            matches = np.array([fnmatchcase(name, pattern) for name in self.names])
+        if not matches.any():
+            raise ValueError(
+                f"No term is named {term!r}, or matches it as a pattern. The terms "
+                f"are {notes.listed(self.names)}."
+            )
+        return np.flatnonzero(matches)
+
+    def _require_tests(self, consequence: str) -> None:
+        if self._is_penalised:
+            raise ValueError(
+                f"A penalised model is biased by an unknown amount, so {consequence}. "
+                "Summarize a model without a penalty, or measure the errors on "
+                "held-out rows."
+            )
+        if getattr(self._model, "_epsilon_collapsed", False):
+            raise ValueError(notes.COLLAPSED)
+
+    @property
+    def _fit(self) -> Uncertainty:
+        return Uncertainty(**self._uncertainty)
+
+    @property
+    def _loss(self) -> Loss:
+        return self._model._objective().loss
+
     def predict_interval(self, X: Any, kind: str = "mean") -> Any:
-        """Return an interval around each prediction, at the summary's level.
+        """Return an interval around each prediction, by the summary's covariance.
 
         Parameters
         ----------
@@ -318,19 +602,13 @@ class Summary:
             prediction depends on terms that the data cannot determine. Lazy for Dask.
         """
         require(one_of("mean", "observation"), "kind", kind, "predict_interval")
-        if self._is_penalised:
+        self._require_tests("an interval would miss the truth too often")
+        if kind == "observation" and not self._loss.is_quadratic:
             raise ValueError(
-                "A penalised model is biased by an unknown amount, so an interval "
-                "around its prediction would miss the truth too often. Summarize a "
-                "model without a penalty, or measure the errors on held-out rows."
+                "kind='observation' needs normal noise, which only the squared loss "
+                "assumes. Use kind='mean'."
             )
-        loss = self._model._loss()
-        if kind == "observation" and not loss.is_quadratic:
-            raise ValueError(
-                "kind='observation' needs normal noise, which neither a classifier nor "
-                "the Huber loss assumes. Use kind='mean'."
-            )
-        X, _ = transform(self._steps, X)
+        X, _ = pipelines.transform(self._steps, X)
         matrix = X if is_dask(X) else as_matrix(X)
         check_columns(self._model, X, reset=False)
         noise = self.residual_std**2 if kind == "observation" else 0.0
@@ -340,8 +618,7 @@ class Summary:
     def _interval_ends(self, X: Any, noise: float) -> Array:
         X, names = as_matrix(X), getattr(self._model, "feature_names_in_", None)
         rows = Rows(X, np.empty((X.shape[0], 0)), names=names)
-        fit = Uncertainty(**self._uncertainty)
-        ends = intervals(rows, fit, noise, self.classes is not None)
+        ends = intervals(rows, self._fit, self._loss, noise)
         return ends[:, 0] if ends.shape[1] == 1 else ends
 
     def influence(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
@@ -350,7 +627,8 @@ class Summary:
         Parameters
         ----------
         X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
-            Training rows, all or some, as the estimator or pipeline takes them.
+            Training rows, as the estimator or pipeline takes them: all or some, but
+            all if the pipeline has a ``TargetEncoder``.
         y : array-like of shape (n_samples,)
             Their targets.
         sample_weight : float or array-like of shape (n_samples,), default=None
@@ -370,16 +648,31 @@ class Summary:
                 "This summary is of a weighted fit, and a row's influence depends on "
                 "its weight. Pass sample_weight."
             )
-        X, _ = transform(self._steps, X)
-        rows = fitted.read_again(
+        if not self._is_cross_fitted:
+            X, _ = pipelines.transform(self._steps, X)
+        elif len(y) >= self.n_rows:
+            X = pipelines.transform_as_in_fit(self._steps, X, y)
+        else:
+            raise ValueError(
+                "TargetEncoder encodes each training row by the targets of the others, "
+                "so pass all the training rows, in their order."
+            )
+        rows = fitted.read_all_again(
             self._model, X, y, sample_weight, self._class_factors, weights_in_Y=True
         )
-        fit = Uncertainty(**self._uncertainty)
-        leverage, distance = influence(rows, fit, self._model._loss())
+        leverage, distance = influence(rows, self._fit, self._loss)
         return Bunch(leverage=leverage, cooks_distance=distance)
 
-    def to_frame(self) -> Any:
+    def to_frame(self, exponentiate: bool = False) -> Any:
         """Return the table of terms. This alone needs pandas.
+
+        Parameters
+        ----------
+        exponentiate : bool, default=False
+            Whether to return the exponentials of ``coef``, ``lower`` and ``upper``. A
+            classifier's are odds ratios and a :class:`GLMRegressor`'s are rate ratios:
+            the factor on the odds or the mean for one more unit of the column.
+            ``std_error``, ``statistic`` and ``p_value`` stay those of the logarithm.
 
         Returns
         -------
@@ -387,6 +680,12 @@ class Summary:
             A column for each array from ``coef`` to ``vif``, indexed by term. With
             three or more classes, it is indexed by class and term.
         """
+        if exponentiate and self._loss.is_of_residual:
+            raise ValueError(
+                "exponentiate=True gives the odds ratios of a classifier and the rate "
+                "ratios of GLMRegressor. This model's coefficients are not logarithms. "
+                "If y was one, apply np.exp to coef, lower and upper."
+            )
         try:
             import pandas
         except ImportError as error:
@@ -399,6 +698,10 @@ class Summary:
             levels = [self.classes[1:], self.names]
             index = pandas.MultiIndex.from_product(levels, names=["class", "term"])
         columns = {name: getattr(self, name).ravel() for name in _PER_TERM}
+        if exponentiate:
+            with np.errstate(over="ignore"):
+                for name in "coef", "lower", "upper":
+                    columns[name] = np.exp(columns[name])
         return pandas.DataFrame(columns, index=index)
 
     def __repr__(self) -> str:
@@ -408,16 +711,4 @@ class Summary:
         return as_html(self._table())
 
     def _table(self) -> Table:
-        is_regressor = self.classes is None
-        kind = "classical"
-        if self.covariance == "robust":
-            kind = "robust (HC3 sandwich)" if is_regressor else "robust (sandwich)"
-        method = f"Standard errors are {kind}."
-        if self._has_weights and is_regressor:
-            method += " Weights are precisions: weight 2 means half the variance."
-        elif self._has_weights:
-            method += " Weights are counts: weight 2 means a row that was seen twice."
-        title = type(self._model).__name__
-        if epsilon := self._model._loss().epsilon:
-            title += f" with the Huber loss, epsilon = {epsilon:.4g}"
-        return tabulate(self, title, method)
+        return tabulate(self, type(self._model).__name__, self._loss)

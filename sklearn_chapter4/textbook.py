@@ -15,10 +15,12 @@ import numpy as np
 from numpy.random import Generator, RandomState
 
 from ._data.arrays import Array
+from ._data.target_column import TargetColumn
 
 __all__ = [
     "add_bias",
     "batch_descent",
+    "claims_data",
     "column",
     "descent_path",
     "early_stopping",
@@ -28,6 +30,7 @@ __all__ = [
     "minibatch_descent",
     "normal_equation",
     "one_hot",
+    "poisson_descent",
     "quadratic_data",
     "ridge",
     "sigmoid",
@@ -56,7 +59,8 @@ def linear_data() -> tuple[Array, Array]:
     """
     rng = RandomState(42)
     X = 2 * rng.rand(100, 1)
-    return X, 4 + 3 * X + rng.randn(100, 1)
+    y = 4 + 3 * X + rng.randn(100, 1)
+    return X, y.view(TargetColumn)
 
 
 def quadratic_data() -> tuple[Array, Array]:
@@ -76,7 +80,8 @@ def quadratic_data() -> tuple[Array, Array]:
     """
     rng = RandomState(42)
     X = 6 * rng.rand(100, 1) - 3
-    return X, 0.5 * X**2 + X + 2 + rng.randn(100, 1)
+    y = 0.5 * X**2 + X + 2 + rng.randn(100, 1)
+    return X, y.view(TargetColumn)
 
 
 def small_data() -> tuple[Array, Array]:
@@ -96,7 +101,37 @@ def small_data() -> tuple[Array, Array]:
     """
     rng = RandomState(42)
     X = 3 * rng.rand(20, 1)
-    return X, 1 + 0.5 * X + rng.randn(20, 1) / 1.5
+    y = 1 + 0.5 * X + rng.randn(20, 1) / 1.5
+    return X, y.view(TargetColumn)
+
+
+def claims_data() -> tuple[Array, Array, Array]:
+    """Return the claims of 1,000 made-up drivers, and how long each was insured.
+
+    A driver makes exp(-1 + 0.6 x₁ - 0.1 x₂) claims a year on average, and the number
+    of claims is drawn from a Poisson distribution. This data is not the book's.
+
+    Returns
+    -------
+    X : ndarray of shape (1000, 2)
+        x₁ is 1 for a driver who lives in a city, and otherwise 0. x₂ is the driver's
+        experience, between 0 and 20 years.
+    claims : ndarray of shape (1000,)
+        The number of claims.
+    years : ndarray of shape (1000,)
+        The time for which the driver was insured, between 0.5 and 8 years.
+
+    Examples
+    --------
+    >>> from sklearn_chapter4 import textbook
+    >>> X, claims, years = textbook.claims_data()
+    >>> claims[:8]
+    array([2, 0, 0, 1, 0, 1, 1, 0])
+    """
+    rng = RandomState(42)
+    X = np.c_[rng.rand(1000) < 0.4, 20 * rng.rand(1000)]
+    years = 0.5 + 7.5 * rng.rand(1000)
+    return X, rng.poisson(years * np.exp(-1 + X @ [0.6, -0.1])), years
 
 
 def add_bias(X: Array) -> Array:
@@ -222,8 +257,8 @@ def stochastic_descent(
 ) -> Array:
     """Step against the gradient on one random row at a time.
 
-    ``GDRegressor(batch_size=1, sampling="replacement")`` does the same, with random
-    draws of its own.
+    ``GDRegressor(batch_size=1, sampling="replacement", learning_rate=1.0,
+    schedule=schedule)`` does the same, with random draws of its own.
 
     Parameters
     ----------
@@ -277,7 +312,8 @@ def minibatch_descent(
 ) -> Array:
     """Step against the gradient on a few rows at a time.
 
-    ``GDRegressor(batch_size=batch_size)`` does the same, with shuffles of its own.
+    ``GDRegressor(batch_size=batch_size, learning_rate=1.0, schedule=schedule)`` does
+    the same, with shuffles of its own.
 
     Parameters
     ----------
@@ -613,6 +649,47 @@ def softmax_descent(
     theta = np.zeros((X_b.shape[1], Y.shape[1])) if theta is None else theta
     for _ in range(n_epochs):
         gradient = 1 / m * X_b.T @ (softmax(X_b @ theta) - Y)
+        theta = theta - eta * gradient
+    return theta
+
+
+def poisson_descent(
+    X: Array, y: Array, eta: float, n_epochs: int, exposure: Array | None = None
+) -> Array:
+    """Descend on the Poisson loss, to the optimum that ``GLMRegressor()`` finds.
+
+    Parameters
+    ----------
+    X : array-like of shape (m, n)
+        The features.
+    y : array-like of shape (m, 1) or (m,)
+        The counts. With ``exposure``, the counts divided by it.
+    eta : float
+        The learning rate.
+    n_epochs : int
+        The number of steps.
+    exposure : array-like of shape (m,), default=None
+        For how long each row was observed. None is the same time for all.
+
+    Returns
+    -------
+    theta : ndarray of shape (n + 1, 1)
+        The intercept, then the coefficients. ``np.exp(X_b @ theta)`` predicts.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_chapter4 import textbook
+    >>> theta = textbook.poisson_descent([[0], [0], [1], [1]], [1, 3, 5, 7], 0.2, 500)
+    >>> np.exp(theta).round(6)  # a mean of 2 where x is 0, and 3 times that at 1
+    array([[2.],
+           [3.]])
+    """
+    X_b, y, m = add_bias(X), column(y), len(X)
+    s = np.ones((m, 1)) if exposure is None else column(exposure)
+    theta = np.zeros((X_b.shape[1], 1))
+    for _ in range(n_epochs):
+        gradient = X_b.T @ (s * (np.exp(X_b @ theta) - y)) / s.sum()
         theta = theta - eta * gradient
     return theta
 

@@ -25,6 +25,11 @@ CLASSIFIERS = [
     ours.SoftmaxClassifier(l1_ratio=0.5),
     ours.SoftmaxClassifierCV(alphas=5, cv=3),
 ]
+GLMS = [
+    ours.GLMRegressor(0.05),
+    ours.GLMRegressor(0.05, family="gamma", l1_ratio=0.5),
+    ours.GLMRegressorCV(alphas=5, cv=3),
+]
 SAMPLERS = [
     ours.GDRegressor(batch_size=1, alpha=0.5, random_state=0),
     ours.SoftmaxClassifier(
@@ -40,7 +45,10 @@ def each(models):
 
 
 def data_for(model, n=48, p=4, seed=0):
-    return labelled(n, p, 3, seed) if is_classifier(model) else problem(n, p, seed)
+    if is_classifier(model):
+        return labelled(n, p, 3, seed)
+    X, y = problem(n, p, seed)
+    return X, (np.exp(y / y.std()) if hasattr(model, "family") else y)
 
 
 def fitted(model, *data):

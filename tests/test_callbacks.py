@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import sklearn
-from estimators import CLASSIFIERS, REGRESSORS, SAMPLERS, data_for, each, fitted
+from estimators import CLASSIFIERS, GLMS, REGRESSORS, SAMPLERS, data_for, each, fitted
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 from sklearn.callback import FitCallback, ProgressBar, ScoringMonitor
@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 import sklearn_chapter4 as ours
 
-MODELS = REGRESSORS + CLASSIFIERS + SAMPLERS
+MODELS = REGRESSORS + GLMS + CLASSIFIERS + SAMPLERS
 ITERATIVE = [
     ours.ManualRidge(solver="sparse_cg"),
     ours.ManualLasso(0.05),
@@ -31,6 +31,10 @@ class StopAfterTwo(FitCallback):
 
     def on_fit_task_end(self, estimator, context):
         return context.task_id == 1
+
+
+class Idle(StopAfterTwo):
+    def on_fit_task_end(self, estimator, context): ...
 
 
 def weighted_scorer(model, request):
@@ -138,3 +142,21 @@ def test_progress_bars_alone_and_in_a_grid_search(model, capsys):
     search = GridSearchCV(model, {"fit_intercept": [True]}, cv=2, error_score="raise")
     search.set_callbacks(ProgressBar(max_propagation_depth=None)).fit(X, y)
     assert type(model).__name__ in capsys.readouterr().out
+
+
+def test_a_progress_bar_gets_few_steps_and_other_callbacks_all(calls, capsys):
+    model = ours.GDRegressor(learning_rate=0.01, tol=None, max_iter=2000)
+    X, y = data_for(model)
+    for kind, n_steps in (ProgressBar, 100), (Idle, 2000):
+        ends = calls(kind, "on_fit_task_end")
+        assert clone(model).set_callbacks(kind()).fit(X, y).n_iter_ == 2000
+        assert len(ends) == n_steps + 1
+
+
+def test_verbose_thins_out_on_a_long_run(capsys):
+    model = ours.GDRegressor(learning_rate=0.01, tol=None, max_iter=2000, verbose=1)
+    make_pipeline(model).fit(*data_for(model))
+    lines = capsys.readouterr().out.splitlines()
+    numbers = [int(line.split()[2].rstrip(",")) for line in lines]
+    assert numbers == [*range(1, 1001), *range(1010, 2001, 10)]
+    assert f"objective {model.loss_curve_[-1]:.10g}" in lines[-1]

@@ -29,7 +29,6 @@ from sklearn_chapter4.textbook import (
     softmax_descent,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore:A column-vector y")
 LINE = [4.21509616, 2.77011339]
 
 
@@ -180,6 +179,8 @@ def test_logistic_boundary_and_softmax_probabilities():
     X, y = load_iris(return_X_y=True)
     binary = SoftmaxClassifier().fit(X[:, 3:], y == 2)
     assert_allclose(-binary.intercept_ / binary.coef_[0], 1.6604, atol=5e-5)
+    unpenalised = SoftmaxClassifier(C=np.inf).fit(X[:, 3:], y == 2)
+    assert_allclose(-unpenalised.intercept_ / unpenalised.coef_[0], 1.6316, atol=5e-5)
     model = SoftmaxClassifier(C=10, solver="lbfgs", random_state=42).fit(X[:, 2:], y)
     assert model.predict([[5, 2]]) == 2
     assert_allclose(model.predict_proba([[5, 2]])[0, 0], 6.380e-07, atol=5e-11)

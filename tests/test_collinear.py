@@ -1,6 +1,8 @@
 """Nearly collinear columns, whose flat valleys can pass for an optimum."""
 
+import dask.array
 import numpy as np
+import pandas
 import pytest
 from hard_inputs import years
 from numpy.testing import assert_allclose
@@ -14,6 +16,8 @@ from oracles import (
     weights,
 )
 from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, lsqr
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
 import sklearn_chapter4 as ours
@@ -101,12 +105,11 @@ def test_softmax_with_the_hessian_of_very_sparse_rows(n_classes):
         X @ r.normal(size=(80, n_classes)) / 10 + r.gumbel(size=(600, n_classes))
     ).argmax(1)
     assert softmax_excess(ours.SoftmaxClassifier().fit(X, y), X, y) < 1e-8
-    # Newton's steps show any fault in the Hessian that the optimum would forgive.
-    # They come after a head start by L-BFGS, so the fit must run well past that.
-    model, s = ours.SoftmaxClassifier(l1_ratio=0.5, max_iter=50, tol=None), weights(600)
-    assert_allclose(
-        model.fit(X, y, s).loss_curve_, model.fit(X.toarray(), y, s).loss_curve_, 1e-6
-    )
+    # A fault in the Hessian, which the optimum would forgive, shows in more steps.
+    model, s = ours.SoftmaxClassifier(l1_ratio=0.5), weights(600)
+    of_sparse, of_dense = (model.fit(it, y, s).loss_curve_ for it in (X, X.toarray()))
+    assert_allclose(of_sparse[-1], of_dense[-1], 1e-8)
+    assert len(of_sparse) <= len(of_dense) + 3
 
 
 @pytest.mark.parametrize("solver", ["auto", "gd"])
@@ -133,3 +136,153 @@ def test_the_grid_looks_past_redundant_large_columns(cls):
     y = 2e-5 * income + Z @ [2, -1] + 0.1 * r.normal(size=30)
     X = np.column_stack([income[:, None] * np.linspace(1, 2, 40), Z])
     assert cls().fit(X, y).mse_mean_.min() < 0.02
+
+
+@pytest.mark.parametrize("tol", [1e-12, 0.0])
+@pytest.mark.parametrize("noise", [0.0, 1.0])
+def test_a_tight_tol_does_not_lead_into_the_null_space(tol, noise):
+    r, levels = np.random.default_rng(0), (900, 700, 5)
+    X = sparse.hstack(
+        [sparse.eye_array(k, format="csr")[r.integers(k, size=4000)] for k in levels]
+    ).tocsr()
+    y = X @ r.normal(size=X.shape[1]) + noise * r.normal(size=4000)
+    mean = X.mean(axis=0)
+    centred = LinearOperator(
+        X.shape, lambda w: X @ w - mean @ w, lambda u: X.T @ u - mean * u.sum()
+    )
+    least_norm = lsqr(centred, y - y.mean(), atol=1e-14, btol=1e-14)[0]
+    for model in ours.ManualLinearRegression(tol=tol), ours.ManualRidge(0, tol=tol):
+        assert_allclose(model.fit(X, y).coef_, least_norm, atol=1e-9)
+    descent = ours.GDRegressor(tol=tol).fit(X, y)
+    assert_allclose(descent.predict(X), model.predict(X), atol=1e-6)
+    assert descent.n_iter_ < 200
+    assert np.linalg.norm(descent.coef_) < 1.01 * np.linalg.norm(least_norm)
+
+
+def dependent_columns(kind, n=200):
+    """Return float64 columns with an exact dependence, and a noisy target."""
+    r = np.random.default_rng(0)
+    if kind == "shares":
+        X = r.dirichlet([1, 1, 1], n)
+    else:
+        parts = 1000 + r.random((n, 3)) * [100, 10, 1]
+        X = np.column_stack([parts, parts.sum(axis=1), r.normal(size=n)])
+    standard = (X - X.mean(axis=0)) / X.std(axis=0)
+    return X, standard @ r.normal(size=X.shape[1]) + r.normal(size=n)
+
+
+def as_float32(X, form):
+    if form == "frame":  # its last column stays float64
+        return pandas.DataFrame(X).astype(dict.fromkeys(range(X.shape[1] - 1), "f4"))
+    if form == "dask":
+        return dask.array.from_array(X.astype(np.float32), chunks=(120, -1))
+    return (sparse.csr_array(X) if form == "sparse" else X).astype(np.float32)
+
+
+@pytest.mark.parametrize("kind", ["shares", "total"])
+@pytest.mark.parametrize("form", ["array", "sparse", "frame", "dask", "stream"])
+def test_rank_is_judged_by_the_rounding_of_each_type(kind, form):
+    X, y = dependent_columns(kind)
+    coef, intercept = exact_ridge(X, y, 1e-7)  # float64's rounding is held back too
+    for model in (
+        ours.ManualLinearRegression(),
+        ours.ManualRidge(1e-7),
+        ours.ManualLasso(1e-13),
+    ):
+        if form == "stream":
+            for rows in np.array_split(np.arange(len(y)), 3):
+                model.partial_fit(as_float32(X[rows], form), y[rows])
+        else:
+            model.fit(as_float32(X, form), y)
+        assert_allclose(model.predict(X), X @ coef + intercept, atol=1e-3)
+        assert np.abs(model.coef_).max() < 3 * np.abs(coef).max()
+        if not isinstance(model, ours.ManualLasso):
+            assert_allclose(model.coef_, coef, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["shares", "total"])
+@pytest.mark.parametrize("form", ["array", "sparse"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        ours.SoftmaxClassifier(np.inf),
+        ours.SoftmaxClassifier(1e10, l1_ratio=1),
+        ours.GDRegressor(),
+        ours.GDRegressor(loss="huber"),
+        ours.ManualRidge(0, solver="sparse_cg"),
+        ours.ManualRidgeCV(),
+    ],
+    ids=repr,
+)
+def test_no_solver_fits_the_rounding_of_float32(model, kind, form):
+    X, y = dependent_columns(kind)
+    y = y > 0 if is_classifier(model) else y
+    exact, rounded = (clone(model).fit(it, y) for it in (X, as_float32(X, form)))
+    scores = [X @ it.coef_.T + it.intercept_ for it in (exact, rounded)]
+    assert_allclose(*scores, atol=1e-3)
+    assert np.abs(rounded.coef_).max() < 3 * np.abs(exact.coef_).max()
+
+
+@pytest.mark.parametrize("dtype, gap", [("f4", 1e-4), ("f8", 1e-9)])
+def test_a_difference_above_its_own_columns_rounding_is_kept(dtype, gap):
+    a, b, other = np.random.default_rng(0).normal(size=(3, 200))
+    X = pandas.DataFrame({"a": a, "near": a + gap * b}, dtype=dtype)
+    X["other"] = other.astype(np.float32)
+    model = ours.ManualLinearRegression().fit(X, b)
+    assert model.rank_ == 3
+    assert_allclose(model.coef_[:2], [-1 / gap, 1 / gap], rtol=1e-3)
+
+
+def test_a_float32_sum_of_shares_is_a_constant():
+    X, y = dependent_columns("shares")
+    X = X.astype(np.float32)
+    X[:, 2] = X.sum(axis=1)
+    assert np.ptp(X[:, 2]) > 0
+    assert ours.ManualRidge(standardize=True).fit(X, y).coef_[2] == 0
+
+
+def far_rows(kind, size):
+    (X, y), s = problem(20, 2), np.ones(20)
+    if kind == "heavy":
+        s[3] = size
+    elif kind == "whole row":
+        X[3], y[3] = size * np.array([1.0, -2.0]), 3 * size
+    elif kind == "two rows":
+        X[3, 0], X[7, 1], y[3] = size, -size, 3 * size
+    else:
+        X[3, 0], y[3] = size, 3 * size
+    if kind == "beside a lone category":
+        X = np.column_stack([X, np.arange(20) == 11])
+    return X, y, s
+
+
+@pytest.mark.parametrize("size", [1e3, 1e6, 1e7])
+@pytest.mark.parametrize(
+    "kind", ["one entry", "whole row", "two rows", "heavy", "beside a lone category"]
+)
+@pytest.mark.filterwarnings("ignore:The best alpha")
+def test_leave_one_out_equals_refits_at_a_leverage_near_one(kind, size):
+    (X, y, s), alphas = far_rows(kind, size), [1e-6, 1.0]
+    errors = np.empty((len(y), len(alphas)))
+    for i, k in np.ndindex(errors.shape):
+        kept = np.arange(len(y)) != i
+        coef, intercept = exact_ridge(X[kept], y[kept], alphas[k], s[kept])
+        errors[i, k] = s[i] * (y[i] - X[i] @ coef - intercept) ** 2
+    search = ours.ManualRidgeCV(alphas, store_cv_results=True)
+    for held in X, sparse.csr_array(X):
+        assert_allclose(search.fit(held, y, s).cv_results_, errors, 1e-6)
+        assert_allclose(search.mse_mean_, errors.sum(axis=0) / s.sum(), 1e-8)
+    lazy = ours.ManualRidgeCV(alphas).fit(dask.array.from_array(X, (12, -1)), y, s)
+    assert_allclose(lazy.mse_mean_, search.mse_mean_, 1e-8)
+
+
+@pytest.mark.parametrize("shape", [(12, 3), (8, 12)])
+@pytest.mark.parametrize("kind", ["one entry", "whole row"])
+def test_leave_one_out_with_a_row_a_trillion_times_too_large(kind, shape):
+    X, y = problem(*shape)
+    X[3, slice(None) if kind == "whole row" else 0] *= 1e12
+    errors = []
+    for i in range(len(y)):
+        coef, intercept = exact_ridge(np.delete(X, i, 0), np.delete(y, i), 1.0)
+        errors.append((y[i] - X[i] @ coef - intercept) ** 2)
+    assert_allclose(ours.ManualRidgeCV([1]).fit(X, y).mse_mean_, np.mean(errors), 1e-8)

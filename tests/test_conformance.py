@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from estimators import data_for
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import labelled, problem, weights
+from oracles import problem, weights
 from sklearn import linear_model
 from sklearn.base import clone, is_classifier
 from sklearn.pipeline import make_pipeline
@@ -36,6 +37,7 @@ OTHER_SETTINGS = [
     ours.GDRegressor(batch_size=1, alpha=0.01),
     ours.GDRegressor(batch_size=8, alpha=0.01, l1_ratio=0.5),
     ours.GDRegressor(early_stopping=True),
+    ours.GLMRegressor(0.01, family="gamma", l1_ratio=0.5),
     ours.SoftmaxClassifier(solver="lbfgs", class_weight="balanced"),
     ours.SoftmaxClassifier(solver="gd"),
     ours.SoftmaxClassifier(l1_ratio=0.5),
@@ -52,10 +54,6 @@ def random_by_design(estimator):
     reason = "a weighted row is drawn once, and its repeats several times"
     kinds = "dense", "sparse"
     return {f"check_sample_weight_equivalence_on_{k}_data": reason for k in kinds}
-
-
-def data_for(estimator, n=60):
-    return labelled(n, 4, 3) if is_classifier(estimator) else problem(n, 4)
 
 
 @parametrize_with_checks(
@@ -110,7 +108,7 @@ def test_column_names_are_kept_and_checked(cls):
 
 @pytest.mark.parametrize("cls", CLASSES)
 def test_weights_are_routed_through_a_pipeline(cls):
-    (X, y), s = data_for(cls()), weights(60)
+    (X, y), s = data_for(cls()), weights(48)
     with sklearn.config_context(enable_metadata_routing=True):
         scaler = StandardScaler().set_fit_request(sample_weight=False)
         pipeline = make_pipeline(scaler, cls().set_fit_request(sample_weight=True))
@@ -142,3 +140,26 @@ def test_import_and_predict_need_neither_numba_nor_dask(tmp_path):
     )
     command = [sys.executable, "-c", script, tmp_path / "model"]
     assert subprocess.check_output(command, text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    "cls, own",
+    [
+        (ours.ManualLinearRegression, dict(alpha=0.05, l1_ratio=2, standardize="yes")),
+        (ours.ManualLinearRegression, dict(penalty_weights="heavy", penalty="mine")),
+        (ours.ManualRidge, dict(selection="forward", l1_ratio=0.5, verbose=True)),
+        (ours.ManualLasso, dict(solver="mine", C=-1, class_weight="none")),
+        (ours.GDRegressor, dict(positive=True, cv="all", alpha_=5.0)),
+        (ours.SoftmaxClassifier, dict(positive=True, loss="hinge", epsilon=-1)),
+        (ours.GLMRegressor, dict(positive=True, early_stopping="perhaps")),
+    ],
+)
+def test_a_subclasss_own_parameters_are_its_own_business(cls, own, capsys):
+    class Mine(cls):
+        def __init__(self):
+            super().__init__()
+            vars(self).update(own)
+
+    X, y = data_for(cls())
+    assert_array_equal(Mine().fit(X, y).coef_, cls().fit(X, y).coef_)
+    assert not capsys.readouterr().out

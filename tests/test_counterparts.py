@@ -278,3 +278,11 @@ def test_a_warm_start_begins_at_coefficients_that_were_set_by_hand(kind):
     model.fit([[0, 1], [1, 0], [1, 1]], [0, 1, 0])
     start = np.append(model.intercept_, model.coef_)
     assert start == pytest.approx([0.125, 0.25, -0.5])
+
+
+def test_select_from_model_keeps_columns_in_large_units_by_the_documented_getter():
+    X, y = problem(60, 4)
+    model = ours.ManualLasso(0.01, standardize=True)
+    selector = SelectFromModel(model, importance_getter="standardized_coef_")
+    selector.fit(X * [1, 1e9, 1, 1e9], y)
+    assert selector.estimator_.coef_.all() and selector.get_support().all()

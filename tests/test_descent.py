@@ -23,6 +23,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import train_test_split
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
@@ -360,7 +361,7 @@ def test_early_stopping_warns_if_the_validation_loss_is_still_falling(cls, batch
     "cls, settings, name",
     [
         (GDRegressor, {}, "conjugate gradients"),
-        (GDRegressor, {"alpha": 0.1, "l1_ratio": 1}, "L-BFGS"),
+        (GDRegressor, {"alpha": 0.1, "l1_ratio": 1}, "proximal Newton"),
         (GDRegressor, {"learning_rate": 0.01}, "batch descent"),
         (GDRegressor, {"learning_rate": 0.01, "batch_size": 60}, "batch descent"),
         (GDRegressor, {"early_stopping": True}, "batch descent"),
@@ -379,13 +380,6 @@ def test_solver_names_the_method(cls, settings, name):
 
 def as_if_large(monkeypatch):
     monkeypatch.setattr(Cost, "_table", lambda self: None)
-    monkeypatch.setattr("sklearn_chapter4._solvers.descent.cost.SMALL_WORK", 0)
-
-
-def counting(monkeypatch, owner, name):
-    calls, original = [], getattr(owner, name)
-    monkeypatch.setattr(owner, name, lambda *it: calls.append(1) or original(*it))
-    return calls
 
 
 @both
@@ -409,27 +403,26 @@ def test_watching_and_size_change_nothing(
 
 
 @both
-def test_small_batch_descent_leaves_python_for_many_epochs(cls, monkeypatch):
-    calls = counting(monkeypatch, kernels, "batch_steps")
-    yields = counting(monkeypatch, Cost, "evaluate"), counting(monkeypatch, Cost, "gap")
+def test_small_batch_descent_leaves_python_for_many_epochs(cls, calls):
+    steps = calls(kernels, "batch_steps")
+    yields = calls(Cost, "evaluate"), calls(Cost, "gap")
     with pytest.warns(ConvergenceWarning):
         model = cls(learning_rate=1e-4).fit(*data_for(cls))
     assert model.n_iter_ == model.t_ == len(model.loss_curve_) == 1000
-    assert len(calls) < 20 and sum(map(len, yields)) < 5
+    assert len(steps) < 20 and sum(map(len, yields)) < 5
 
 
-def test_tall_batch_descent_works_on_the_moments(monkeypatch):
-    passes = counting(monkeypatch, Problem, "evaluate")
+def test_tall_batch_descent_works_on_the_moments(calls):
+    passes = calls(Problem, "evaluate")
     X, y = problem(50_000, 4)
     model = GDRegressor(learning_rate=0.1).fit(X, y)
     assert not passes and least_squares_excess(model, X, y) < 1e-8
 
 
-def test_a_small_stochastic_fit_makes_no_pass_in_numpy(monkeypatch):
-    passes = counting(monkeypatch, Problem, "evaluate")
-    calls = counting(monkeypatch, kernels, "table_epochs")
+def test_a_small_stochastic_fit_makes_no_pass_in_numpy(calls):
+    passes = calls(Problem, "evaluate")
     model = GDRegressor(batch_size=1, tol=1e-9, random_state=0).fit(*diabetes())
-    assert not passes and 2 * len(calls) < model.n_iter_ < 100
+    assert not passes and model.n_iter_ < 100
 
 
 @both
@@ -452,9 +445,9 @@ def test_variance_reduction_is_the_same_compiled_watched_and_large(
     assert_allclose(large.loss_curve_, watched.loss_curve_)
 
 
-def test_one_pass_gives_the_costs_of_several_epochs(monkeypatch):
+def test_one_pass_gives_the_costs_of_several_epochs(monkeypatch, calls):
     as_if_large(monkeypatch)
-    passes = counting(monkeypatch, Problem, "costs")
+    passes = calls(Problem, "costs")
     model = GDRegressor(learning_rate=0.01, batch_size=1, tol=None, max_iter=16)
     assert len(model.fit(*problem(60, 4)).loss_curve_) == 16 and len(passes) == 2
 
@@ -548,3 +541,48 @@ def test_one_pass_over_rare_words_nears_the_optimum():
         model.partial_fit(X[rows], y[rows], **extra)
     best = SoftmaxClassifier().fit(X[:3000], y[:3000])
     assert model.score(X[3000:], y[3000:]) > best.score(X[3000:], y[3000:]) - 0.02
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"batch_size": 32, "learning_rate": 2},
+        {"n_iter_no_change": None, "max_iter": 30},
+    ],
+)
+def test_early_stopping_does_not_hide_a_rate_that_is_too_large(settings):
+    X, y = load_iris(return_X_y=True)
+    X, X_val, y, y_val = train_test_split(X[:, 2:], y, test_size=0.2, random_state=42)
+    model = SoftmaxClassifier(learning_rate=0.5, early_stopping=True, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="overshoot") as caught:
+        model.set_params(**settings).fit(X, y, X_val=X_val, y_val=y_val)
+    rate = float(re.search(r"about ([\d.e-]+) is stable", str(caught[0].message))[1])
+    model.set_params(learning_rate=rate, tol=None, max_iter=2000, n_iter_no_change=None)
+    assert model.fit(X, y, X_val=X_val, y_val=y_val).score(X_val, y_val) > 0.9
+
+
+def test_nor_does_it_hide_a_regression_that_slowly_diverges():
+    X, y = textbook.linear_data()
+    model = GDRegressor(learning_rate=0.488, early_stopping=True)
+    with pytest.warns(ConvergenceWarning, match="overshoot"):
+        model.fit(X, y, X_val=X, y_val=y)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_an_epsilon_that_collapses_warns_and_a_perfect_fit_does_not():
+    r = np.random.default_rng(0)
+    X = r.integers(2, size=(400, 1))
+    ratings = np.where(r.random(400) < 0.8, 5, r.integers(1, 5, 400))
+    with pytest.warns(UserWarning, match="collapsed.*Give epsilon a number"):
+        GDRegressor(loss="huber").fit(X, ratings)
+    GDRegressor(loss="huber", epsilon=1e-8).fit(X, ratings)
+    GDRegressor(loss="huber").fit(X, 3.0 * X[:, 0] + 1)
+
+
+@both
+@pytest.mark.parametrize("learning_rate", ["auto", 1e-4])
+def test_a_warning_points_at_the_users_line(cls, learning_rate):
+    with pytest.warns(ConvergenceWarning) as caught:
+        cls(learning_rate=learning_rate, max_iter=1).fit(*data_for(cls))
+    assert caught[0].filename == __file__

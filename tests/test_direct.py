@@ -14,28 +14,11 @@ from sklearn_chapter4 import ManualLinearRegression, ManualRidge, ManualRidgeCV
 from sklearn_chapter4._data import factor, moments
 from sklearn_chapter4._data.folds import Folds, consecutive_plan
 from sklearn_chapter4._data.rows import Rows
-from sklearn_chapter4._solvers.direct import compensated, shrinkage, solve, spectrum
+from sklearn_chapter4._solvers.direct import compensated, solve, spectrum
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best alpha")
 formats = pytest.mark.parametrize("held", [np.asarray, sparse.csr_array])
 GRID = np.logspace(-2, 5, 100)
-
-
-@pytest.fixture
-def calls(monkeypatch):
-    """`calls(owner, name)` returns a list that gains the arguments of each call."""
-
-    def watch(owner, name):
-        seen, original = [], getattr(owner, name)
-
-        def watched(*args, **kwargs):
-            seen.append(args)
-            return original(*args, **kwargs)
-
-        monkeypatch.setattr(owner, name, watched)
-        return seen
-
-    return watch
 
 
 def peak_bytes(model, X, y):
@@ -87,7 +70,7 @@ def test_one_hot_least_squares_needs_no_decomposition(calls, held, fit_intercept
 def test_a_second_pass_recovers_what_the_gram_matrix_lost(
     monkeypatch, held, degree, alpha
 ):
-    monkeypatch.setattr(moments, "MOMENTS_FEW_ENTRIES", 1)  # as on a long table
+    monkeypatch.setattr(moments, "_FEW_ENTRIES", 1)  # as on a long table
     r = np.random.default_rng(degree)
     powers = r.uniform(1, 2, (60, 1)) ** np.arange(1, degree + 1)
     X, y = np.hstack([powers, one_hot(60, [3])[0]]), r.normal(size=60)
@@ -171,31 +154,17 @@ def test_a_search_on_dependent_columns_needs_no_pivoted_qr(calls, held, n):
     factorised = calls(spectrum, "orthogonal_factors")
     roots, alphas = calls(factor, "pivoted_root"), [1e-9, 1e-3, 10]
     search = ManualRidgeCV(alphas).fit(held(X), y, s)
-    assert not factorised and len(roots) == (n > 200)
+    assert not factorised and len(roots) == 1
     errors = left_out_errors(X, y[:, None], s, alphas)[:, :, 0]
     assert_allclose(search.mse_mean_, np.average(errors, axis=1, weights=s), 1e-9)
-
-
-@pytest.mark.parametrize("decades, most", [(0, 1), (2, 30), (4.9, 45), (12, 100)])
-def test_shrinkage_has_few_factors_and_is_accurate_in_every_entry(decades, most):
-    singular = np.geomspace(1, 10 ** (decades / 2), 300)
-    penalised, alphas = np.arange(300) > 2, np.geomspace(1e-12, 1e15, 100)
-    whole = spectrum.Spectrum(singular, penalised, None, None)
-    f = shrinkage.Shrinkage.of(whole, alphas, n_products=10**6)
-    assert len(f.right) <= most
-    expected = penalised * alphas[:, None] / (singular**2 + alphas[:, None])
-    assert_allclose(f.times(np.eye(300), np.zeros((1, 300)))[0], expected, rtol=1e-12)
 
 
 @pytest.mark.parametrize(
     "n, p, targets, n_alphas", [(3000, 4, 1, 100), (700, 90, 8, 100), (50, 70, 300, 40)]
 )
-def test_leave_one_out_in_tiles(calls, n, p, targets, n_alphas):
+def test_leave_one_out_in_tiles(n, p, targets, n_alphas):
     (X, Y), s = problem(n, p, targets=targets), weights(n)
-    alphas, factored = (
-        np.geomspace(1e-2, 1e4, n_alphas),
-        calls(shrinkage.Shrinkage, "times"),
-    )
+    alphas = np.geomspace(1e-2, 1e4, n_alphas)
     errors, shares = left_out_errors(X, Y, s, alphas), s / s.sum()
     for each in False, True:
         search = ManualRidgeCV(alphas, alpha_per_target=each, store_cv_results=True)
@@ -207,7 +176,6 @@ def test_leave_one_out_in_tiles(calls, n, p, targets, n_alphas):
         assert_allclose(search.mse_std_error_, np.sqrt(scatter * n / (n - 1)).squeeze())
     expected = s[:, None, None] * errors.transpose(1, 2, 0)
     assert_allclose(search.cv_results_, expected, rtol=1e-6, atol=1e-12)
-    assert all((f.left is None) == (p > n) for f, *_ in factored)
 
 
 @pytest.mark.parametrize("shape", [(150, 100), (100, 200)])

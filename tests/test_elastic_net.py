@@ -15,8 +15,10 @@ from sklearn_chapter4 import (
     ManualRidge,
     regularization_path,
 )
-from sklearn_chapter4._solvers.lasso import cholesky, columns, polish, quadratic
+from sklearn_chapter4._solvers.lasso import polish
 from sklearn_chapter4._solvers.lasso.coordinate_descent import CoordinateDescent
+from sklearn_chapter4._solvers.quadratic import cholesky, columns
+from sklearn_chapter4._solvers.quadratic import gram as quadratic
 
 shapes = pytest.mark.parametrize("shape", [(40, 8), (15, 30)], ids=["tall", "wide"])
 formats = pytest.mark.parametrize("held", [np.asarray, sparse.csc_array])
@@ -119,18 +121,6 @@ def largest_alpha(X, y):
     return np.abs(X.T @ (y - y.mean())).max() / len(y)
 
 
-@pytest.fixture
-def spy(monkeypatch):
-    """Record the arguments of every call of one of the solver's functions."""
-
-    def watch(owner, name):
-        calls, function = [], getattr(owner, name)
-        monkeypatch.setattr(owner, name, lambda *a: calls.append(a) or function(*a))
-        return calls
-
-    return watch
-
-
 @pytest.mark.parametrize("seed", range(30))
 def test_dependent_columns_reach_the_optimum(seed):
     r = np.random.default_rng(seed)
@@ -191,7 +181,7 @@ def test_the_factor_follows_appends_and_drops():
     ],
 )
 def test_a_path_keeps_its_factor_and_is_seldom_mended(
-    monkeypatch, spy, shape, l1_ratio, most_calls, most_operations
+    monkeypatch, calls, shape, l1_ratio, most_calls, most_operations
 ):
     follow_path, operations = quadratic.follow_path, []
 
@@ -202,7 +192,7 @@ def test_a_path_keeps_its_factor_and_is_seldom_mended(
         return outcome
 
     monkeypatch.setattr(quadratic, "follow_path", counted)
-    mended = spy(CoordinateDescent, "iterates")
+    mended = calls(CoordinateDescent, "iterates")
     X, y = problem(*shape, correlation=2)
     alphas = largest_alpha(X, y) / l1_ratio * np.geomspace(1, 1e-3, 100)
     path = regularization_path(ManualElasticNet(l1_ratio=l1_ratio), X, y, alphas=alphas)
@@ -212,19 +202,19 @@ def test_a_path_keeps_its_factor_and_is_seldom_mended(
     assert sum(operations) <= most_operations
 
 
-def test_crawling_sweeps_are_finished_exactly_from_the_gram_matrix(spy):
+def test_crawling_sweeps_are_finished_exactly_from_the_gram_matrix(calls):
     X, y = problem(200, 30)
     X += 10 * X[:, :1]
-    sweeps, polished = spy(quadratic, "gram_sweeps"), spy(polish, "_checked")
+    sweeps, polished = calls(quadratic, "sweeps"), calls(polish, "_checked")
     model = ManualLasso(1e-2).fit(X, y)
     assert model.n_iter_ == 1 and not polished
-    assert sum(budget for *_, budget in sweeps) < 1e6
+    assert sum(budget for *_, budget, _ in sweeps) < 1e6
     assert relative_gap(X, y, model.coef_, 1e-2) < 1e-8
 
 
-def test_easy_sweeps_need_no_factor(spy):
+def test_easy_sweeps_need_no_factor(calls):
     X, y = problem(3000, 500, correlation=0)
-    exact = spy(quadratic, "follow_path")
+    exact = calls(quadratic, "follow_path")
     assert ManualLasso(1e-2).fit(X, y).n_iter_ == 1 and not exact
 
 
@@ -236,18 +226,18 @@ def blurred_spikes(n):
 
 
 @pytest.mark.parametrize("positive", [False, True])
-def test_a_banded_problem_is_solved_in_its_band(spy, positive):
+def test_a_banded_problem_is_solved_in_its_band(calls, positive):
     X, y = blurred_spikes(4500)
-    batches, dense = spy(columns, "column_sweeps"), spy(quadratic, "follow_path")
+    batches, dense = calls(columns, "sweeps"), calls(quadratic, "follow_path")
     model = ManualLasso(1e-4, positive=positive).fit(X, y)
     assert relative_gap(X, y, model.coef_, 1e-4, positive=positive) < 1e-8
     assert len(batches) <= 200 and all(len(call[0].gram) < 1500 for call in dense)
 
 
 @formats
-def test_a_support_wider_than_the_rows_is_solved_by_rows(spy, held):
+def test_a_support_wider_than_the_rows_is_solved_by_rows(calls, held):
     X, y = problem(30, 3000, correlation=0)
-    batches = spy(columns, "column_sweeps")
+    batches = calls(columns, "sweeps")
     coef = ManualRidge(1.0, positive=True).fit(held(X), y).coef_
     r = y - X @ coef
     assert np.count_nonzero(coef) > 600
@@ -255,11 +245,11 @@ def test_a_support_wider_than_the_rows_is_solved_by_rows(spy, held):
     assert len(batches) <= 70
 
 
-def test_sparse_sweeps_are_extrapolated(spy):
+def test_sparse_sweeps_are_extrapolated(calls):
     r = np.random.default_rng(0)
     X = sparse.random_array((1600, 3000), density=0.003, rng=r, format="csr")
     y = X[:, :200] @ r.normal(size=200) + 0.3 * r.normal(size=1600)
-    alpha, batches = largest_alpha(X, y) / 100, spy(columns, "column_sweeps")
+    alpha, batches = largest_alpha(X, y) / 100, calls(columns, "sweeps")
     assert relative_gap(X, y, ManualLasso(alpha).fit(X, y).coef_, alpha) < 1e-8
     assert len(batches) <= 100
 

@@ -9,7 +9,7 @@ import pytest
 import sklearn_chapter4
 
 ROOT = Path(sklearn_chapter4.__file__).parent
-LAYERS = ["_tuning", "_data", "_model", "_solvers", "_inference", "_estimator"]
+LAYERS = ["_data", "_model", "_solvers", "_inference", "_estimator"]
 FILES = sorted(ROOT.rglob("*.py"))
 each_file = pytest.mark.parametrize(
     "file", FILES, ids=lambda file: str(file.relative_to(ROOT))

@@ -1,5 +1,8 @@
 """Each loss against finite differences, and its compiled twin against numpy."""
 
+from functools import partial
+
+import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -8,9 +11,10 @@ from scipy import sparse
 from scipy.special import huber, log_softmax
 
 from sklearn_chapter4 import GDRegressor
-from sklearn_chapter4._data.prepare import make_design
+from sklearn_chapter4._data.design import make_design
 from sklearn_chapter4._data.rows import Rows
 from sklearn_chapter4._model import losses
+from sklearn_chapter4._model.hessian import Entries
 from sklearn_chapter4._model.penalty import Penalty
 from sklearn_chapter4._model.problem import make_problem
 from sklearn_chapter4._solvers.descent import kernels
@@ -49,7 +53,7 @@ def problem_for(loss, held=np.asarray, fit_intercept=True, gram=False, l1=0.0):
     design = make_design(
         Rows(held(X), y[:, None], weights(50)), fit_intercept, gram=gram
     )
-    penalty = Penalty(np.full(3, l1), np.array([0.0, 0.3, 1.0]))
+    penalty = Penalty.unsigned(np.full(3, l1), np.array([0.0, 0.3, 1.0]))
     posed = make_problem(design, loss, penalty)
     beta = np.random.default_rng(1).normal(size=posed.shape)
     beta[0] *= fit_intercept
@@ -63,7 +67,8 @@ def test_every_loss_is_tested_and_compiled():
         if isinstance(it, type) and issubclass(it, losses.Loss)
         if not it.__abstractmethods__
     }
-    assert concrete == set(map(type, FORMULAS)) == set(kernels._KINDS)
+    assert concrete == set(map(type, FORMULAS)) | {losses.TweedieLoss}
+    assert set(map(type, FORMULAS)) == set(kernels._KINDS)
 
 
 @each_loss
@@ -86,9 +91,31 @@ def test_slopes_and_curvatures_match_finite_differences(loss):
     second = derivatives(lambda z: loss.evaluate(z, y)[1], z, outputs)
     v = loss.coupling(slopes, y)
     expected = np.zeros(second.shape) if v is None else -v * v[:, None]
-    expected[np.diag_indices(len(z))] = loss.curvatures(slopes)
+    expected[np.diag_indices(len(z))] = loss.curvatures(z, y, slopes)
     assert_allclose(expected, second, atol=1e-7)
     assert np.linalg.eigvalsh(expected.T).max() <= loss.max_curvature
+
+
+@pytest.mark.parametrize("power", [1, 1 + 1e-9, 1.5, 2 - 1e-9, 2])
+@pytest.mark.parametrize("unit", [1e-30, 1.0, 1e30])
+def test_the_tweedie_loss_is_the_integral_of_its_slope(power, unit):
+    y = unit * np.array([3.0, 1e-20, 2.0, 0.5, 0.0 if power < 2 else 7.0])
+    z = np.log(unit * np.array([[1.0, 2.0, 2.001, 40.0, 3.0]]))
+    loss, p = losses.TweedieLoss(power), mpmath.mpf(power)
+    values, slopes = loss.evaluate(z, y)
+
+    def exact(z, y):
+        def integral(a):  # of mu ** (a - 1), from y to exp(z)
+            return (mpmath.exp(a * z) - y**a) / a if a else z - mpmath.log(y)
+
+        return integral(2 - p) - (y * integral(1 - p) if y else 0)
+
+    for order, found in enumerate([values, slopes, loss.curvatures(z, y, slopes)]):
+        expected = [
+            mpmath.diff(partial(exact, y=mpmath.mpf(target)), score, order)
+            for score, target in zip(z[0], y, strict=True)
+        ]
+        assert_allclose(found.ravel(), np.array(expected, float), rtol=1e-9)
 
 
 @each_loss
@@ -105,8 +132,14 @@ def test_the_gradient_and_hessian_of_a_problem(loss, held, gram):
     assert_allclose(point.gradient.ravel(), first, atol=1e-7)
     second = derivatives(lambda b: posed.evaluate(b).gradient.ravel(), beta, entries)
     of_penalty = np.diag(np.repeat([0, 0, 0.3, 1], loss.n_outputs))
+    by_products = [point.hessian.times(V).ravel() for V in entries]
+    assert_allclose(by_products + of_penalty, second, atol=1e-7)
+    some = Entries.of(
+        np.random.default_rng(0).random(beta.shape) < [[1], [0.5], [0], [1]]
+    )
+    places = np.ix_(*[some.terms * loss.n_outputs + some.outputs] * 2)
     assert_allclose(
-        posed.loss_hessian(beta, np.arange(4)) + of_penalty, second, atol=1e-7
+        point.hessian.matrix(some), (second - of_penalty)[places], atol=1e-7
     )
 
 
@@ -147,8 +180,8 @@ def test_a_loss_that_the_kernels_do_not_know_is_refused(batch_size):
             return tuple(2 * part for part in super().evaluate(scores, y))
 
     class Model(GDRegressor):
-        def _loss(self):
-            return Doubled()
+        def _objective(self):
+            return super()._objective()._replace(loss=Doubled())
 
     with pytest.raises(NotImplementedError, match="Doubled has no compiled slope"):
         Model(learning_rate=0.01, batch_size=batch_size).fit(*problem(20, 2))

@@ -359,7 +359,7 @@ def test_descent_in_a_pipeline_uses_its_features():
         ({"grid_resolution": 1}, "above 1"),
         ({"X": X[:, :2]}, "2 features"),
         ({"y": LABELS[1:]}, "inconsistent numbers"),
-        ({"y": np.full(60, "z")}, "outside the model's classes"),
+        ({"y": np.full(60, "z")}, "'z', which is not among the classes"),
     ],
 )
 def test_descent_path_refuses(options, message):
@@ -557,3 +557,21 @@ def test_an_intercept_that_was_not_fitted_is_not_drawn():
     model = GDRegressor(fit_intercept=False, store_path=True).fit(X, y)
     with pytest.raises(ValueError, match="no intercept"):
         DescentPathDisplay.from_estimator(model, X, y)
+
+
+@pytest.mark.parametrize("given", [pd.Series({"b": 5, "a": 0}), {"b": 5, "a": 0}])
+@pytest.mark.parametrize("cls", [GDRegressor, SoftmaxClassifier])
+def test_the_contours_are_of_the_models_own_objective(cls, given):
+    frame = pd.DataFrame(X * [1, 3, 0.5], columns=list("abc"))
+    target = y if cls is GDRegressor else LABELS
+    model = descent(cls, alpha=0.5, l1_ratio=0.3, penalty_weights=given)
+    model.set_params(standardize=True, learning_rate=0.005).fit(frame, target)
+    if cls is SoftmaxClassifier:
+        model.sparsify()
+    display = DescentPathDisplay.from_estimator(model, frame, target, grid_resolution=3)
+    assert_allclose(display.cost(*display.path[-1]), model.loss_curve_[-1], rtol=1e-12)
+
+
+def test_the_advice_for_a_missing_path_is_a_numeric_rate():
+    with pytest.raises(ValueError, match="store_path=True.*learning_rate=0.1"):
+        DescentPathDisplay.from_estimator(GDRegressor().fit(X, y), X, y)

@@ -7,7 +7,16 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from estimators import CLASSIFIERS, REGRESSORS, SAMPLERS, data_for, each, fitted, output
+from estimators import (
+    CLASSIFIERS,
+    GLMS,
+    REGRESSORS,
+    SAMPLERS,
+    data_for,
+    each,
+    fitted,
+    output,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone, is_classifier
@@ -15,7 +24,7 @@ from sklearn.metrics import accuracy_score, r2_score
 
 import sklearn_chapter4 as ours
 
-MODELS = REGRESSORS + CLASSIFIERS + SAMPLERS
+MODELS = REGRESSORS + GLMS + CLASSIFIERS + SAMPLERS
 
 
 def changed(values, place, value):
@@ -261,3 +270,11 @@ def test_an_interrupted_fit_keeps_the_earlier_one():
         model.set_params(schedule=interrupt, max_iter=10).fit(X, -y)
     assert_array_equal(model.predict(X), expected)
     assert model.t_ == 96
+
+
+@each(REGRESSORS + GLMS)
+@pytest.mark.parametrize("held", [list, np.array, pd.Series, pd.Categorical, pl.Series])
+def test_text_labels_point_to_the_classifier(model, held):
+    X, _ = data_for(model)
+    with pytest.raises(ValueError, match="text, such as 'no'.*SoftmaxClassifier"):
+        fitted(model, X, held(["no", "yes"] * 24))

@@ -7,6 +7,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from estimators import CLASSIFIERS, REGRESSORS, SAMPLERS, data_for, each, fitted
 from numpy.testing import assert_allclose, assert_array_equal
@@ -14,6 +15,8 @@ from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import sklearn_chapter4 as ours
+from sklearn_chapter4._data.chunked import ChunkedRows
+from sklearn_chapter4._data.rows import Rows
 from sklearn_chapter4._data.threads import map_reduce
 
 
@@ -71,6 +74,8 @@ LARGE_FIT = """
 import multiprocessing, sys, threading, time
 import numpy as np
 import sklearn_chapter4 as ours
+from sklearn_chapter4._data.chunked import ChunkedRows
+from sklearn_chapter4._data.rows import Rows
 from sklearn_chapter4._data.threads import own_threads
 X = np.random.default_rng(0).normal(size=(60_000, 40))
 def fit(model=ours.ManualRidge):
@@ -171,3 +176,21 @@ def test_kernels_run_as_plain_python_for_a_debugger():
     plain = run(EVERY_KERNEL + "print(json.dumps(results))", NUMBA_DISABLE_JIT="1")
     exec(EVERY_KERNEL, compiled := {})
     assert_allclose(json.loads(plain), compiled["results"], rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("in_chunks", [False, True])
+def test_workers_keep_the_callers_errstate(in_chunks):
+    X = np.full((60_000, 40), 1e200)
+    rows = Rows(X, X[:, :1])
+    if in_chunks:
+        chunks = [(part, part[:, :1], None) for part in np.split(X, 2)]
+        rows = ChunkedRows(chunks, Rows, 40, [30_000] * 2)
+
+    def overflow(block):
+        return (np.square(block.X).max(),)
+
+    with threadpool_limits(2), np.errstate(over="raise"):
+        with pytest.raises(FloatingPointError):
+            rows.reduce(overflow)
+    with threadpool_limits(2), np.errstate(over="ignore"):
+        assert rows.reduce(overflow) == (np.inf,)

@@ -18,8 +18,18 @@ from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import load_iris
 from sklearn.linear_model import RidgeCV
-from sklearn.metrics import get_scorer, make_scorer
-from sklearn.model_selection import GridSearchCV, LeaveOneOut
+from sklearn.metrics import (
+    average_precision_score,
+    brier_score_loss,
+    d2_log_loss_score,
+    f1_score,
+    get_scorer,
+    make_scorer,
+    roc_auc_score,
+)
+from sklearn.model_selection import GridSearchCV, KFold, LeaveOneOut, StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import sklearn_chapter4 as ours
 
@@ -48,13 +58,15 @@ def test_undefined_scores_leave_the_choice_to_the_squared_error():
     X, y = load_iris(return_X_y=True)  # y is constant in each of three folds
     assert ours.ManualRidgeCV(cv=3).fit(X, y).score(X, y) > 0.9
     X, y = plain()
-    search = ours.ManualRidgeCV(cv=LeaveOneOut(), scoring="r2").fit(X, y)
+    with pytest.warns(UserWarning, match="'r2' is undefined for every alpha"):
+        search = ours.ManualRidgeCV(cv=LeaveOneOut(), scoring="r2").fit(X, y)
     assert search.score(X, y) > 0.998
 
 
 @pairs
 @pytest.mark.parametrize("score", [0.0, np.nan, -np.inf])
 @pytest.mark.parametrize("rule", ["best", "1se"])
+@pytest.mark.filterwarnings("ignore:The scoring .* is undefined for every alpha")
 def test_equal_scores_go_to_the_lowest_loss(search, single, score, rule):
     X, y = data_for(search)
     loss = "neg_log_loss" if is_classifier(search) else "neg_mean_squared_error"
@@ -177,7 +189,7 @@ def test_dask_rows_are_scored_with_the_weights_routed_to_the_scorer(
 
     with sklearn.config_context(enable_metadata_routing=True):
         scorer = make_scorer(mean_target).set_score_request(sample_weight="other")
-        search = clone(search).set_params(scoring=scorer)
+        search = clone(search).set_params(scoring=scorer, alphas=[30.0], cv=2)
         search.fit(X, y, s, other=other)
         expected, seen[:] = list(seen), []
         given = da.from_array(other, chunks=17) if is_lazy else other
@@ -197,7 +209,7 @@ def test_labels_that_are_numbers_held_as_objects_are_scored():
 def test_a_dask_frame_is_scored_as_in_memory(search, single):
     X, y = data_for(search)
     name = "accuracy" if is_classifier(search) else "neg_mean_absolute_error"
-    search = clone(search).set_params(scoring=name)
+    search = clone(search).set_params(scoring=name, alphas=[30.0, 3.0], cv=2)
     frame = dd.from_pandas(pandas.DataFrame(X).add_prefix("x").assign(y=y), 3)
     lazy = clone(search).fit(frame.drop(columns="y"), frame.y)
     assert lazy.alpha_ == search.fit(X, y).alpha_
@@ -227,3 +239,125 @@ def test_a_scorer_can_read_standardized_coefficients(search, single):
 def test_a_scorer_sees_the_candidates_of_a_grid_of_Cs_by_their_C():
     search = ours.SoftmaxClassifierCV(Cs=[0.1, 10], scoring=lambda m, X, y: m.C)
     assert_allclose(search.fit(*labelled(60, 4, 3)).score_mean_, [0.1, 10])
+
+
+def fold_scores(metric, X, y, splits):
+    """Return a row for each fold, of `metric(model, X, y)` after a refit."""
+    models = [ours.SoftmaxClassifier(alpha=alpha) for alpha in ALPHAS]
+    return np.array(
+        [
+            [metric(m.fit(X[train], y[train]), X[test], y[test]) for m in models]
+            for train, test in splits
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    "scoring",
+    [
+        "f1",
+        "recall",
+        "neg_brier_score",
+        "average_precision",
+        make_scorer(average_precision_score, response_method="predict_proba"),
+    ],
+    ids=str,
+)
+@pytest.mark.filterwarnings("error:Scoring failed")
+def test_the_second_class_is_the_positive_one(scoring):
+    X, y = labelled(60, 4, 2)
+    search = ours.SoftmaxClassifierCV(alphas=ALPHAS, cv=3, scoring=scoring)
+    splits = StratifiedKFold(3).split(X, y)
+    expected = fold_scores(get_scorer(scoring), X, y, splits).mean(axis=0)
+    for labels in ["no", "yes"], [1, 2]:
+        search.fit(X, np.array(labels)[y])
+        assert_allclose(search.score_mean_, expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("told", [{"pos_label": "no"}, {"average": "macro"}], ids=str)
+@pytest.mark.filterwarnings("error:.*pos_label")
+def test_what_a_scorer_was_told_stands(told):
+    X, y = labelled(60, 4, 2)
+    y, scorer = np.array(["no", "yes"])[y], make_scorer(f1_score, **told)
+    before = repr(scorer)
+    search = ours.SoftmaxClassifierCV(alphas=ALPHAS, cv=3, scoring=scorer).fit(X, y)
+    complete = make_scorer(f1_score, **{"pos_label": None, **told})
+    expected = fold_scores(complete, X, y, StratifiedKFold(3).split(X, y))
+    assert_allclose(search.score_mean_, expected.mean(axis=0))
+    assert repr(scorer) == before
+
+
+@pytest.mark.parametrize(
+    "name, metric, sign",
+    [
+        ("neg_brier_score", brier_score_loss, -1),
+        ("d2_log_loss_score", d2_log_loss_score, 1),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The least populated", "error:Scoring failed")
+def test_a_scorer_is_told_of_a_class_that_its_fold_lacks(name, metric, sign):
+    X, y = labelled(60, 4, 2)
+    y[:3] = 2
+
+    def score(model, X, y):
+        return sign * metric(y, model.predict_proba(X), labels=[0, 1, 2])
+
+    search = ours.SoftmaxClassifierCV(alphas=ALPHAS, scoring=name).fit(X, y)
+    expected = fold_scores(score, X, y, StratifiedKFold(5).split(X, y))
+    assert_allclose(search.score_mean_, expected.mean(axis=0), atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:The least populated", "ignore:Only one class")
+def test_a_fold_without_a_score_is_left_out_and_said_to_be():
+    X, _ = labelled(60, 4, 2)
+    y = np.arange(60) < 4
+    with pytest.warns(UserWarning, match="'roc_auc' is undefined on 1 of the 5 test"):
+        search = ours.SoftmaxClassifierCV(alphas=ALPHAS, scoring="roc_auc").fit(X, y)
+    splits = [pair for pair in StratifiedKFold(5).split(X, y) if y[pair[1]].any()]
+    scores = fold_scores(
+        lambda model, X, y: roc_auc_score(y, model.decision_function(X)), X, y, splits
+    )
+    assert_allclose(search.score_mean_, scores.mean(axis=0))
+    assert_allclose(search.score_std_error_, scores.std(axis=0, ddof=1) / 2, atol=1e-12)
+    assert search.best_score_ == search.score_mean_.max()
+
+
+@pairs
+def test_a_splitter_may_name_its_arguments_as_it_likes(search, single):
+    X, y = data_for(search)
+
+    class Splitter:
+        def split(self, data, target=None, groups=None):
+            assert_allclose(target, y)
+            return KFold(3).split(data)
+
+    found = clone(search).set_params(cv=Splitter()).fit(X, y)
+    assert_allclose(found.coef_, clone(search).set_params(cv=KFold(3)).fit(X, y).coef_)
+
+
+@pairs
+@pytest.mark.parametrize("request_", [False, "other"])
+def test_a_search_takes_only_the_weights_that_it_requests(search, single, request_):
+    (X, y), s, other = data_for(search), weights(60), weights(60, 2)
+    given = {"sample_weight": s} | ({"other": other} if request_ else {})
+    with sklearn.config_context(enable_metadata_routing=True):
+        scaler = StandardScaler().set_fit_request(sample_weight=True)
+        routed = clone(search).set_fit_request(sample_weight=request_)
+        make_pipeline(scaler, routed).fit(X, y, **given)
+    expected = clone(search).fit(scaler.transform(X), y, other if request_ else None)
+    assert_allclose(routed.coef_, expected.coef_)
+
+
+@pairs
+def test_declined_weights_reach_the_scorer_alone(search, single):
+    (X, y), s = data_for(search), weights(60)
+    name = "neg_log_loss" if is_classifier(search) else "neg_mean_squared_error"
+    with sklearn.config_context(enable_metadata_routing=True):
+        scorer = get_scorer(name).set_score_request(sample_weight=True)
+        found = scored(search, scorer).set_fit_request(sample_weight=False)
+        make_pipeline(found).fit(X, y, sample_weight=s)
+        single = clone(single).set_fit_request(sample_weight=False)
+        brute = GridSearchCV(single, {"alpha": ALPHAS}, cv=3, scoring=scorer)
+        brute.fit(X, y, sample_weight=s)
+    assert_allclose(found.best_score_, brute.best_score_, rtol=1e-5)
+    assert_allclose(found.coef_, brute.best_estimator_.coef_, atol=1e-5)

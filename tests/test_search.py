@@ -89,7 +89,7 @@ def test_leave_one_out_on_wide_data_in_mixed_units(seed):
 def test_leave_one_out_with_a_row_far_from_the_rest():
     X, y = plain()
     X[0, 0], y[0] = 1e6, 3e6
-    assert_allclose(ManualRidgeCV([1]).fit(X, y).mse_mean_, refit_error(X, y), 1e-3)
+    assert_allclose(ManualRidgeCV([1]).fit(X, y).mse_mean_, refit_error(X, y), 1e-8)
 
 
 def test_a_scorer_gets_the_users_data_frames():
@@ -345,3 +345,43 @@ def test_bad_paths_are_refused():
         regularization_path(GDRegressor(), *plain())
     with pytest.raises(ValueError, match="'alphas' parameter"):
         regularization_path(ManualRidge(), *plain(), alphas=[-1])
+
+
+@pytest.mark.parametrize("cls", [ManualLassoCV, ManualElasticNetCV])
+def test_an_extended_grid_keeps_its_length_and_true_errors(cls):
+    X, y = plain()
+    y = y + 1e4 * X[:, 0]
+    search = cls(alphas=20).fit(X, y)
+    assert search.alphas_[-1] < 1e-4 * search.alphas_[0]
+    assert search.mse_path_.shape == (20, 5) and np.all(np.diff(search.alphas_) < 0)
+    same = cls(alphas=search.alphas_).fit(X, y)
+    assert_allclose(search.mse_path_, same.mse_path_, rtol=1e-6)
+
+
+@formats
+@pytest.mark.parametrize(
+    "cls, single",
+    [(ManualLassoCV, ManualLasso), (ManualElasticNetCV, ManualElasticNet)],
+)
+def test_signs_hold_in_every_fold(held, cls, single):
+    X, y = problem(60, 5)
+    signs = -np.sign(ManualRidge().fit(X, y).coef_) * [1, 1, 0, -1, -1]
+    empty = np.zeros((60, 95))  # which a search of sparse data drops, with their signs
+    X, signs = np.hstack([empty, X]), np.append(np.ones(95), signs)
+    search = cls(alphas=ALPHAS, cv=3, monotonic_cst=signs).fit(held(X), y)
+    grid, model = {"alpha": search.alphas_}, single(monotonic_cst=signs)
+    brute = GridSearchCV(model, grid, cv=3, scoring="neg_mean_squared_error").fit(X, y)
+    assert_allclose(search.mse_mean_, -brute.cv_results_["mean_test_score"], rtol=1e-6)
+    assert np.all(search.coef_ * signs >= 0) and 0 in search.coef_[95:97]
+
+
+@pytest.mark.parametrize("cls", SEARCHES)
+def test_a_subclass_keeps_its_parameters_to_itself(cls):
+    class Own(cls):
+        def __init__(self, solver="mine", alpha=0.05, warm_start="never"):
+            super().__init__(alphas=ALPHAS, cv=3, scoring=lambda m, X, y: m.score(X, y))
+            self.solver, self.alpha, self.warm_start = solver, alpha, warm_start
+
+    X, y = problem(60, 5)
+    expected = cls(alphas=ALPHAS, cv=3, scoring="r2").fit(X, y)
+    assert_allclose(Own().fit(X, y).coef_, expected.coef_)

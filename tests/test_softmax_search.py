@@ -5,16 +5,30 @@ from copy import copy
 
 import dask.array as da
 import numpy as np
+import outside_data
+import pandas
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import labelled, softmax_excess, weights
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris, load_wine
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    ShuffleSplit,
+    train_test_split,
+)
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from sklearn_chapter4 import SoftmaxClassifier, SoftmaxClassifierCV, regularization_path
+from sklearn_chapter4._estimator import search as search_module
+from sklearn_chapter4._estimator.alphas import Grid
 
 pytestmark = pytest.mark.filterwarnings("ignore:The best alpha")
 ALPHAS = [30.0, 3.0, 0.3, 0.03]
@@ -153,7 +167,7 @@ def test_separable_classes_get_a_finite_model(l1_ratio):
 @pytest.mark.parametrize("n_rare", [1, 2])
 def test_a_class_with_fewer_rows_than_folds(l1_ratio, n_rare):
     X, y = labelled(90, 5, 2)
-    usual = SoftmaxClassifierCV(l1_ratio=l1_ratio).fit(X, y)
+    usual = SoftmaxClassifierCV(alphas=10, l1_ratio=l1_ratio).fit(X, y)
     labels = np.array(["a", "b", "rare"])[np.append(y, [2] * n_rare)]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -200,3 +214,114 @@ def test_the_elastic_net_grid_reaches_a_good_model_in_any_units(unit):
     search = SoftmaxClassifierCV(l1_ratio=0.5, cv=3)
     plain, scaled = (search.fit(given, y).best_score_ for given in (X, X * unit))
     assert scaled > 1.02 * plain
+
+
+def weak_signal(n_rows, n_features):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, n_features))
+    return X, 2 * X[:, 0] + rng.logistic(size=n_rows) > 0
+
+
+@ratios
+def test_a_default_grid_ends_early_with_true_scores_and_its_full_length(l1_ratio):
+    X, y = weak_signal(90, 120)
+    model = SoftmaxClassifier(l1_ratio=l1_ratio)
+    planned = regularization_path(model, X, y, alphas=20).alphas
+    search = SoftmaxClassifierCV(alphas=20, l1_ratio=l1_ratio, cv=3).fit(X, y)
+    assert search.alphas_.shape == (20,) and np.all(np.diff(search.alphas_) < 0)
+    assert search.alphas_[-1] > 5 * planned[-1]
+    same, whole = (
+        clone(search).set_params(alphas=grid).fit(X, y)
+        for grid in (search.alphas_, planned)
+    )
+    assert_allclose(search.score_mean_, same.score_mean_, rtol=1e-4)
+    assert search.best_score_ >= whole.best_score_ - 1e-4
+
+
+def test_a_fold_is_not_followed_far_past_its_turn(calls):
+    records = calls(Grid, "record")
+    SoftmaxClassifierCV(l1_ratio=1).fit(*weak_signal(90, 120))
+    default_grid = records[0][0]
+    n_fits = sum(len(losses) for grid, _, losses, _ in records if grid is default_grid)
+    assert n_fits < 0.75 * 5 * 30
+
+
+def test_gains_inside_their_standard_error_end_a_search():
+    X, y = weak_signal(45, 300)
+    X[:, :30] += 2 * (y ^ (np.arange(45) == 7))[:, None] * np.linspace(0.3, 1, 30)
+    search = SoftmaxClassifierCV(l1_ratio=0.1, standardize=True).fit(X, y)
+    assert search.alphas_[0] / search.alphas_[-1] < 1e4
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_a_search_goes_past_a_turn_to_a_column_in_small_units(l1_ratio):
+    X, y = weak_signal(200, 30)
+    X[:, 0] *= 1e-5  # the other columns overfit long before this one is let in
+    search = SoftmaxClassifierCV(l1_ratio=l1_ratio).fit(X, y)
+    assert np.any(np.diff(search.score_mean_[: search.score_mean_.argmax()]) < -0.01)
+    assert search.best_score_ > 0.95 * np.log(0.5)  # which noise alone cannot reach
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_a_search_crosses_a_level_stretch_to_a_small_difference(l1_ratio, calls):
+    X, y = weak_signal(600, 4)
+    by_itself = SoftmaxClassifierCV(alphas=[0]).fit(X, y).best_score_
+    X[:, 0] = X[:, 1] + 0.005 * X[:, 0]
+    records = calls(Grid, "record")
+    search = SoftmaxClassifierCV(l1_ratio=l1_ratio).fit(X, y)
+    assert search.best_score_ > 1.02 * by_itself
+    assert search.score_mean_.shape == (30,) and np.isfinite(search.score_mean_).all()
+    assert sum(len(losses) for _, _, losses, _ in records) < 2 * 5 * 30  # none twice
+
+
+def test_an_extension_goes_on_from_each_folds_last_solution(calls):
+    X, y = weak_signal(600, 4)
+    X[:, 0] = X[:, 1] + 0.005 * X[:, 0]
+    paths = calls(search_module, "path")
+    SoftmaxClassifierCV(cv=3).fit(X, y)
+    starts = [start for *_, start in paths]
+    assert len(starts) > 3 and all(start is None for start in starts[:3])
+    assert all(start is not None and start[1:].any() for start in starts[3:])
+
+
+def test_a_search_goes_on_while_its_scorer_gains():
+    X, y = weak_signal(90, 120)
+    plain = SoftmaxClassifierCV(l1_ratio=1).fit(X, y)
+    weakest = clone(plain).set_params(scoring=lambda model, X, y: -model.alpha)
+    assert weakest.fit(X, y).alpha_ == pytest.approx(1e-3 * plain.alphas_[0])
+    assert plain.alphas_[-1] > 5 * weakest.alpha_
+
+
+def test_signs_hold_in_every_fold():
+    X, y = labelled(90, 5, 2)
+    signs = -np.sign(SoftmaxClassifier().fit(X, y).coef_[0]) * [1, 1, 0, -1, -1]
+    assert_equals_grid_search(X, y, monotonic_cst=signs)
+    search = SoftmaxClassifierCV(monotonic_cst=signs, l1_ratio=[0, 1]).fit(X, y)
+    assert np.all(search.coef_ * signs >= 0) and 0 in search.coef_[0, :2]
+    with pytest.raises(ValueError, match="monotonic_cst needs two classes"):
+        search.fit(*labelled(90, 5, 3))
+
+
+def test_a_scorecard_on_caravan():
+    table = pandas.read_csv(outside_data.path("caravan.csv.gz"))
+    y = table.pop("Purchase")
+    categories = ["MOSTYPE", "MOSHOOFD", "MGEMLEEF"]
+    # Fire insurance, PBRAND, is given the wrong sign, which must hold it at zero.
+    signs = {"PPERSAUT": 1, "MKOOPKLA": 1, "AWAPART": 1, "MOPLLAAG": -1, "PBRAND": -1}
+    one_hot = OneHotEncoder(sparse_output=False, handle_unknown="ignore")
+    columns = make_column_transformer(
+        (one_hot, categories), remainder="passthrough", verbose_feature_names_out=False
+    )
+    search = SoftmaxClassifierCV(
+        alphas=12, l1_ratio=1, standardize=True, monotonic_cst=signs, cv=3
+    )
+    card = make_pipeline(columns, search).set_output(transform="pandas")
+    train, test, y_train, y_test = train_test_split(
+        table, y, stratify=y, random_state=0
+    )
+    card.fit(train, y_train)
+    points = pandas.Series(search.coef_[0], search.feature_names_in_)
+    assert all(points[name] * sign >= 0 for name, sign in signs.items())
+    assert points["PPERSAUT"] > 0 and points["MOPLLAAG"] < 0 and points["PBRAND"] == 0
+    assert np.count_nonzero(points) < points.size / 2
+    assert roc_auc_score(y_test, card.decision_function(test)) > 0.7

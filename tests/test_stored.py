@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from estimators import CLASSIFIERS, REGRESSORS, SAMPLERS, data_for, fitted, output
+from estimators import CLASSIFIERS, GLMS, REGRESSORS, SAMPLERS, data_for, fitted, output
 from numpy.testing import assert_allclose
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import log_loss, mean_squared_error
@@ -34,7 +34,9 @@ def histories():
     exact = ours.GDRegressor(learning_rate=0.02, batch_size=4, tol=None, max_iter=3)
     exact.set_params(random_state=0)
     robust = clone(exact).set_params(loss="huber", epsilon=1.0)
-    for model in *REGRESSORS, *CLASSIFIERS, *SAMPLERS, stopped, huber, exact, robust:
+    signed = ours.ManualRidge(monotonic_cst=[1, -1, 0, 1])
+    others = stopped, huber, exact, robust, signed
+    for model in *REGRESSORS, *GLMS, *CLASSIFIERS, *SAMPLERS, *others:
         X, y = data_for(model)
         yield fitted(model, X, y), X, None
         if hasattr(model, "partial_fit") and model is not huber:  # needs its epsilon
@@ -133,6 +135,35 @@ def test_the_first_release_gets_standardized_coefficients_where_it_kept_the_spre
         elif y is not None or not model.early_stopping:
             spread = (X if y is None else X[:20]).std(axis=0)
             assert_allclose(model.standardized_coef_, model.coef_ * spread)
+
+
+def as_loaded(model, *absent, **changed):
+    """Return a model as it loads from an earlier format, which lacked some state."""
+    state = {**model.__getstate__(), **changed}
+    old = type(model).__new__(type(model))
+    old.__setstate__({k: v for k, v in state.items() if k not in ("_format", *absent)})
+    return old
+
+
+def test_a_tol_keeps_the_meaning_of_its_format():
+    kinds = ours.ManualLinearRegression, ours.ManualRidge
+    defaults = [m.tol for m, *_ in stored(FOLDER / "1.pickle") if type(m) in kinds]
+    assert defaults == ["auto"] * 4
+    for cls in kinds:
+        model = cls(tol=1e-6).fit(*data_for(cls()))
+        assert as_loaded(model).tol == 1e-6
+        first = as_loaded(model, "_total_weight")  # whose tol was a share of the cost
+        assert_allclose(first._solver_settings().tol, 1e-6)
+        assert pickle.loads(pickle.dumps(first)).tol == first.tol
+
+
+def test_a_stored_epsilon_that_had_collapsed_gets_no_tests():
+    X, y = np.arange(40)[:, None] % 2, np.where(np.arange(40) % 5, 5.0, 3.0)
+    with pytest.warns(UserWarning, match="collapsed"):
+        model = ours.GDRegressor(loss="huber").fit(X, y)
+    assert as_loaded(model, "_epsilon_collapsed")._epsilon_collapsed
+    model.fit(X, y + np.sin(np.arange(40)))
+    assert not as_loaded(model, "_epsilon_collapsed")._epsilon_collapsed
 
 
 if __name__ == "__main__":

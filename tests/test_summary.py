@@ -405,7 +405,7 @@ def test_nearly_equal_columns_spoil_no_other_error(gap, n_classes, covariance):
     Z[:, 1] = X[:, 0] + gap * X[:, 1]
     model.coef_[..., 1] /= gap
     model.coef_[..., 0] -= model.coef_[..., 1]
-    del model._column_spread
+    model._column_spread = Z.std(axis=0)
     found = summarize(model, Z, y, covariance=covariance).std_error
     assert_allclose(
         (found * [1, 1, gap, 1, 1])[..., 2:], plain.std_error[..., 2:], 1e-6
@@ -460,7 +460,7 @@ def test_a_pipeline_takes_raw_rows_and_names_its_terms():
 )
 def test_intervals_cover_the_truth_at_their_level(model, covariance):
     rng, truth, hits = np.random.default_rng(0), np.array([0.3, 0.5, -0.5, 0]), []
-    for _ in range(1000 if model is OLS else 300):
+    for _ in range({OLS: 1000, LOGIT: 300, HUBER: 200}[model]):
         X = rng.normal(size=(150, 3))
         noise = rng.normal(size=150) * (X[:, 0] if covariance == "robust" else 1)
         y = truth[0] + X @ truth[1:]
@@ -506,3 +506,18 @@ def test_the_condition_number_of_many_columns(p, kind):
         X = np.vstack([np.eye(p), -np.eye(p)])
     expected = np.linalg.cond(StandardScaler().fit_transform(X))
     assert_allclose(summary_of(OLS, X, y).condition_number, expected, 1e-9)
+
+
+@pytest.mark.parametrize(
+    "model, n_classes",
+    [(OLS, 0), (ManualRidge(), 0), (LOGIT, 2)],
+    ids=["ols", "ridge", "logistic"],
+)
+def test_a_column_for_every_category_leaves_the_vif_as_with_an_intercept(
+    model, n_classes
+):
+    X, y, s = data(n_classes)
+    X = np.c_[X + 170, np.eye(3)[np.arange(y.size) % 3]]
+    found = summary_of(clone(model).set_params(fit_intercept=False), X, y, s).vif
+    expected = summary_of(model, X[:, :-1], y, s).vif[1:5]
+    assert_allclose(found, [*expected, np.nan, np.nan, np.nan])

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
-from test_summary import LOGIT, OLS, data, summary_of
+from test_summary import HUBER, LOGIT, OLS, data, summary_of
 
 from sklearn_chapter4 import ManualLinearRegression, ManualRidge
 from sklearn_chapter4.plot import CoefficientDisplay
@@ -110,3 +110,18 @@ def test_a_term_without_an_estimate_is_marked():
     assert [text.get_position()[1] for text in display.ax_.texts] == [1, 4]
     with pytest.raises(TypeError, match="from_estimator"):
         CoefficientDisplay(OLS).plot()
+
+
+def test_an_r_squared_around_zero_is_labelled():
+    X, y, _ = data()
+    model = ManualLinearRegression(fit_intercept=False)
+    summary = summary_of(model, X, y)
+    assert "around zero" in str(summary) and "around zero" in summary._repr_html_()
+    assert "around zero" not in str(summary_of(model, np.c_[X, np.ones(y.size)], y))
+
+
+def test_the_table_says_that_a_huber_fit_counts_its_weights():
+    X, y, s = data()
+    weighted, rows = summary_of(HUBER, X, y, s), np.repeat(range(y.size), s.astype(int))
+    assert_allclose(weighted.coef, summary_of(HUBER, X[rows], y[rows]).coef, 1e-4)
+    assert "precision" not in str(weighted) and "counts" in str(weighted)

@@ -13,15 +13,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.linalg import null_space
 from scipy.optimize import linprog
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.feature_selection import SelectFromModel, VarianceThreshold
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures
+from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, TargetEncoder
 from test_summary import HUBER, LOGIT, OLS, data, each_covariance, summary_of
 from threadpoolctl import threadpool_limits
 
@@ -358,7 +358,8 @@ def test_a_column_of_targets_and_an_older_or_sparsified_model():
     X, y, _ = data(3)
     model = clone(LOGIT).fit(X, y)
     expected = str(summarize(model, X, y))
-    del model._column_spread, model.alpha  # as the first release stored it
+    vars(model).pop("_column_spread", None)  # as the first release stored it
+    del model.alpha
     assert (
         str(summarize(pickle.loads(pickle.dumps(model)).sparsify(), X, y)) == expected
     )
@@ -494,3 +495,89 @@ def test_a_step_that_picks_columns_by_the_targets_gets_a_note():
     for step, n_notes in (picks, 1), (nested, 1), (VarianceThreshold(), 0):
         said = summarize(make_pipeline(step, clone(OLS)).fit(X, y), X, y).notes
         assert [note.split()[0] for note in said] == ["SelectFromModel"] * n_notes
+
+
+def categories_and_noise():
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({"shop": rng.integers(100, size=300)}), rng.normal(size=300)
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_target_encoder_is_summarised_on_what_it_gave_the_fit(is_nested):
+    X, y = categories_and_noise()
+    step = TargetEncoder(cv=KFold(shuffle=True, random_state=0))
+    step = make_column_transformer((step, ["shop"])) if is_nested else step
+    summary = summarize(make_pipeline(step, clone(OLS)).fit(X, y), X, y)
+    Z = clone(step).fit_transform(X, y)
+    expected = summary_of(OLS, Z, y)
+    assert_allclose(
+        [summary.r2, *summary.std_error], [expected.r2, *expected.std_error]
+    )
+    assert_allclose(summary.influence(X, y).leverage, expected.influence(Z, y).leverage)
+    with pytest.raises(ValueError, match="all the training rows"):
+        summary.influence(X[:50], y[:50])
+
+
+def test_a_step_whose_values_cannot_be_repeated_is_blamed():
+    X, y = categories_and_noise()
+    pipeline = make_pipeline(TargetEncoder(), clone(OLS)).fit(X, y)
+    with pytest.warns(UserWarning, match="TargetEncoder.*fit_transform.*random_state"):
+        assert summarize(pipeline, X, y).r2 < 0.1
+
+    class Noisy(FunctionTransformer):
+        def fit_transform(self, X, y=None):
+            return self.fit(X).transform(X) + 9 * y[:, None]
+
+    with pytest.warns(UserWarning, match="a step of the pipeline.*fit_transform"):
+        summarize(make_pipeline(Noisy(), clone(OLS)).fit(X, y), X, y)
+
+
+def test_a_resampling_step_is_refused():
+    class EverySecondRow(BaseEstimator):
+        def fit_resample(self, X, y):
+            return X[::2], y[::2]
+
+    X, y, _ = data()
+    model = clone(OLS).fit(*EverySecondRow().fit_resample(X, y))
+    with pytest.raises(ValueError, match="EverySecondRow.*resamples the rows"):
+        summarize(make_pipeline(EverySecondRow(), model), X, y)
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array, pd.DataFrame])
+@pytest.mark.parametrize("parts", ["shares", "a total", "a total far from zero"])
+def test_float32_columns_are_dependent_as_their_float64_originals_are(parts, kind):
+    X, y, _ = data()
+    Z = np.random.default_rng(0).dirichlet([2, 3, 4], y.size)
+    if parts != "shares":
+        Z = X[:, 1:3] + (3e4 if "far" in parts else 0)
+        Z = np.c_[Z, Z.sum(axis=1)]
+    Z = np.c_[X[:, 0], Z]
+    found, expected = summary_of(OLS, kind(np.float32(Z)), y), summary_of(OLS, Z, y)
+    # Far from zero, float32 cannot tell whether the total holds a constant too.
+    terms = slice(int("far" in parts), None)
+    assert missing(found)[-3:] == ["x1", "x2", "x3"]
+    assert_allclose(found.std_error[terms], expected.std_error[terms], 1e-3)
+    ends = found.predict_interval(kind(np.float32(Z)))
+    assert_allclose(ends, expected.predict_interval(Z), atol=1e-2)
+
+
+@pytest.mark.parametrize("case", ["ratings", "few rows"])
+def test_a_collapsed_epsilon_leaves_no_tests(case):
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(400, 1))
+    y = np.where(rng.random(400) < 0.8, 5, rng.integers(1, 5, 400))
+    if case == "few rows":
+        rng = np.random.default_rng(4)
+        X, y = rng.normal(size=(10, 5)), rng.normal(size=10)
+    with pytest.warns(Warning, match="epsilon"):
+        model = clone(HUBER).fit(X, y)
+    with pytest.warns(UserWarning, match="collapsed.*half of the rows.*Give epsilon"):
+        summary = summarize(model, X, y)
+    assert np.isnan([summary.std_error, summary.p_value]).all()
+    assert len(summary.notes) == 1 and summary.overall_test is None
+    for call in lambda: summary.test("x0"), lambda: summary.predict_interval(X):
+        with pytest.raises(ValueError, match="collapsed"):
+            call()
+    assert np.isfinite(
+        summary_of(clone(HUBER).set_params(epsilon=2), X, y).p_value
+    ).all()

@@ -5,6 +5,10 @@ import pytest
 from hard_inputs import overfitting
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import labelled, problem
+from sklearn.exceptions import DataConversionWarning
+from sklearn.model_selection import cross_val_score
+from statsmodels.genmod.families import Poisson
+from statsmodels.genmod.generalized_linear_model import GLM
 
 from sklearn_chapter4 import (
     GDRegressor,
@@ -120,3 +124,37 @@ def test_the_published_draws():
 def test_several_targets_are_not_mistaken_for_more_rows():
     with pytest.raises(ValueError, match="reshape"):
         textbook.normal_equation(X, np.ones((15, 2)))
+
+
+@pytest.mark.parametrize("has_exposure", [False, True])
+def test_poisson_descent_equals_statsmodels(has_exposure):
+    X, claims, years = textbook.claims_data()
+    X, years = X / [1, 20], years if has_exposure else None
+    reference = GLM(claims, textbook.add_bias(X), Poisson(), exposure=years).fit()
+    y = claims / years if has_exposure else claims
+    theta = textbook.poisson_descent(X, y, 0.7, 3000, years)
+    assert_allclose(theta[:, 0], reference.params, atol=1e-9)
+    if has_exposure:
+        assert np.all(np.abs(reference.params - [-1, 0.6, -2]) < 2 * reference.bse)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "data", [textbook.linear_data, textbook.quadratic_data, textbook.small_data]
+)
+def test_the_books_targets_draw_no_warning_about_their_shape(data):
+    X, y = data()
+    model = GDRegressor().fit(X, y)
+    assert_allclose(theta_of(model), textbook.normal_equation(X, y))
+    model.partial_fit(X[:10], y[:10])
+    assert cross_val_score(model, X, y, error_score="raise").shape == (5,)
+    with pytest.warns(DataConversionWarning):
+        model.fit(X, np.array(y))
+
+
+def test_the_books_targets_compute_like_any_column():
+    X, y = textbook.linear_data()
+    plain = np.array(y)
+    assert y.shape == (100, 1) and repr(y) == repr(plain)
+    assert type(y.mean()) is np.float64 and type(X.T @ y) is np.ndarray
+    assert_array_equal(X - y, X - plain)

@@ -14,11 +14,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from sklearn_chapter4._data.design import Compressed
+from sklearn_chapter4._data.design import Compressed, gram_of, make_design
 from sklearn_chapter4._data.factor import compress, merge
 from sklearn_chapter4._data.folds import Folds, plan_splits
-from sklearn_chapter4._data.prepare import gram_of, make_design
-from sklearn_chapter4._data.products import outer_sums
 from sklearn_chapter4._data.rows import Rows
 from sklearn_chapter4._estimator.dask import chunk_rows
 
@@ -236,18 +234,3 @@ def test_products_over_rows(source, gram, data, is_weighted, fit_intercept):
     close(view.kernel(1 / truth.x_unit), scaled @ scaled.T)
     R = B / truth.y_unit + 1  # not centred
     truth.check_x_products(view.transposed_times(R), A.T @ R, np.ones(2))
-
-
-@pytest.mark.parametrize("n_factors", [1, 3])
-@pytest.mark.parametrize(
-    "source, density", [("dense", 1), ("sparse", 0.5), ("sparse", 0.01)]
-)
-def test_outer_sums(source, density, n_factors, is_weighted):
-    X, Y, s = table(200, 8, is_weighted, density=density)
-    X /= X[0]
-    factors = np.random.default_rng(1).normal(size=(n_factors, len(X)))
-    offset = X.mean(axis=0)
-    centred = np.column_stack([np.ones(len(X)), X - offset])
-    Z = np.array([np.kron(*pair) for pair in zip(centred, factors.T, strict=True)])
-    expected = Z.T @ (Z if s is None else s[:, None] * Z)
-    close(outer_sums(SOURCES[source](X, Y, s), offset, factors), expected)

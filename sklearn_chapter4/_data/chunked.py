@@ -29,8 +29,11 @@ class ChunkedRows:
     load: Callable[[Any, Any, Any], Rows]
     n_features: int
     lengths: Sequence[float]  # of the chunks; NaN where unknown
-    origin: Array | None = None
     selection: Selection | None = None  # of the rows, in rising order
+
+    can_index = False
+    is_tall = True  # the products of rows in different chunks are never taken
+    is_empty = False  # a pass that finds no rows raises
 
     @property
     def is_counted(self) -> bool:
@@ -40,9 +43,17 @@ class ChunkedRows:
     def n_rows(self) -> int:
         return int(sum(self.lengths))
 
-    @property
-    def in_memory(self) -> None:
-        return None
+    def counted(self) -> ChunkedRows:
+        """Return the rows with `n_rows` known, counting y's chunks if need be."""
+        if self.is_counted:
+            return self
+        import dask
+
+        lengths = dask.compute(*(dask.delayed(len)(y) for _, y, _ in self.chunks))
+        return replace(self, lengths=lengths)
+
+    def mapped(self, function: Callable[[Rows], Rows]) -> ChunkedRows:
+        return replace(self, load=lambda *chunk: function(self.load(*chunk)))
 
     def without_zero_weights(self) -> ChunkedRows:
         return self  # each task drops its own
@@ -57,14 +68,18 @@ class ChunkedRows:
         return replace(self, selection=selection)
 
     def reweighted(self, factors: Array) -> ChunkedRows:
-        return replace(self, load=lambda *chunk: self.load(*chunk).reweighted(factors))
+        return self.mapped(lambda rows: rows.reweighted(factors))
 
     def shifted(self, origin: Array) -> ChunkedRows:
-        return replace(self, origin=origin)
+        return self.mapped(lambda rows: rows.shifted(origin))
 
-    def reduce(self, function: Callable[[Rows], Sums], width: int = 0) -> Sums:
+    def reduce(
+        self, function: Callable[[Rows], Sums], width: int = 0, min_rows: int = 1
+    ) -> Sums:
         """Add up `function(block)` over all blocks of all chunks."""
-        on_chunk = partial(Rows.reduce, function=function, width=width)
+        on_chunk = partial(
+            Rows.reduce, function=function, width=width, min_rows=min_rows
+        )
         return self.over_chunks(on_chunk, partial(reduce, add_sums))
 
     def over_chunks(self, function: Callable[[Rows], Any], combine: Callable) -> Any:
@@ -84,7 +99,7 @@ class ChunkedRows:
         from dask import delayed
 
         # Handed over as one opaque task input, which Dask neither hashes nor walks.
-        job = delayed(_Job(self.load, self.origin, function, combine), traverse=False)
+        job = delayed(_Job(self.load, function, combine), traverse=False)
         starts = np.concatenate([[0], np.cumsum(self.lengths)])
         level = []
         for chunk, start, stop in zip(self.chunks, starts, starts[1:], strict=False):
@@ -103,6 +118,9 @@ class ChunkedRows:
         return results
 
 
+AnyRows = Rows | ChunkedRows
+
+
 def _within(piece: Selection | None, start: float, stop: float) -> Selection | None:
     """Return the part of a selection that lies in one chunk, in the chunk's terms."""
     if piece is None:
@@ -119,25 +137,21 @@ def _within(piece: Selection | None, start: float, stop: float) -> Selection | N
 class _Job:
     """One pass. Results are lists with an entry for each piece, None if it is empty."""
 
-    def __init__(
-        self, load: Callable, origin: Array | None, on_rows: Callable, combine: Callable
-    ) -> None:
-        self.load, self.origin = load, origin
-        self.on_rows, self.combine = on_rows, combine
+    def __init__(self, load: Callable, on_rows: Callable, combine: Callable) -> None:
+        self.load, self.on_rows, self.combine = load, on_rows, combine
+        self.errstate = np.geterr()  # the caller's, which a worker would not have
 
     def visit(self, pieces: list[Selection | None], *chunk: Any) -> list[Any]:
         if chunk[0].shape[0] == 0 and chunk[1].shape[0] == 0:
             return [None] * len(pieces)
         rows = self.load(*chunk)
-        if self.origin is not None:
-            rows = rows.shifted(self.origin)
         parts = (rows if piece is None else rows.take(piece) for piece in pieces)
-        with own_threads(serial=True):
+        with own_threads(serial=True), np.errstate(**self.errstate):
             kept = (part.without_zero_weights() for part in parts)
             return [self.on_rows(part) if part.n_rows else None for part in kept]
 
     def gather(self, *results: list[Any]) -> list[Any]:
         pieces = zip(*results, strict=True)
         found = ([part for part in parts if part is not None] for parts in pieces)
-        with own_threads(serial=True):
+        with own_threads(serial=True), np.errstate(**self.errstate):
             return [self.combine(parts) if parts else None for parts in found]

@@ -1,8 +1,9 @@
 """A least-squares problem with the weights and the intercept taken out.
 
-Solvers see a matrix A and targets B such that the weighted mean squared error of
-coefficients w, with the best intercept, is |B - A w|^2 + leftover. `Centred` applies
-A without forming it; `Compressed` holds the few rows that moments reduce it to.
+To a solver, X and y are the user's, centred, with each row multiplied by the root of
+its share of the weight. The weighted mean squared error of coefficients w, with the
+best intercept, is then |y - X w|^2 + leftover. `Centred` applies that X without forming
+it; `Compressed` holds the few rows that moments reduce it to.
 """
 
 from __future__ import annotations
@@ -15,18 +16,41 @@ from typing import Any
 
 import numpy as np
 
-from .._tuning import BLOCK_COLUMNS, DESIGN_BLOCK_ENTRIES, NEARLY_DENSE
 from .arrays import EPS, Array, Matrix, column_squares, reciprocal, require_room
-from .factor import PivotedRoot, pivoted_root, with_root
-from .moments import Moments
-from .rows import Rows, RowSource, Sums
+from .chunked import AnyRows
+from .factor import PivotedRoot, compress, merge, pivoted_root, with_root
+from .moments import Moments, measure, require_room_for_gram
+from .rows import NEARLY_DENSE, Rows, RowSource, Sums
 from .threads import map_reduce
+
+
+def moments_of(rows: AnyRows, *, gram: bool) -> Moments:
+    """This pass also refuses NaN, infinity and overflow."""
+    if gram:
+        require_room_for_gram(rows.n_features)
+    # Chunks are merged by their factors, and cannot be asked for them later.
+    needs_factor = gram and not rows.can_index
+    return rows.over_chunks(
+        compress if needs_factor else partial(measure, gram=gram), merge
+    )
+
+
+def make_design(rows: AnyRows, fit_intercept: bool, *, gram: bool) -> Design:
+    kind = Compressed if gram else Centred
+    return kind(moments_of(rows, gram=gram), fit_intercept, rows)
+
+
+def gram_of(design: Design) -> Array:
+    """Return X'X, from another pass over the rows if the design lacks it."""
+    if design.gram is None:
+        design = make_design(design.source, design.fit_intercept, gram=True)
+    return design.gram
 
 
 class Design(ABC):
     """The operations that solvers may ask of the data."""
 
-    gram: Any = None  # A'A and A'B, if the first pass has added them up
+    gram: Any = None  # X'X and X'Y, if the first pass has added them up
     cross: Any = None
 
     def __init__(
@@ -40,13 +64,13 @@ class Design(ABC):
         lengths = moments.spread
         if not fit_intercept:
             lengths = np.hypot(lengths, moments.mean)
-        self.norms = lengths[:p]  # of the columns of A; 0 marks a useless column
+        self.norms = lengths[:p]  # of the columns of X; 0 marks a useless column
         self.null_errors = lengths[p:] ** 2  # of the model without features
 
     @property
     def rows(self) -> Any:
         """The `Rows`, if they are in memory, and otherwise None."""
-        return self.source and self.source.in_memory
+        return self.source if self.source and self.source.can_index else None
 
     @property
     @abstractmethod
@@ -59,9 +83,20 @@ class Design(ABC):
         return self.centre[p:] - self.centre[:p] @ coef
 
     def noise(self) -> Array:
-        """Return the length of the rounding error that each column of A may carry."""
+        """Return the length of the rounding error that each column of X may carry.
+
+        Every judgement of rank compares with this: a mix of columns that is shorter
+        than their errors is taken to be zero.
+        """
         p = self.n_features
-        return EPS * (100 * np.sqrt(p) * self.norms + 2 * np.abs(self.centre[:p]))
+        noise = EPS * (100 * np.sqrt(p) * self.norms + 2 * np.abs(self.centre[:p]))
+        if self.moments.rounding is None:
+            return noise
+        stored = self.moments.rounding * np.hypot(self.norms, self.centre[:p])
+        # A total or a share also carries the roundings of the sum behind it. That is
+        # only a possibility, for which a column does not give up its first 4 digits.
+        summed = np.minimum(4 * np.sqrt(p) * stored, 1e-4 * self.norms)
+        return noise + np.maximum(stored, summed)
 
     def errors_of(self, coef: Array, fitted_on: Design) -> Array:
         """Return the mean squared errors here of models fitted on other rows.
@@ -79,7 +114,7 @@ class Design(ABC):
     @property
     @abstractmethod
     def targets(self) -> Array:
-        """B."""
+        """Y, with a column for each target."""
 
     @property
     @abstractmethod
@@ -92,23 +127,23 @@ class Design(ABC):
 
     @abstractmethod
     def correlations(self, w: Array, target: int) -> tuple[Array, float]:
-        """Return A'(b - A w), and the mean squared error."""
+        """Return X'(y - X w), and the mean squared error."""
 
     @abstractmethod
     def gram_times(self, v: Array) -> tuple[Array, float]:
-        """Return A'A v and |A v|^2."""
+        """Return X'X v and |X v|^2."""
 
     @abstractmethod
     def columns(self, chosen: slice | Array) -> Array:
-        """Return some columns of A."""
+        """Return some columns of X."""
 
     @abstractmethod
     def times(self, V: Array) -> Array:
-        """Return A V."""
+        """Return X V."""
 
     @abstractmethod
     def transposed_times(self, R: Array) -> Array:
-        """Return A'R."""
+        """Return X'R."""
 
 
 class Compressed(Design):
@@ -136,11 +171,16 @@ class Compressed(Design):
         return Centred(self.moments, self.fit_intercept, self.source)
 
     @cached_property
+    def rooted_moments(self) -> Moments:
+        """The moments with their root, which is found when it is first needed."""
+        if self.moments.root is not None:
+            return self.moments
+        find = self._find_root
+        return find() if find else with_root(self.moments, self.rows)
+
+    @cached_property
     def _root(self) -> tuple[Array, Array, Array]:
-        moments, p = self.moments, self.n_features
-        if moments.root is None:
-            find = self._find_root
-            moments = find() if find else with_root(moments, self.rows)
+        moments, p = self.rooted_moments, self.n_features
         assert moments.root is not None and moments.leftover is not None
         root = moments.root
         if not self.fit_intercept:
@@ -148,7 +188,7 @@ class Compressed(Design):
         return np.ascontiguousarray(root[:, :p]), root[:, p:], moments.leftover
 
     def pivoted_root(self) -> PivotedRoot:
-        """Return A and B in a form that is already triangular as far as is cheap."""
+        """Return X and Y in a form that is already triangular as far as is cheap."""
         if self.rows is None:
             live = np.flatnonzero(self.norms)
             return PivotedRoot(self.columns(live), *self._root[1:], live, 0)
@@ -169,20 +209,20 @@ class Compressed(Design):
         return self._root[2]
 
     def errors(self, coef: Array) -> Array:
-        A, B, leftover = self._root
-        residuals = np.tensordot(coef, A, (1, 1))  # (models, targets, rows)
-        residuals -= B.T
+        X, Y, leftover = self._root
+        residuals = np.tensordot(coef, X, (1, 1))  # (models, targets, rows)
+        residuals -= Y.T
         return np.vecdot(residuals, residuals) + leftover
 
     def correlations(self, w: Array, target: int) -> tuple[Array, float]:
-        A, B, leftover = self._root
-        residual = B[:, target] - A @ w
-        return residual @ A, residual @ residual + leftover[target]
+        X, Y, leftover = self._root
+        residual = Y[:, target] - X @ w
+        return residual @ X, residual @ residual + leftover[target]
 
     def gram_times(self, v: Array) -> tuple[Array, float]:
-        A = self._root[0]
-        image = A @ v
-        return image @ A, image @ image
+        X = self._root[0]
+        image = X @ v
+        return image @ X, image @ image
 
     def columns(self, chosen: slice | Array) -> Array:
         return self._root[0][:, chosen]
@@ -195,7 +235,7 @@ class Compressed(Design):
 
 
 class Centred(Design):
-    """A = sqrt(s / S) (X - mean), applied block by block so that sparse X stays sparse.
+    """The rows sqrt(s / S) (x - mean), applied in blocks: sparse data stays sparse.
 
     Columns far from zero are shifted before any product. What remains of the mean,
     `offset`, is small enough to subtract afterwards. Chunked rows support `errors`,
@@ -214,7 +254,7 @@ class Centred(Design):
     @property
     def rows(self) -> Any:
         """As in every design, but with the columns that are far from zero shifted."""
-        return self.shifted.in_memory
+        return self.shifted if self.shifted.can_index else None
 
     @property
     def by_rows(self) -> Centred:
@@ -235,7 +275,7 @@ class Centred(Design):
 
     @cached_property
     def by_column(self) -> Matrix:
-        """Sparse X with its rows scaled, as CSC: A = by_column - row_scale offset'."""
+        """Sparse rows, scaled and uncentred: X = by_column - row_scale offset'."""
         X = self.rows.X.tocsc()
         X.data *= self.row_scale[0 if self.rows.weights is None else X.indices]
         return X
@@ -267,7 +307,7 @@ class Centred(Design):
         return back, square / self.moments.weight
 
     def all_correlations(self, W: Array, targets: Array) -> Array:
-        """Return A'(B - A W) for some targets, which have a column each in W."""
+        """Return X'(Y - X W) for some targets, which have a column each in W."""
         origin, offset = (part[targets] for part in self.y_mean)
         bias = self.offset @ W - offset
 
@@ -300,14 +340,13 @@ class Centred(Design):
 
     def count_distinct_rows(self) -> int:
         """Count repeated rows once, as weights would, by a random fingerprint."""
-        v = np.random.default_rng(0).normal(size=self.n_features) * reciprocal(
-            self.norms
-        )
+        v = np.random.default_rng(0).normal(size=self.n_features)
+        v *= reciprocal(self.norms)
         (prints,) = self.shifted.reduce(lambda block: ([block.X @ v],))
         return np.unique(np.concatenate(prints).astype(np.float32)).size
 
     def kernel(self, scale: Array) -> Array:
-        """Return the inner products of the rows of A diag(scale)."""
+        """Return the inner products of the rows of X diag(scale)."""
         n = self.rows.n_rows
         require_room(
             (n, n),
@@ -315,9 +354,8 @@ class Centred(Design):
             "Use solver='sparse_cg' (and cv=5 in a search), or GDRegressor: they "
             "need no such matrix.",
         )
-        inner = (self._sparse_kernel if self.rows.is_sparse else self._dense_kernel)(
-            scale
-        )
+        products = self._sparse_kernel if self.rows.is_sparse else self._dense_kernel
+        inner = products(scale)
         if self.fit_intercept:  # (x - mean)'(z - mean) = x'z - x'mean - z'mean + mean²
             shares = self.row_scale**2
             with_mean = inner @ shares
@@ -362,7 +400,8 @@ class Centred(Design):
 
 
 def _column_step(n_rows: int) -> int:
-    return max(DESIGN_BLOCK_ENTRIES // n_rows, BLOCK_COLUMNS)
+    """Take 8 MB of a wide X at a time, or enough to outweigh adding up the products."""
+    return max(2**20 // n_rows, 1024)
 
 
 def _error_sums(block: Rows, V: Array, y_origin: Array, bias: Array) -> Sums:

@@ -7,12 +7,12 @@ accuracy of an orthogonal factorisation.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
-from .._tuning import NEARLY_SQUARE
 from .arrays import EPS, Array, column_squares, reciprocal
 from .moments import Moments, is_small, measure
 from .rows import Rows, Sums
@@ -40,13 +40,13 @@ def scaled_cholesky(matrix: Array) -> tuple[Array, float]:
     return factor, 1 / inverse_condition if inverse_condition > 0 else np.inf
 
 
-def triangular_solve(R: Array, B: Array, transposed: bool = False) -> Array:
-    """Solve R x = B or R'x = B for upper triangular R, with little overhead."""
+def triangular_solve(R: Array, b: Array, transposed: bool = False) -> Array:
+    """Solve R x = b or R'x = b for upper triangular R, with little overhead."""
     if not R.size:
-        return B
+        return b
     if R.flags.c_contiguous:  # LAPACK reads that as R', and would otherwise get a copy
-        return lapack.dtrtrs(R.T, B, lower=True, trans=int(not transposed))[0]
-    return lapack.dtrtrs(R, B, trans=int(transposed))[0]
+        return lapack.dtrtrs(R.T, b, lower=True, trans=int(not transposed))[0]
+    return lapack.dtrtrs(R, b, trans=int(transposed))[0]
 
 
 def inflation(R: Array, lengths: Array | float) -> float:
@@ -137,17 +137,17 @@ def _is_complete(root: PivotedRoot, moments: Moments) -> bool:
 def _root_by_householder(moments: Moments, rows: Rows) -> PivotedRoot:
     p, both = rows.n_features, _centred_rows(moments, rows)
     live = np.flatnonzero(moments.variance[:p])
-    A, B = both[:, :p] if live.size == p else both[:, live], both[:, p:]
-    if not live.size or len(A) < NEARLY_SQUARE * live.size:
-        return PivotedRoot(A, B, np.zeros(B.shape[1]), live, 0)
-    return PivotedRoot(*_householder(A, B), live, 0)
+    X, Y = both[:, :p] if live.size == p else both[:, live], both[:, p:]
+    if not live.size or len(X) < live.size:
+        return PivotedRoot(X, Y, np.zeros(Y.shape[1]), live, 0)
+    return PivotedRoot(*_householder(X, Y), live, 0)
 
 
-def _householder(A: Array, B: Array) -> tuple[Array, Array, Array]:
-    """For a tall A = QR, return R, Q'B and the squares of what Q leaves of B."""
-    p = A.shape[1]
-    reflections, blocks, _ = lapack.dgeqrt(min(32, p), A)
-    turned = lapack.dgemqrt(reflections, blocks, B, trans="T")[0]
+def _householder(X: Array, Y: Array) -> tuple[Array, Array, Array]:
+    """For a tall X = QR, return R, Q'Y and the squares of what Q leaves of Y."""
+    p = X.shape[1]
+    reflections, blocks, _ = lapack.dgeqrt(min(32, p), X)
+    turned = lapack.dgemqrt(reflections, blocks, Y, trans="T")[0]
     return np.triu(reflections[:p]), turned[:p], column_squares(turned[p:])
 
 
@@ -214,6 +214,41 @@ def _root_of_products(gram: Array, cross: Array) -> tuple[Array, Array]:
     return lengths * axes * size, axes @ (cross * per_size) / lengths
 
 
+def reveal_rank(
+    root: PivotedRoot, noise: Array, norms: Array
+) -> tuple[Array, Array, Array]:
+    """Return [R1 R2], Z and the order of the columns, without rows of mere rounding.
+
+    R1 is triangular on independent columns, and R2 holds the dependent ones. Only what
+    follows the strong columns needs a pivoted QR, unless some columns carry more
+    rounding for their spread than others: then all must be ranked anew.
+    """
+    R, Z, _, order, k = root
+    noise = noise[order]
+    shares = noise / norms[order]
+    k = k if k and shares.max() < 2 * shares.min() else 0
+    if not R[k:, k:].size:
+        return R[:k], Z[:k], order
+    work = 64 * (len(noise) + 1)  # enough for LAPACK to work in blocks
+    tail, pivots, tau, *_ = lapack.dgeqp3(R[k:, k:] / noise[k:], work)
+    reflections = tail[:, : tau.size]
+    turned = lapack.dormqr("L", "T", reflections, tau, Z[k:], 64 * Z.shape[1])[0]
+    more = np.count_nonzero(np.abs(tail.diagonal()) > 1)
+    pivots = k + pivots - 1
+    trapezoid = np.array(R[: k + more], order="F")
+    trapezoid[:k, k:] = R[:k, pivots]
+    trapezoid[k:, k:] = np.triu(tail[:more]) * noise[pivots]
+    order = np.concatenate([order[:k], order[pivots]])
+    return trapezoid, np.concatenate([Z[:k], turned[:more]]), order
+
+
+def dependence(R1: Array, R2: Array, noise: Array | float) -> Array:
+    """Return C with R1 C = R2, which makes dependent columns from independent ones."""
+    C = triangular_solve(R1, R2)
+    # A term below the noise is rounding; if it were kept, other units would magnify it.
+    return C * (np.abs(C) * np.sqrt(column_squares(R1))[:, None] >= noise)
+
+
 def merge(parts: Sequence[Moments]) -> Moments:
     """Return the moments of all the parts' rows together.
 
@@ -236,6 +271,8 @@ def merge(parts: Sequence[Moments]) -> Moments:
     variance = mean_of("variance") + column_squares(between)
     n_rows = sum(part.n_rows for part in parts)
     merged = Moments(n_rows, p, float(weights.sum()), origin, offset, variance)
+    if coarse := [part.rounding for part in parts if part.rounding is not None]:
+        merged = replace(merged, rounding=reduce(np.maximum, coarse))
     if any(part.gram is None for part in parts):
         return merged
     merged = replace(merged, gram=mean_of("gram") + (between.T @ between[:, :p]).T)

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._tuning import ROWS_PER_ROOT
 from .arrays import Array
 from .chunked import Selection
-from .design import Centred, Compressed, Design
+from .design import Centred, Compressed, Design, make_design
 from .factor import merge, with_root
 from .moments import Moments, measure
-from .prepare import make_design
 from .rows import Rows
+
+# Finding a root takes several products of p x p matrices, so rows with no more entries
+# than this many such matrices are quicker to visit as they are.
+_SHORT = 10
 
 
 class Plan(NamedTuple):
@@ -79,7 +81,7 @@ class Folds:
         self._moments: list[Moments | None] = []  # of each piece
         if not gram or needs_rows:
             return
-        if rows.in_memory is None:
+        if not rows.can_index:
             self._moments = list(rows.compress(plan.pieces))
         # Pieces of very few rows would take more room as moments than as rows.
         elif len(plan.pieces) * rows.n_features <= rows.n_rows:
@@ -135,13 +137,16 @@ class Folds:
         """The root takes longer than the rest, and waits until a solver asks for it."""
         parts = [part for k in pieces if (part := self._moments[k]) is not None]
         _require_weight(bool(parts))
-        bare = [replace(part, root=None, leftover=None) for part in parts]
+        bare = [
+            part if part.root is None else replace(part, root=None, leftover=None)
+            for part in parts
+        ]
         moments = merge(bare)
         find_root = partial(self._with_root, moments, pieces)
         return Compressed(moments, self.fit_intercept, rows, find_root)
 
     def _with_root(self, moments: Moments, pieces: list[int]) -> Moments:
-        if len(pieces) > 1 and self._is_short(moments, ROWS_PER_ROOT * len(pieces)):
+        if len(pieces) > 1 and self._is_short(moments, _SHORT * len(pieces)):
             return with_root(moments, self._rows_of(pieces))
         parts = []
         for k in pieces:
@@ -153,13 +158,13 @@ class Folds:
 
     def _held_out(self, pieces: list[int]) -> Design:
         design = self._merged(pieces)
-        if not self._is_short(design.moments, ROWS_PER_ROOT):
+        if not self._is_short(design.moments, _SHORT):
             return design
         return Centred(design.moments, self.fit_intercept, self._rows_of(pieces))
 
     def _is_short(self, moments: Moments, n_roots: float) -> bool:
         """Whether some rows are at hand, and have fewer entries than so many roots."""
-        if self.rows.in_memory is None:
+        if not self.rows.can_index:
             return False
         entries = moments.n_rows * self.rows.entries_per_row
         return entries <= n_roots * moments.n_features**2

@@ -8,15 +8,16 @@ from functools import cached_property, partial, reduce
 import numpy as np
 from scipy.linalg import blas
 
-from .._tuning import (
-    GRAM_BLOCK_ROWS,
-    LARGER_SAMPLE,
-    MOMENTS_FEW_ENTRIES,
-    PAIRS_PER_CALL,
-)
 from .arrays import EPS, Array, Matrix, column_squares, require_room
-from .finite import require_finite_squares
-from .rows import Rows, Sums, add_sums
+from .rows import Rows, Sums, add_sums, require_finite_squares
+
+# Up to this many entries, a call to numpy takes longer than its arithmetic, so a
+# centred copy is quicker than a pass in blocks.
+_FEW_ENTRIES = 2**15
+# In a small sample a skewed column seems far from zero, and every pass would copy X to
+# shift it. So about this many rows must confirm it.
+_LARGER_SAMPLE = 1000
+_PAIRS_PER_CALL = 2000  # of entries, for `_add_up_pairs` to outweigh numpy's overhead
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,9 @@ class Moments:
     `gram` holds the covariances of X with [X Y]. `root` is a few rows [R Z] that
     stand in for all the centred rows: the mean squared error of coefficients w is
     |Z - R w|^2 + leftover. Unlike `gram`, it does not square the condition number.
+
+    `rounding` is the relative rounding error of each column of X that was held in a
+    type coarser than float64, and 0 for the others.
     """
 
     n_rows: int
@@ -40,6 +44,7 @@ class Moments:
     gram: Array | None = None
     root: Array | None = None
     leftover: Array | None = None
+    rounding: Array | None = None
 
     @property
     def mean_weight(self) -> float:
@@ -52,8 +57,11 @@ class Moments:
     @cached_property
     def spread(self) -> Array:
         """The standard deviations; 0 for a column that is constant up to rounding."""
-        deviation = np.sqrt(self.variance)
-        return deviation * (deviation > 2 * EPS * np.abs(self.mean))
+        deviation, size = np.sqrt(self.variance), np.abs(self.mean)
+        noise = 2 * EPS * size
+        if self.rounding is not None:
+            noise[: self.n_features] += self.rounding * size[: self.n_features]
+        return deviation * (deviation > noise)
 
     def without_gram(self) -> Moments:
         if self.gram is None:
@@ -91,11 +99,13 @@ def measure(rows: Rows, *, gram: bool) -> Moments:
             # The sample misled us, and the variance has lost digits.
             moments = _measure_from(moments.safe_origin(), rows, gram)
     require_finite_squares(moments.variance + moments.mean**2, rows)
-    return moments
+    if rows.rounding is None:
+        return moments
+    return replace(moments, rounding=rows.rounding)
 
 
 def is_small(rows: Rows) -> bool:
-    return rows.n_rows * (rows.n_features + rows.Y.shape[1]) <= MOMENTS_FEW_ENTRIES
+    return rows.n_rows * (rows.n_features + rows.Y.shape[1]) <= _FEW_ENTRIES
 
 
 def _measure_centred_copy(rows: Rows, gram: bool) -> Moments:
@@ -121,7 +131,7 @@ def _guess_origin(rows: Rows) -> Array:
     """Return a value from each column that seems far from zero, and 0 for the rest."""
     n, p, step = rows.n_rows, rows.n_features, max(rows.n_rows // 16, 1)
     origin = np.zeros(p + rows.Y.shape[1])
-    if rows.is_sparse and rows.X.nnz <= MOMENTS_FEW_ENTRIES:
+    if rows.is_sparse and rows.X.nnz <= _FEW_ENTRIES:
         pass  # to measure twice, should a column be far, is quicker than to sample
     elif rows.is_sparse:  # only a column with few zeros can be far from zero
         chosen, starts = np.arange(0, n, step), rows.X.indptr
@@ -131,8 +141,8 @@ def _guess_origin(rows: Rows) -> Array:
             origin[filled] = _if_far(rows.take(chosen).dense(filled))
     else:
         origin[:p] = _if_far(rows.take(slice(0, n, step)).dense())
-        if n > 4 * LARGER_SAMPLE and (far := np.flatnonzero(origin)).size:
-            larger = rows.take(slice(0, n, n // LARGER_SAMPLE))
+        if n > 4 * _LARGER_SAMPLE and (far := np.flatnonzero(origin)).size:
+            larger = rows.take(slice(0, n, n // _LARGER_SAMPLE))
             origin[far] = _if_far(larger.dense(far))
     origin[p:] = _if_far(rows.Y[::step])
     return origin
@@ -170,7 +180,8 @@ def _square_sums(block: Rows, y_origin: Array) -> Sums:
 
 
 def _gram_block_rows(n_features: int) -> int:
-    return min(2 * n_features, GRAM_BLOCK_ROWS)
+    """With fewer rows, adding up a block's Gram matrix takes as long as finding it."""
+    return min(2 * n_features, 2048)
 
 
 @np.errstate(all="ignore")
@@ -195,7 +206,7 @@ def _sparse_gram(X: Matrix, weights: Array | None) -> Array:
     """Return X'SX as a dense matrix."""
     counts = np.diff(X.indptr)
     lengths = np.flatnonzero(np.bincount(counts))
-    if np.square(counts, dtype=np.float64).sum() >= PAIRS_PER_CALL * lengths.sum():
+    if np.square(counts, dtype=np.float64).sum() >= _PAIRS_PER_CALL * lengths.sum():
         return _add_up_pairs(X, weights, lengths)
     scaled = X if weights is None else X * np.sqrt(weights)[:, None]
     return (scaled.T @ scaled).toarray()
@@ -209,10 +220,8 @@ def _add_up_pairs(X: Matrix, weights: Array | None, lengths: Array) -> Array:
     p, counts = X.shape[1], np.diff(X.indptr)
     upper = np.zeros((p, p))
     for length in lengths[lengths > 0].tolist():
-        alike, step = (
-            np.flatnonzero(counts == length),
-            MOMENTS_FEW_ENTRIES // length + 1,
-        )
+        alike = np.flatnonzero(counts == length)
+        step = _FEW_ENTRIES // length + 1
         for chosen in np.split(alike, range(step, alike.size, step)):
             entries = X.indptr[chosen] + np.arange(length)[:, None]  # a column per row
             columns = X.indices[entries].astype(np.intp)

@@ -12,20 +12,20 @@ from typing import Any, Protocol, Self
 import numpy as np
 from scipy import sparse
 
-from .._tuning import (
-    BLOCK_ROWS,
-    BLOCK_WORK,
-    FEW_USED,
-    LONG_SPAN_WORK,
-    NEARLY_DENSE,
-    ROWS_BLOCK_ENTRIES,
-    ROWS_SPANS,
-    SPAN_WORK,
-)
 from .arrays import Array, Matrix
 from .threads import map_reduce
 
 Sums = tuple[Any, ...]
+
+_BLOCK_ENTRIES = 2**17  # 1 MiB of X stays in the cache from one product to the next
+_BLOCK_ROWS = 512  # but products on fewer rows than this are slow
+_BLOCK_WORK = 2**20  # the most entries of a block and of what is computed from it
+# A span is the run of blocks that one thread takes. Its entries must pay for the
+# thread, yet be so few that Ctrl-C is soon heard.
+_SPANS, _LEAST_SPAN_WORK, _MOST_SPAN_WORK = 8, 2**19, 2**23
+# A dense product takes a few hundredths of the time of a sparse one for each pair of
+# entries, so it wins if more than about this share of the entries is not zero.
+NEARLY_DENSE = 0.05
 
 
 def add_sums(first: Sums, second: Sums) -> Sums:
@@ -40,15 +40,17 @@ class RowSource(Protocol):
     def n_features(self) -> int: ...
 
     @property
-    def in_memory(self) -> Rows | None:
-        """The rows themselves, unless they are in chunks that are never gathered."""
+    def can_index(self) -> bool:
+        """Whether any row can be read at will. If not, rows can only be passed over."""
 
     def shifted(self, origin: Array) -> Self: ...
 
     def over_chunks(self, function: Callable[[Rows], Any], combine: Callable) -> Any:
         """Return `combine` of the list of `function(chunk)` for all chunks."""
 
-    def reduce(self, function: Callable[[Rows], Sums], width: int = 0) -> Sums: ...
+    def reduce(
+        self, function: Callable[[Rows], Sums], width: int = 0, *, min_rows: int = 1
+    ) -> Sums: ...
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,11 @@ class Rows:
     names: Array | None = None
     index: Array | None = None  # the rows of X that Y and the weights belong to
     origin: Array | None = None  # to be subtracted from each row of X
+    rounding: Array | None = None  # of each column's type, before any conversion
+    precision: type = np.float64  # of the dense blocks
     _spans: dict[tuple[int, int], list[Rows]] = field(default_factory=dict, init=False)
+
+    can_index = True
 
     @property
     def n_rows(self) -> int:
@@ -76,8 +82,21 @@ class Rows:
         return self.X.shape[1]
 
     @property
-    def in_memory(self) -> Rows:
+    def is_empty(self) -> bool:
+        return self.n_rows == 0
+
+    @property
+    def is_tall(self) -> bool:
+        """Whether the Gram matrix to take is that of the columns, not of the rows."""
+        return self.n_rows > self.n_features
+
+    def counted(self) -> Rows:
+        """Return the rows with `n_rows` known, which only chunks may lack."""
         return self
+
+    def mapped(self, function: Callable[[Rows], Rows]) -> Rows:
+        """Apply a function that changes each row without regard to the others."""
+        return function(self)
 
     def over_chunks(self, function: Callable[[Rows], Any], combine: Callable) -> Any:
         return function(self)
@@ -134,7 +153,9 @@ class Rows:
         else:
             index = selection
         weights = None if self.weights is None else self.weights[selection]
-        return Rows(X, self.Y[selection], weights, self.names, index, self.origin)
+        Y = self.Y[selection]
+        notes = self.origin, self.rounding, self.precision
+        return Rows(X, Y, weights, self.names, index, *notes)
 
     def with_columns(self, columns: Array) -> Rows:
         """Return a block with only some of its columns, given in rising order."""
@@ -154,7 +175,7 @@ class Rows:
         is_used = np.zeros(self.n_features, dtype=bool)
         is_used[self.X.indices] = True
         used = np.flatnonzero(is_used)
-        if not 0 < used.size <= FEW_USED * self.n_features:
+        if not 0 < used.size <= self.n_features / 2:
             return self, None
         numbers = np.empty(self.n_features, dtype=self.X.indices.dtype)
         numbers[used] = np.arange(used.size)
@@ -162,7 +183,8 @@ class Rows:
         X = sparse.csr_array(parts, (self.n_rows, used.size))
         if not np.isfinite(X.data).all():  # the error must name the user's column
             return self, None
-        return replace(self, X=X, names=None), used
+        rounding = None if self.rounding is None else self.rounding.max(keepdims=True)
+        return replace(self, X=X, names=None, rounding=rounding), used
 
     def reweighted(self, factors: Array) -> Rows:
         """Multiply each row's weight by the factor of its class number in Y."""
@@ -191,27 +213,29 @@ class Rows:
         return replace(self, X=self.X - ones @ sparse.csr_array(origin[None]))
 
     def dense(self, columns: slice | Array = slice(None)) -> Array:
-        """Return some columns as a float64 array, which may be a view of X."""
+        """Return some columns as an array of floats, which may be a view of X."""
         if self.is_sparse:
             X = self.X if _is_everything(columns) else self.X[:, columns]
             return X.toarray()
         if self.index is None:
             X = self.X[:, columns]
+        elif _is_everything(columns) and self.X.flags.c_contiguous:
+            X = self.X.take(self.index, axis=0)  # quicker than indexing on short rows
         elif isinstance(columns, slice):
             X = self.X[self.index, columns]
         else:
             X = self.X[np.ix_(self.index, columns)]
         if self.origin is not None:
-            return np.subtract(X, self.origin[columns], dtype=np.float64)
+            return np.subtract(X, self.origin[columns], dtype=self.precision)
         if X.itemsize in X.strides and min(X.strides) > 0:
-            return X.astype(np.float64, copy=False)
-        return np.array(X, dtype=np.float64)  # BLAS cannot read these strides
+            return X.astype(self.precision, copy=False)
+        return np.array(X, dtype=self.precision)  # BLAS cannot read these strides
 
     def dense_blocks(self, width: int = 0, min_rows: int = 1) -> Iterator[Rows]:
-        """Yield a few rows at a time, with X as a plain float64 array."""
+        """Yield a few rows at a time, with X as a plain array of floats."""
         p = self.n_features
-        size = min(max(ROWS_BLOCK_ENTRIES // p, BLOCK_ROWS), BLOCK_WORK // (p + width))
-        size = max(size, min_rows)
+        size = max(_BLOCK_ENTRIES // p, _BLOCK_ROWS)
+        size = max(min(size, _BLOCK_WORK // (p + width)), min_rows)
         for start in range(0, self.n_rows, size):
             part = self.take(slice(start, start + size)) if size < self.n_rows else self
             yield Rows(part.dense(), part.Y, part.weights, self.names)
@@ -242,13 +266,57 @@ class Rows:
         """Cut the rows into spans for the threads; none if they are too few."""
         entries = self.n_rows * self.entries_per_row
         work = entries + self.n_rows * width
-        count = min(work / SPAN_WORK, max(ROWS_SPANS, work / LONG_SPAN_WORK))
+        count = max(_SPANS, work / _MOST_SPAN_WORK)
+        count = min(count, work / _LEAST_SPAN_WORK)
         # Each span returns sums as long as a row, which must not outweigh its work.
         count = min(count, entries / (8 * self.n_features), self.n_rows / min_rows)
         if count < 2:
             return []
         edges = np.linspace(0, self.n_rows, 2 * int(count / 2) + 1).astype(int)
         return [self.take(slice(*ends)) for ends in pairwise(edges)]
+
+
+def refuse_non_finite(X: Matrix, names: Array | None) -> None:
+    """Raise if X holds NaN or infinity."""
+    dense = isinstance(X, np.ndarray)
+    bad = ~np.isfinite(X if dense else X.data)
+    if not bad.any():
+        return
+    place = np.unravel_index(bad.argmax(), bad.shape)
+    value, column = (X[place], place[1]) if dense else (X.data[place], X.indices[place])
+    raise ValueError(
+        f"Input X contains {'NaN' if np.isnan(value) else 'infinity'} in "
+        f"{_column_label(int(column), names)}. Drop those rows or fill in the values, "
+        "for example with sklearn.impute.SimpleImputer."
+    )
+
+
+def require_finite(rows: Rows) -> None:
+    """Scan X for NaN and infinity, a block at a time."""
+    for block in [rows] if rows.is_sparse else rows.dense_blocks():
+        refuse_non_finite(block.X, rows.names)
+
+
+def require_finite_squares(mean_squares: Array, rows: Rows) -> None:
+    """Raise unless the mean squares of the columns of [X Y] are all finite.
+
+    A bad value always shows in these sums, so good data needs no scan of its own.
+    """
+    finite = np.isfinite(mean_squares)
+    if finite.all():
+        return
+    require_finite(rows)
+    column = int(finite.argmin())
+    in_X = column < rows.n_features
+    where = f"{_column_label(column, rows.names)} of X" if in_X else "y"
+    raise ValueError(
+        f"The values in {where} are too large: their weighted squares overflow "
+        "float64. Divide them by a constant, or take their logarithm."
+    )
+
+
+def _column_label(column: int, names: Array | None) -> str:
+    return f"column {column}" + ("" if names is None else f" ({names[column]!r})")
 
 
 def _is_everything(columns: slice | Array) -> bool:

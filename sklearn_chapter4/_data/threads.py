@@ -8,7 +8,8 @@ undo it. So one fit at a time owns the threads, and fits beside it run serially.
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import copy_context
 from functools import cache, partial, reduce
 from typing import Any, TypeVar
 
@@ -19,6 +20,9 @@ from .forks import guard_forks
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_TINY_ENTRIES = 2**13  # BLAS itself starts no threads for so little work
+_LARGE_SIDE = 1500  # factorising such a matrix is worth BLAS's own threads
 
 
 class _ThisThread(threading.local):
@@ -73,8 +77,9 @@ class _Threads:
         self.pool = self.pool or ThreadPoolExecutor(size, initializer=self._one_each)
         pending: list[Callable[[], Any]] = []
         for item in items:
-            try:
-                pending.append(self.pool.submit(function, item).result)
+            try:  # the context carries the caller's np.errstate
+                run = copy_context().run
+                pending.append(self.pool.submit(run, function, item).result)
             except RuntimeError:  # the main thread has ended, which closes all pools
                 pending.append(partial(function, item))
         pending.reverse()
@@ -107,6 +112,22 @@ def own_threads(*, serial: bool = False) -> Iterator[Callable[..., Iterator[Any]
                 _threads.give_back()
             finally:
                 lock.release()
+
+
+def threads_for(
+    rows: Any, *, sparse_is_iterative: bool = True
+) -> AbstractContextManager:
+    """Keep BLAS on one thread for a whole fit, unless its matrices are tiny or large.
+
+    numpy and scipy each bring a pool of threads that wait busily, so going back and
+    forth between them and our own on middling matrices is slower than no pool at all.
+    """
+    if not rows.can_index:
+        return nullcontext()
+    is_tiny = rows.n_rows * rows.n_features <= _TINY_ENTRIES
+    is_factorised = not (rows.is_sparse and sparse_is_iterative)
+    is_large = is_factorised and min(rows.n_rows, rows.n_features) > _LARGE_SIDE
+    return nullcontext() if is_tiny or is_large else own_threads()
 
 
 def map_reduce(

@@ -5,22 +5,19 @@ import inspect
 from collections.abc import Callable, Mapping
 from functools import partial, wraps
 from numbers import Real
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, csr_matrix, issparse
+from sklearn import get_config
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._data.arrays import Array, Matrix
-from .._data.design import Design
-from .._data.finite import require_finite
 from .._data.moments import Moments
-from .._data.rows import Rows
-from .._model.losses import Loss, SquaredLoss
-from .._model.penalty import Penalty
-from .._model.problem import Problem, make_problem
+from .._data.rows import Rows, require_finite
 from .callbacks import (
     AutoRequestMixin,
     CallbackSupportMixin,
@@ -28,14 +25,10 @@ from .callbacks import (
     serving_callbacks,
 )
 from .dask import is_dask, map_rows, with_predictions
-from .inputs import as_matrix, read_matrix
-from .metrics import accuracy, r2
-from .parameters import Rule, check_parameters
-from .penalty_weights import in_column_order
-from .stored import brought_up_to_date, missing_attribute
-from .times import check_time_units
-
-Method = TypeVar("Method", bound=Callable[..., Any])
+from .inputs import as_matrix, as_targets, check_time_units, read_matrix, unmasked
+from .objective import Objective
+from .parameters import Method, Rules, check_parameters
+from .stored import FORMAT, brought_up_to_date, missing_attribute
 
 
 def fit_method(method: Method) -> Method:
@@ -61,12 +54,30 @@ def fit_method(method: Method) -> Method:
     return cast(Method, all_or_nothing)
 
 
-class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
-    """Scores are X @ coef_.T + intercept_."""
+class PenaltyKind:
+    """The kind of penalty, from ``l1_ratio``: "l1", "l2" or "elasticnet".
 
-    _rules: ClassVar[Mapping[str, Rule]] = {}  # where they differ from the common ones
-    _penalises_sum = False  # whether alpha is weighed against a sum, and not a mean
-    _loss_weight = 0.5  # the factor on the mean loss in the objective
+    It tells ``SelectFromModel`` to drop the coefficients that an L1 penalty set to 0.
+    Python looks in the instance first, so a subclass may have its own ``penalty``.
+    """
+
+    def __get__(self, model: Any, owner: type | None = None) -> Any:
+        if model is None:
+            return self
+        ratio = getattr(model, "l1_ratio_", model.l1_ratio)
+        if not isinstance(ratio, Real):
+            raise AttributeError(f"This {type(model).__name__} has no single l1_ratio.")
+        return {0.0: "l2", 1.0: "l1"}.get(float(ratio), "elasticnet")
+
+
+class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
+    """Scores are X @ coef_.T + intercept_.
+
+    Each public class gives the `_rules` of its parameters, and its `_objective`.
+    """
+
+    _rules: ClassVar[Rules]
+    monotonic_cst: Any = None  # for subclasses that were written before it existed
 
     coef_: Array
     intercept_: Any
@@ -81,8 +92,16 @@ class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
             vars(init)["__signature__"] = inspect.signature(init)
         super().__init_subclass__(**kwargs)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_format": FORMAT}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(brought_up_to_date(type(self), state))
+
+    @classmethod
+    def _parameters_of_format_1(cls, state: dict[str, Any]) -> dict[str, Any]:
+        """Return today's values for parameters whose meaning has changed since."""
+        return {}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -92,51 +111,16 @@ class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
     @property
     def standardized_coef_(self) -> Array:
         """The coefficients per standard deviation of their columns."""
-        if not {"coef_", "_column_spread"} <= vars(self).keys():
+        if not (hasattr(self, "coef_") and hasattr(self, "_column_spread")):
             raise missing_attribute(self, "standardized_coef_")
         return self._dense_coef() * self._column_spread
 
-    @property
-    def penalty(self) -> str:
-        """The kind of penalty, from ``l1_ratio``: "l1", "l2" or "elasticnet".
+    def _objective(self) -> Objective:
+        """Return what the model minimises. It may need what `fit` learns of the input.
 
-        It tells ``SelectFromModel`` to keep every feature that an L1 penalty kept.
+        For a search, that is the objective of the chosen model.
         """
-        if "penalty" in vars(self):  # a subclass has its own
-            return vars(self)["penalty"]
-        ratio = vars(self).get("l1_ratio_", vars(self).get("l1_ratio"))
-        if not isinstance(ratio, Real):
-            raise AttributeError(f"This {type(self).__name__} has no single l1_ratio.")
-        return {0.0: "l2", 1.0: "l1"}.get(float(ratio), "elasticnet")
-
-    @penalty.setter
-    def penalty(self, kind: str) -> None:
-        self._set({"penalty": kind})
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return R² for a regressor, and the accuracy for a classifier.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
-            The rows to predict for. Of Dask input, only the predictions are fetched.
-        y : array-like of shape (n_samples,) or (n_samples, n_targets)
-            Their true targets.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Their weights.
-
-        Returns
-        -------
-        float
-            The score; 1 is perfect.
-        """
-        predict, data = self.predict, (X, y, sample_weight)
-        if hasattr(self, "classes_"):
-            return accuracy(self.classes_, *with_predictions(predict, *data))
-        check_time_units(self, y, "y", reset=False)
-        if type(self).predict is LinearRegressor.predict:  # and not a subclass's own
-            predict = partial(self._from_scores, exact=True)
-        return r2(*with_predictions(predict, *data))
+        raise NotImplementedError
 
     def _set(self, attributes: Mapping[str, Any]) -> None:
         self.__dict__.update(attributes)
@@ -150,9 +134,6 @@ class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
         coef: Any = self.coef_
         return coef.toarray() if issparse(coef) else coef
 
-    def _loss(self) -> Loss:
-        return SquaredLoss()
-
     def _shaped(self, theta: Array, y_ndim: int = 1) -> dict[str, Any]:
         """Return `coef_` and `intercept_` in scikit-learn's shapes."""
         intercept = theta[0, 0] if y_ndim == 1 else theta[0].copy()
@@ -160,44 +141,6 @@ class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
             "coef_": theta[1:, 0].copy() if theta.shape[1] == 1 else theta[1:].T.copy(),
             "intercept_": intercept if self.fit_intercept else 0.0,
         }
-
-    def _problem(
-        self,
-        design: Design,
-        l1_ratio: float,
-        alpha: Any = 1.0,
-        seen: Moments | None = None,
-        columns: Array | None = None,
-    ) -> Problem:
-        """Return the objective on some rows.
-
-        `seen` covers all chunks of a stream so far. `columns` are those of X that the
-        design holds, if not all.
-        """
-        seen, weights, state = (
-            seen or design.moments,
-            self._penalty_weights(),
-            vars(self),
-        )
-        penalty = Penalty.elastic_net(
-            float(l1_ratio),
-            seen,
-            weights if weights is None or columns is None else weights[columns],
-            state.get("standardize", False),
-            bool(state.get("positive", False)),
-        )
-        strength = alpha / seen.weight if self._penalises_sum else alpha
-        share = design.moments.mean_weight / seen.mean_weight
-        loss_weight = self._loss_weight * share
-        return make_problem(design, self._loss(), penalty, strength, loss_weight)
-
-    def _penalty_weights(self) -> Array | None:
-        """Return `penalty_weights` in the order of the columns of X."""
-        state = vars(self)
-        if state.get("penalty_weights") is None:
-            return None
-        labels = state.get("feature_names_in_", state.get("_column_labels"))
-        return in_column_order(state["penalty_weights"], labels, self.n_features_in_)
 
     def _from_scores(
         self, X: Any, finish: Callable[[Array], Array] = np.asarray, exact: bool = False
@@ -237,8 +180,6 @@ def _predict(
 
 
 class LinearRegressor(RegressorMixin, LinearModel):
-    score = LinearModel.score  # the mixin's cannot count Dask rows
-
     def predict(self, X: Any) -> Any:
         """Predict the targets.
 
@@ -253,3 +194,45 @@ class LinearRegressor(RegressorMixin, LinearModel):
             Computed in float64, and returned as float32 if X is. Lazy for Dask input.
         """
         return self._from_scores(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R², the share of the variance of y that the model explains.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
+            The rows to predict for. Of Dask input, only the predictions are fetched.
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            Their true targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Their weights.
+
+        Returns
+        -------
+        float
+            The score; 1 is perfect.
+        """
+        check_time_units(self, y, "y", reset=False)
+        predict = self.predict
+        if type(self).predict is LinearRegressor.predict:  # and not a subclass's own
+            predict = partial(self._from_scores, exact=True)
+        return _r2(*with_predictions(predict, X, y, sample_weight))
+
+
+def as_csr(coef: Any) -> Any:
+    """Return coefficients in the sparse class that scikit-learn is set to use."""
+    is_array = get_config()["sparse_interface"] == "sparray"
+    return (csr_array if is_array else csr_matrix)(coef)
+
+
+# Speed: the checks in scikit-learn's metrics take several times as long as a small
+# prediction. Plain cases are scored here, and all others get its answers and errors.
+def _r2(predicted: Array, y: Any, weights: Any) -> float:
+    """Return 1 - Σ(y - ŷ)² / Σ(y - mean(y))², averaged over the targets."""
+    y, predicted = as_targets(y), np.asarray(predicted)
+    if weights is None and y.shape == predicted.shape:
+        total = np.square(y - y.mean(axis=0)).sum(axis=0)
+        shares = np.square(y - predicted).sum(axis=0) / np.where(total, total, np.nan)
+        if np.isfinite(share := shares.mean()):
+            return float(1 - share)
+    return r2_score(y, predicted, sample_weight=unmasked(weights, "sample_weight"))

@@ -2,21 +2,30 @@
 file imports it."""
 
 import inspect
-import itertools
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from math import ceil
 from typing import Any, NamedTuple
 
 from sklearn import get_config
-from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.utils import metadata_routing
 
 from .._solvers.driver import Watcher
 
-__all__ = ["SILENT", "CallbackSupportMixin", "Progress", "reporting"]
+try:
+    from sklearn.callback import CallbackSupportMixin, ProgressBar, with_callbacks
+except ImportError:  # a later scikit-learn has renamed them: all else still works
+
+    class CallbackSupportMixin:  # type: ignore[no-redef]
+        def set_callbacks(self, *callbacks: Any) -> Any:
+            raise ImportError(
+                "This version of scikit-learn has changed its experimental "
+                "sklearn.callback. Upgrade sklearn-chapter4, or use verbose=1."
+            )
+
 
 Attributes = Callable[[], dict[str, Any]]
 
@@ -31,46 +40,73 @@ AutoRequestMixin: Any = getattr(
 # The arguments of the running fit that only its callbacks take.
 _for_callbacks: ContextVar[dict[str, Any]] = ContextVar("for_callbacks")
 
-
-class _Printer:
-    """Prints a line for each step, for `verbose`."""
-
-    def __init__(self, estimator: Any) -> None:
-        self.owner, self.start = type(estimator).__name__, time.perf_counter()
-        self.numbers, self.step_name = itertools.count(1), "step"
-
-    def report(self, cost: float | None) -> None:
-        step = f"{self.step_name} {next(self.numbers)}"
-        reached = "" if cost is None else f", objective {cost:.10g}"
-        seconds = time.perf_counter() - self.start
-        print(f"[{self.owner}] {step}{reached}, {seconds:.3f} s", flush=True)
+# A progress bar's work for a step grows with the steps before it, and it shows only
+# whole percents. So it gets no more steps than these.
+_STEPS_OF_A_BAR = 100
+_LINES = 1000  # `verbose` prints so many steps, then every 10th up to 10 times as many
 
 
-class Progress(NamedTuple):
-    """The steps of one fit: epochs, iterations or folds."""
+class Data(NamedTuple):
+    """The arguments of a fit, as the user gave them."""
 
-    context: Any
-    at_begin: dict[str, Any]  # the arguments of each hook
-    at_end: dict[str, Any]
-    printer: _Printer | None = None
+    X: Any = None
+    y: Any = None
+    sample_weight: Any = None
+
+
+NO_DATA = Data()
+
+
+class Progress:
+    """The steps of one fit: epochs, iterations or folds.
+
+    `context` is that of the callbacks, if there are any, and `stride` steps make one of
+    their tasks. `speaker` is the name under which to print, for `verbose`.
+    """
+
+    def __init__(
+        self,
+        speaker: str | None = None,
+        context: Any = None,
+        hook_arguments: tuple[dict[str, Any], ...] = ({}, {}),
+        stride: int = 1,
+    ) -> None:
+        self.speaker, self.context, self.stride = speaker, context, stride
+        self.at_begin, self.at_end = hook_arguments
+        self.count, self.started = 0, time.perf_counter()
 
     def begin(self, name: str) -> Any:
-        if self.printer is not None:
-            self.printer.step_name = name
-        if self.context is None:
+        """Return the callbacks' task if one begins here, to be passed to `end`."""
+        if self is SILENT:
             return None
-        step = self.context.subcontext(task_name=name)
-        return step.call_on_fit_task_begin(**self.at_begin)
+        self.name = name
+        self.count += 1
+        if self.context is None or self.count % self.stride:
+            return None
+        task = self.context.subcontext(task_name=name)
+        return task.call_on_fit_task_begin(**self.at_begin)
 
     def end(
-        self, step: Any, attributes: Attributes | None = None, cost: float | None = None
+        self, task: Any, attributes: Attributes | None = None, cost: float | None = None
     ) -> bool:
         """Return whether a callback asks to stop. `attributes` make a usable model."""
-        if self.printer is not None:
-            self.printer.report(cost)
-        return step is not None and step.call_on_fit_task_end(
+        if self.speaker is not None:
+            self._print(cost)
+        return task is not None and task.call_on_fit_task_end(
             reconstruction_attributes=attributes, **self.at_end
         )
+
+    def _print(self, cost: float | None) -> None:
+        every = 1
+        while self.count > every * _LINES:
+            every *= 10
+        if self.count % every == 0:
+            reached = "" if cost is None else f", objective {cost:.10g}"
+            seconds = time.perf_counter() - self.started
+            line = (
+                f"[{self.speaker}] {self.name} {self.count}{reached}, {seconds:.3f} s"
+            )
+            print(line, flush=True)
 
     def watchers(self, shaped: Callable[[Any], dict[str, Any]]) -> list[Watcher]:
         """Return what reports a solver's iterations. `shaped` makes theta a model."""
@@ -88,7 +124,7 @@ class _Iterations(Watcher):
         return self.progress.end(self.step, partial(self.shaped, theta), state.cost)
 
 
-SILENT = Progress(None, {}, {})
+SILENT = Progress()
 
 
 def has_callbacks(estimator: Any) -> bool:
@@ -101,7 +137,7 @@ def _is_routing() -> bool:
 
 def serving_callbacks(fit: Callable[..., Any]) -> Callable[..., Any]:
     """Let a fit take what its callbacks request, such as X_val, and tear them down."""
-    managed, own = with_callbacks(fit), inspect.signature(fit).parameters
+    own = inspect.signature(fit).parameters
 
     def serve(estimator: Any, *args: Any, **kwargs: Any) -> Any:
         requested = {}
@@ -111,7 +147,7 @@ def serving_callbacks(fit: Callable[..., Any]) -> Callable[..., Any]:
             router.validate_metadata(method=fit.__name__, params=requested)
         token = _for_callbacks.set(requested)
         try:
-            return managed(estimator, *args, **kwargs)
+            return with_callbacks(fit)(estimator, *args, **kwargs)
         finally:
             _for_callbacks.reset(token)
 
@@ -125,26 +161,31 @@ def reporting(
     y: Any,
     sample_weight: Any,
     max_steps: int | None,
-    validation: tuple[Any, Any, Any] = (None, None, None),
+    validation: Data = NO_DATA,
+    verbose: Any = False,
 ) -> Iterator[Progress]:
     """Report the enclosed fit, which must leave the estimator ready to predict."""
-    printer = _Printer(estimator) if getattr(estimator, "verbose", 0) else None
+    speaker = type(estimator).__name__ if verbose else None
     if not has_callbacks(estimator):
         # Building contexts would double the time of a short epoch.
-        yield SILENT if printer is None else Progress(None, {}, {}, printer)
+        yield SILENT if speaker is None else Progress(speaker)
         return
     at_begin, at_end = (
         {"estimator": estimator, "X": X, "y": y, "metadata": metadata}
         for metadata in _hook_metadata(estimator, sample_weight, validation)
     )
+    stride = 1
+    if max_steps and all(type(it) is ProgressBar for it in estimator._skl_callbacks):
+        stride = ceil(max_steps / _STEPS_OF_A_BAR)
+        max_steps //= stride
     context = estimator._init_callback_context(max_subtasks=max_steps)
     context.call_on_fit_task_begin(**at_begin)
-    yield Progress(context, at_begin, at_end, printer)
+    yield Progress(speaker, context, (at_begin, at_end), stride)
     context.call_on_fit_task_end(reconstruction_attributes={}, **at_end)
 
 
 def _hook_metadata(
-    estimator: Any, sample_weight: Any, validation: tuple[Any, Any, Any]
+    estimator: Any, sample_weight: Any, validation: Data
 ) -> tuple[Any, Any]:
     """Return what the callbacks take when a step begins, and when it ends."""
     given = {} if sample_weight is None else {"sample_weight": sample_weight}

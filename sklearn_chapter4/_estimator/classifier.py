@@ -1,23 +1,85 @@
-"""What the classifiers share: their labels, their loss and their predictions."""
+"""What the classifiers share: their predictions, their labels and class weights."""
 
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import assert_all_finite
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted
 
 from .._data.arrays import Array
-from .._model.losses import Loss, cross_entropy, softmax
-from .base import LinearModel
-from .counterparts import LikeLogisticRegression
+from .._model.losses import softmax
+from .base import LinearModel, as_csr
+from .dask import in_memory, is_dask, map_chunks, with_predictions
+from .inputs import as_weights, unmasked
+from .objective import signs_of
+from .stored import missing_attribute
+from .warnings import warn
+
+_FEW_ROWS = 20  # so few rows may well have a class each; scikit-learn's figure too
 
 
-class LinearClassifier(ClassifierMixin, LikeLogisticRegression, LinearModel):
-    _penalises_sum = True
-    _loss_weight = 1.0
+class _Count(int):
+    """An integer that can also be read as an array of one entry."""
+
+    shape = (1,)
+
+    def __len__(self) -> int:
+        return 1
+
+    def __getitem__(self, index: Any) -> Any:
+        return np.array([int(self)])[index]
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("item", "max", "mean", "min", "sum", "tolist"):
+            raise AttributeError(f"'int' object has no attribute {name!r}")
+        return getattr(self[:], name)
+
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return int, (int(self),)
+
+
+class LinearClassifier(ClassifierMixin, LinearModel):
     classes_: Array
-    score = LinearModel.score  # the mixin's cannot count Dask rows
+
+    @property
+    def n_iter_(self) -> int:
+        """Iterations in the last call. ``n_iter_[0]`` is the same number."""
+        if "n_iter_" not in vars(self):
+            raise missing_attribute(self, "n_iter_")
+        return _Count(vars(self)["n_iter_"])
+
+    @n_iter_.setter
+    def n_iter_(self, count: int) -> None:
+        self._set({"n_iter_": count})
+
+    def sparsify(self) -> Self:
+        """Hold ``coef_`` in CSR format, which is smaller if most of it is zero.
+
+        Returns
+        -------
+        self
+            The same estimator. Its next fit makes ``coef_`` dense again.
+        """
+        check_is_fitted(self, "coef_")
+        self.coef_ = as_csr(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Hold ``coef_`` as a plain array again, after :meth:`sparsify`.
+
+        Returns
+        -------
+        self
+            The same estimator.
+        """
+        check_is_fitted(self, "coef_")
+        self.coef_ = self._dense_coef()
+        return self
 
     def decision_function(self, X: Any) -> Any:
         """Return the scores, ``X @ coef_.T + intercept_``.
@@ -80,8 +142,35 @@ class LinearClassifier(ClassifierMixin, LikeLogisticRegression, LinearModel):
         """
         return self._from_scores(X, _log_probabilities)
 
-    def _loss(self) -> Loss:
-        return cross_entropy(self.classes_.size)
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy: the share of the labels that are predicted right.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
+            The rows to predict for. Of Dask input, only the predictions are fetched.
+        y : array-like of shape (n_samples,)
+            Their true labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Their weights.
+
+        Returns
+        -------
+        float
+            The score; 1 is perfect.
+        """
+        data = with_predictions(self.predict, X, y, sample_weight)
+        return _accuracy(self.classes_, *data)
+
+    def _signs(self) -> Array | None:
+        signs = signs_of(self)
+        if signs is not None and self.classes_.size > 2:
+            raise ValueError(
+                f"monotonic_cst needs two classes, and y has {self.classes_.size}. "
+                "With more, a coefficient's sign does not tell whether its class grows "
+                "more probable. Fit each class against the rest, or give no signs."
+            )
+        return signs
 
     def _shaped(self, theta: Array, y_ndim: int = 1) -> dict[str, Any]:
         coef = theta[..., 1:, :].swapaxes(-1, -2)
@@ -117,3 +206,138 @@ def _log_probabilities(scores: Array) -> Array:
 
 def _best_class(classes: Any, scores: Array) -> Array:
     return classes[_all_scores(scores).argmax(axis=1)]
+
+
+def _accuracy(classes: Array, predicted: Array, y: Any, weights: Any) -> float:
+    """Plain cases skip the checks of `accuracy_score`, which outlast a prediction."""
+    labels, predicted = np.asarray(unmasked(y, "y")), np.asarray(predicted)
+    if weights is None and labels.shape == predicted.shape:
+        kinds = {labels.dtype.kind, classes.dtype.kind}
+        if kinds <= set("biu") or (
+            len(kinds) == 1 and set(labels.tolist()) <= set(classes.tolist())
+        ):
+            return float(np.count_nonzero(labels == predicted) / labels.size)
+    weights = unmasked(weights, "sample_weight")
+    return accuracy_score(y, predicted, sample_weight=weights)
+
+
+def count_labels(
+    y: Any, sample_weight: Any, *, is_chunk: bool = False
+) -> tuple[Array, Array]:
+    """Return the labels that occur, sorted, and the total weight of each."""
+    if is_dask(y):
+        parts = [part for part in map_chunks(_count, y, sample_weight) if part[0].size]
+        labels, totals, counts = map(np.concatenate, zip(*parts, strict=True))
+        labels, codes = np.unique(labels, return_inverse=True)
+        totals = np.bincount(codes, totals)
+    else:
+        labels, totals, counts = _count(y, *in_memory(sample_weight))
+    n_rows = int(counts.sum())
+    if n_rows > _FEW_ROWS and labels.size > round(n_rows / 2) and not is_chunk:
+        warn(
+            "The number of unique classes is greater than 50% of the number of "
+            f"samples: {labels.size} in {n_rows} rows. If y is a quantity and not a "
+            "label, use a regressor.",
+            UserWarning,
+        )
+    return labels, totals
+
+
+def _count(y: Array, sample_weight: Any) -> tuple[Array, Array, Array]:
+    """Return the labels, and the weight and the number of rows of each."""
+    y = unmasked(y, "y")
+    if not y.size:
+        return y, np.zeros(0), np.zeros(0, int)
+    if y.dtype.kind == "O" and not all(issubclass(t, str) for t in set(map(type, y))):
+        y = _plain(y)
+    labels = np.array(sorted(set(y)), object) if y.dtype.kind == "O" else np.unique(y)
+    if y.dtype.kind not in "biuUO":
+        _require_discrete(labels)
+    codes = labels.searchsorted(y)
+    counts, weights = np.bincount(codes), as_weights(sample_weight, y.size)
+    totals = counts.astype(float) if weights is None else np.bincount(codes, weights)
+    return labels, totals, counts
+
+
+def _require_discrete(labels: Array) -> None:
+    if labels.dtype.kind in "mM" and np.isnat(labels).any():
+        raise ValueError("Input y contains NaN, as NaT. Drop the rows without a label.")
+    if labels.dtype.kind == "f" and np.isfinite(labels).all():
+        if not (labels % 1).any():
+            return
+    assert_all_finite(labels, input_name="y")
+    if (kind := type_of_target(labels, input_name="y")) not in ("binary", "multiclass"):
+        raise ValueError(
+            f"Unknown label type: {kind}. A classifier needs discrete classes. For a "
+            "continuous target, use a regressor."
+        )
+
+
+def _plain(y: Array) -> Array:
+    """Unbox labels that are numbers held as objects; refuse a mix of kinds."""
+    plain = np.array(y.tolist())
+    if plain.dtype.kind not in "biuf":
+        raise ValueError(
+            "Unknown label type: y has missing values, or labels that are not all "
+            "numbers or all text. Drop the rows without a label, and convert the rest, "
+            "for example with y.astype(str)."
+        )
+    return plain
+
+
+def unboxed(y: Any) -> Any:
+    """Splitters and metrics refuse numbers that are held as objects."""
+    if getattr(y, "dtype", None) != np.dtype(object) or y.ndim != 1:
+        return y
+    plain = np.array(y.tolist())
+    return plain if plain.dtype.kind in "biuf" else y
+
+
+def number_labels(y: Array, classes: Array) -> Array:
+    """Return the position of each label in `classes`."""
+    if y.dtype.kind == classes.dtype.kind != "O":  # these can be ordered together
+        codes = classes.searchsorted(y)
+        if (classes.take(codes, mode="clip") == y).all():
+            return codes
+    known = np.isin(y, classes)
+    if not known.all():
+        stranger = y[~known][:1].tolist()[0]
+        raise ValueError(
+            f"y contains the label {stranger!r}, which is not among the classes "
+            f"{classes.tolist()}. Every class must occur in the y given to fit, or "
+            "in the classes given to the first partial_fit."
+        )
+    return np.searchsorted(classes, y)
+
+
+def class_factors(class_weight: Any, classes: Array, totals: Array) -> Array | None:
+    if class_weight is None:
+        return None
+    if class_weight == "balanced":
+        share = totals.sum() / max(np.count_nonzero(totals), 1)
+        return np.divide(share, totals, out=np.ones(totals.size), where=totals > 0)
+    given = class_weight
+    if classes.dtype.kind in "UO":  # as in scikit-learn, the key 1 finds the label "1"
+        given = {str(key): factor for key, factor in class_weight.items()}
+    left_out = [label not in given for label in classes]
+    if any(left_out) and left_out.count(False) < len(given):
+        raise ValueError(
+            f"The classes, {classes[left_out].tolist()}, are not in class_weight, "
+            "which has keys that are not classes. Use the labels of y as its keys."
+        )
+    factors = np.array([given.get(label, 1) for label in classes], dtype=np.float64)
+    if not np.all((factors >= 0) & (factors < np.inf)):
+        raise ValueError(
+            f"class_weight must be finite and not negative. Got {class_weight}."
+        )
+    return factors
+
+
+def encode_labels(
+    classes: Array, factors: Array | None, y: Any, weights: Array | None
+) -> tuple[Array, Array | None]:
+    """The classifier's `Encoder`, once the first two arguments are bound."""
+    codes = number_labels(np.asarray(unmasked(y, "y")), classes)
+    if factors is not None:
+        weights = factors[codes] if weights is None else factors[codes] * weights
+    return codes[:, None].astype(np.float64), weights

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from numbers import Real
 from operator import itemgetter
@@ -187,16 +186,6 @@ def chunk_rows(
         columns.append([sample_weight] * len(columns[0]))
     chunks = list(zip(*columns, strict=True))
     return ChunkedRows(chunks, load, arrays[0].shape[1], arrays[0].chunks[0])
-
-
-def counted(rows: Any) -> Any:
-    """Return the rows with known chunk lengths, counting y's chunks if need be."""
-    if rows.in_memory or rows.is_counted:
-        return rows
-    import dask
-
-    lengths = dask.compute(*(dask.delayed(len)(y) for _, y, _ in rows.chunks))
-    return replace(rows, lengths=lengths)
 
 
 def map_chunks(function: Callable[[Any, Any], Any], y: Any, weights: Any) -> list[Any]:

@@ -1,286 +1,213 @@
-"""The fit of the estimators that can descend: read, start, solve, record and warn."""
+"""Gradient descent as an estimator runs it: its settings, streams, path and advice."""
 
-from abc import ABC, abstractmethod
-from dataclasses import fields
-from functools import lru_cache
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, check_random_state
 
-from .._data.arrays import Array
-from .._data.design import Design
+from .._data.arrays import Array, require_room
+from .._data.chunked import AnyRows
 from .._data.factor import merge
 from .._data.moments import Moments
-from .._data.prepare import AnyRows, make_design, threads_for
+from .._data.threads import threads_for
 from .._model.problem import Problem
-from .._solvers.descent.solve import rate_to_suggest
+from .._solvers.descent.solve import first_theta, overshoots, rate_to_suggest
+from .._solvers.descent.stream import UsedColumns
 from .._solvers.dispatch import solve
-from .._solvers.driver import Watcher
+from .._solvers.driver import PROMISE, Iterate, Result, Status, Watcher
 from .._solvers.early_stopping import EarlyStopping
-from .._solvers.gram import takes_gram
-from .._solvers.result import PROMISE, Result, Status
 from .._solvers.settings import Descent, Settings
-from . import history
-from .base import LinearModel, fit_method
-from .callbacks import reporting
+from .callbacks import NO_DATA, Data, has_callbacks, reporting
 from .dask import refuse
-from .docs import shared_docs
-from .held_out import draw_held_out, naming_validation_rows
-from .parameters import AUTO, NON_NEGATIVE, NONE
-from .stored import AddedAttribute
-from .used_columns import UsedColumns, can_narrow
+from .iterative import TIGHT, IterativeModel
+from .objective import Objective
 from .warnings import warn, warn_if_short
 
 # tol="auto" aims at the optimum, unless noisy batches put that out of reach. Plain
 # steps are slow to get there, so they are quiet once they are close.
-TIGHT, _IN_BATCHES, _CLOSE = 1e-10, 0.005, 0.01
-
-Data = tuple[Any, Any, Any]  # X, y and the sample weights, as the user gave them
-_NOTHING: Data = None, None, None
+_IN_BATCHES, _CLOSE = 0.005, 0.01
 
 
-class DescentModel(LinearModel, ABC):
-    """Subclasses read the rows, and supply the loss and the attributes' shapes."""
+class DescentModel(IterativeModel):
+    """The parameters of descent, which `GDRegressor` and `SoftmaxClassifier` share."""
 
-    _rules = {"tol": NON_NEGATIVE | AUTO | NONE}
-    _loss_weight = 1.0
-    solver_: Any = AddedAttribute()
-
-    l1_ratio: float
+    learning_rate: Any
+    batch_size: int | None
+    sampling: str
+    schedule: Any
+    decay_steps: float
+    power_t: float
+    max_iter: int
     tol: Any
     early_stopping: bool
     validation_fraction: float
-    max_iter: int
-    warm_start: bool
+    n_iter_no_change: int | None
     store_path: bool
-    random_state: Any
-    t_: int
-    loss_curve_: Array
-    _seed: int
-    _seen: dict[str, Any]  # the fields of the moments of all rows so far, without Gram
+    verbose: Any = 0  # for subclasses that were written before GDRegressor had it
 
-    @shared_docs
-    @fit_method
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        coef_init: Any = None,
-        intercept_init: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-    ) -> Self:
-        """Fit the model.
-
-        Parameters
-        ----------
-        {X}
-        {y}
-        {sample_weight}
-        coef_init : array-like, default=None
-            Coefficients to start from, shaped like ``coef_``. Or the book's θ, which
-            has one more row: the intercept first, and a column for each score.
-        intercept_init : float or array-like, default=None
-            The intercept to start from.
-        X_val : array-like of shape (n_validation, n_features), default=None
-            Rows on which to follow the validation loss.
-        y_val : array-like of shape (n_validation,), default=None
-            Their targets.
-        sample_weight_val : array-like of shape (n_validation,), default=None
-            Their weights.
-
-        {self}
-        """
-        continues = self.warm_start and hasattr(self, "t_") and self._can_continue(y)
-        if self.warm_start and not hasattr(self, "t_") and coef_init is None:
-            coef_init = vars(self).get("coef_")  # set by hand, as scikit-learn allows
-            if intercept_init is None:
-                intercept_init = vars(self).get("intercept_")
-        rows = self._read(X, y, sample_weight, reset=not continues)
-        initial, held_out = (
-            (coef_init, intercept_init),
-            (X_val, y_val, sample_weight_val),
+    def _descent_settings(self, rows: AnyRows, is_stream: bool = False) -> Settings:
+        how = Descent(
+            learning_rate=self.learning_rate,
+            batch_size=self._batch_size_on(rows),
+            sampling=self.sampling,
+            schedule=self.schedule,
+            decay_steps=self.decay_steps,
+            power_t=self.power_t,
+            early_stopping=self.early_stopping,
+            store_path=self.store_path,
+            is_stream=is_stream,
+            t=self.t_,
+            epoch=len(self.loss_curve_),
+            seed=self._seed,
         )
-        return self._descend(rows, (X, y, sample_weight), continues, initial, held_out)
-
-    @abstractmethod
-    def _read(self, X: Any, y: Any, sample_weight: Any, **how: Any) -> AnyRows:
-        """Validate training data. `how` is for `read_rows`."""
-
-    @abstractmethod
-    def _read_held_out(self, X: Any, y: Any, sample_weight: Any) -> AnyRows: ...
-
-    @abstractmethod
-    def _effective_alpha(self) -> float:
-        """Return the factor on the elastic-net penalty in the objective."""
-
-    def _can_continue(self, y: Any) -> bool:
-        return True
-
-    def _method(self, is_stream: bool) -> str:
-        return "gd"
-
-    def _settle_loss(self, rows: AnyRows) -> None:
-        """Set what `_loss` reads, as far as the parameters say."""
-
-    def _tuned(
-        self, problem: Problem, settings: Settings, start: Array, test: Design | None
-    ) -> Problem:
-        """Return the problem, with what its loss takes from the data."""
-        return problem
-
-    def _descend(
-        self,
-        rows: AnyRows,
-        data: Data,
-        continues: bool,
-        initial: tuple[Any, Any] | None = None,
-        given: Data = _NOTHING,
-    ) -> Self:
-        """Fit, or without `initial` weights, run one epoch of a stream."""
-        if not continues:
-            history.forget(self)
-            is_number = isinstance(self.random_state, int)
-            self._seed = (_seed_of_number if is_number else _seed)(self.random_state)
-        elif rows.in_memory is not None and not rows.n_rows:
-            return self  # a chunk without weight
-        if initial is None and can_narrow(self, rows):
-            narrow, used = rows.without_empty_columns()
-            if used is not None:
-                columns = UsedColumns(self, used, continues)
-                columns.restore(*self._run(narrow, data, continues, None, given))
-                return self
-        self._run(rows, data, continues, initial, given)
-        return self
-
-    def _run(
-        self,
-        rows: AnyRows,
-        data: Data,
-        continues: bool,
-        initial: tuple[Any, Any] | None,
-        given: Data,
-    ) -> tuple[Problem, Descent]:
-        is_stream = initial is None
-        rows, held_out = self._split(rows, given, is_stream)
-        settings = self._solver_settings(rows, is_stream)
-        self._settle_loss(rows)
-        with threads_for(rows), np.errstate(over="ignore", invalid="ignore"):
-            problem, seen = self._pose(rows, settings, is_stream and continues)
-            how = settings.descent._replace(seen=seen)
-            settings = settings._replace(descent=how)
-            start = self._start(problem, how, continues, *(initial or (None, None)))
-            validation = path = test = None
-            if held_out is not None:
-                with naming_validation_rows():
-                    test = make_design(held_out, self.fit_intercept, gram=False)
-            problem = self._tuned(problem, settings, start, test)
-            if test is not None:
-                validation, start = history.resume(self, self._problem(test, 0), start)
-            if self.store_path:
-                n_rows = problem.design.moments.n_rows
-                updates = settings.max_iter * -(-n_rows // (how.batch_size or n_rows))
-                path = history.Path(
-                    start, updates + len(getattr(self, "coef_path_", []))
-                )
-            with reporting(self, *data, settings.max_iter, given) as progress:
-                watchers: list[Watcher] = [w for w in (path, validation) if w]
-                watchers += progress.watchers(self._shaped)
-                result = solve(problem, settings, start, watchers)
-                if result.status == Status.DIVERGED:
-                    self._report_divergence(problem, how, result)
-                history.record(self, result, validation, path)
-            self._warn(problem, how, result, validation)
-        return problem, how
-
-    def _solver_settings(self, rows: AnyRows, is_stream: bool) -> Settings:
-        method, state = self._method(is_stream), vars(self)
-        given = {name: state[name] for name in Descent._fields if name in state}
-        so_far = {"t": self.t_, "epoch": len(self.loss_curve_), "seed": self._seed}
-        how = Descent(**{**given, **so_far, "is_stream": is_stream})
-        if method != "gd":
-            how = how._replace(schedule="auto")
-        if size := how.batch_size:
-            if rows.in_memory is None:
-                raise refuse(
-                    f"batch_size={size}",
-                    "Use batch_size=None, or call partial_fit on one chunk at a time.",
-                )
-            is_whole = size >= rows.n_rows > 1 and how.sampling != "replacement"
-            how = how._replace(batch_size=None if is_whole else min(size, rows.n_rows))
-        tol, quiet = None if is_stream else self.tol, PROMISE
+        if is_stream:
+            return Settings(None, 1, "gd", descent=how)
+        tol, quiet = self.tol, PROMISE
         if tol == "auto":
             tol = _IN_BATCHES if how.batch_size and not self.early_stopping else TIGHT
             quiet = _CLOSE if how.batch_size or not how.is_accelerated else PROMISE
-        return Settings(tol, 1 if is_stream else self.max_iter, method, 1, quiet, how)
+        return Settings(tol, self.max_iter, "gd", quiet=quiet, descent=how)
 
-    def _pose(
-        self, rows: AnyRows, settings: Settings, adds_to_stream: bool
-    ) -> tuple[Problem, Moments]:
-        """Return the problem on these rows, and the moments of all rows so far."""
-        alpha = self._effective_alpha()
-        gram = takes_gram(rows, self._loss(), alpha * self.l1_ratio > 0, settings)
-        design = make_design(rows, self.fit_intercept, gram=gram)
-        seen = design.moments.without_gram()
-        if adds_to_stream:
-            seen = merge([Moments(**self._seen), seen])
-        self._seen = {field.name: getattr(seen, field.name) for field in fields(seen)}
-        self._keep_spread(seen)
-        return self._problem(design, self.l1_ratio, alpha, seen), seen
+    def _batch_size_on(self, rows: Any) -> int | None:
+        """A batch that holds each row once is batch descent."""
+        if self.batch_size is None:
+            return None
+        if not rows.can_index:
+            raise refuse(
+                f"batch_size={self.batch_size}",
+                "Use batch_size=None, or call partial_fit on one chunk at a time.",
+            )
+        if self.batch_size >= rows.n_rows > 1 and self.sampling != "replacement":
+            return None
+        return min(self.batch_size, rows.n_rows)
 
     def _split(
-        self, rows: AnyRows, given: Data, is_stream: bool
+        self, rows: Any, held_out: AnyRows | None, by_class: bool
     ) -> tuple[AnyRows, AnyRows | None]:
-        """Return the rows to train on and the rows to validate on."""
-        if any(part is not None for part in given):
-            if given[0] is None or given[1] is None:
-                raise ValueError("X_val and y_val go together. Pass both, or neither.")
-            with naming_validation_rows():
-                return rows, self._read_held_out(*given)
-        if is_stream or not self.early_stopping:
-            return rows, None
-        if (local := rows.in_memory) is None:
+        """Return the rows to train on, and those that early stopping validates on."""
+        if held_out is not None or not self.early_stopping:
+            return rows, held_out
+        if not rows.can_index:
             raise refuse("A random validation split", "Pass X_val and y_val to fit.")
-        strata = local.Y[:, 0] * self._loss().predicts_classes
-        held = draw_held_out(strata, self.validation_fraction, self._seed)
+        strata = rows.Y[:, 0] if by_class else np.zeros(rows.n_rows)
+        held = _draw_held_out(strata, self.validation_fraction, self._seed)
         return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
 
-    def _start(
-        self, problem: Problem, how: Descent, continues: bool, coef: Any, intercept: Any
-    ) -> Array:
-        """Return the theta to start from: as given, as left, or the default."""
-        n_terms, n_outputs = problem.shape
-        is_theta = coef is not None and np.shape(coef) in (problem.shape, (n_terms,))
-        if (
-            is_theta
-            and intercept is None
-            and np.shape(coef) != (n_outputs, n_terms - 1)
-        ):
-            intercept, coef = np.asarray(coef)[0], np.asarray(coef)[1:].T
-        if continues:
-            coef = self.coef_ if coef is None else coef
-            intercept = self.intercept_ if intercept is None else intercept
-        elif coef is None and intercept is None and not how.is_textbook:
-            return problem.to_theta(problem.null_model[0])
-        theta = np.zeros(problem.shape)
-        if coef is not None:
-            theta[1:] = _initial(coef, "coef_init", (n_outputs, n_terms - 1)).T
-        if intercept is not None and self.fit_intercept:
-            theta[0] = _initial(intercept, "intercept_init", (1, n_outputs))
-        return theta
+    @np.errstate(over="ignore", invalid="ignore")  # a run may diverge, and then says so
+    def _descend(
+        self,
+        problem: Problem,
+        settings: Settings,
+        start: Array | None,
+        data: Data,
+        held_out: Problem | None = None,
+        validation_data: Data = NO_DATA,
+    ) -> Result:
+        """Run the epochs, store the model, and warn if it fell short."""
+        how = settings.descent
+        start = first_theta(problem, how) if start is None else start
+        validation, start = self._resume_validation(held_out, start)
+        path = self._path(problem, settings, start) if self.store_path else None
+        watchers: list[Watcher] = [it for it in (path, validation) if it is not None]
+        with reporting(
+            self, *data, settings.max_iter, validation_data, self.verbose
+        ) as progress:
+            watchers += progress.watchers(self._shaped)
+            result = solve(problem, settings, start, watchers)
+            if result.status == Status.DIVERGED:
+                self._report_divergence(problem, how, result)
+            self._record(result, validation, path.thetas() if path else None)
+            if self.early_stopping and validation and validation.best is not None:
+                self._set(self._shaped(validation.best))
+                self._last_theta = result.theta
+        self._warn(problem, how, result, validation)
+        return result
+
+    def _resume_validation(
+        self, held_out: Problem | None, start: Array
+    ) -> tuple[EarlyStopping | None, Array]:
+        """Return what follows the validation loss, and the theta to go on from."""
+        patience = self.n_iter_no_change if self.early_stopping else None
+        validation = self._follow(held_out, start, patience)
+        if not (self.early_stopping and validation and validation.curve):
+            return validation, start
+        # The earlier best still counts only if it is on the same validation rows.
+        best_loss = validation.curve[validation.best_epoch]
+        if not np.isclose(validation.loss(start), best_loss, rtol=1e-12, atol=0):
+            validation.best = None
+        elif self._last_theta is not None:
+            start = self._last_theta
+        return validation, start
+
+    def _path(self, problem: Problem, settings: Settings, start: Array) -> "_Path":
+        n_rows = problem.design.moments.n_rows
+        n_batches = int(np.ceil(n_rows / (settings.descent.batch_size or n_rows)))
+        n_earlier = len(getattr(self, "coef_path_", []))
+        require_room(
+            (1 + n_earlier + settings.max_iter * n_batches, start.size),
+            "With store_path=True, the weights after every update",
+            "Lower max_iter, raise batch_size, or set store_path=False.",
+        )
+        return _Path(start)
+
+    def _descend_on_chunk(self, rows: Any, data: Data, continues: bool) -> None:
+        """Run one epoch of a stream."""
+        if not continues:
+            self._start_afresh()
+        elif rows.is_empty:  # none of its rows has weight
+            return
+        objective, settings = self._objective(), self._descent_settings(rows, True)
+        earlier = Moments(**self._seen) if continues else None
+        used = None
+        if self._can_skip_columns(objective, settings.descent):
+            rows, used = rows.without_empty_columns()
+        with threads_for(rows):
+            if used is not None:
+                self._descend_on_columns(used, rows, objective, settings, earlier)
+                return
+            n_outputs = objective.loss.n_outputs
+            start = self._start(n_outputs, continues) if continues else None
+            problem, settings = _pose_chunk(rows, objective, settings, earlier)
+            self._keep_moments(settings.descent.seen)
+            self._descend(problem, settings, start, data)
+
+    def _can_skip_columns(self, objective: Objective, how: Descent) -> bool:
+        """Whether an epoch at most scales the unused coefficients, and nobody looks."""
+        is_uniform = objective.penalty_weights is None and not objective.standardize
+        shrinks_each = how.is_textbook and objective.has_l1
+        is_watched = self.store_path or has_callbacks(self)
+        return bool(how.batch_size) and is_uniform and not (shrinks_each or is_watched)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _descend_on_columns(
+        self,
+        used: Array,
+        rows: AnyRows,
+        objective: Objective,
+        settings: Settings,
+        earlier: Moments | None,
+    ) -> None:
+        """Run one epoch of a stream on rows that hold only the columns `used`."""
+        columns = UsedColumns(used, self.n_features_in_)
+        coef = start = narrow = None
+        if earlier is not None:
+            coef, narrow = self.coef_, columns.narrow_moments(earlier)
+            shape = 1 + rows.n_features, objective.loss.n_outputs
+            start = self._theta(coef.take(used, axis=-1), self.intercept_, shape)
+        problem, settings = _pose_chunk(rows, objective, settings, narrow)
+        result = self._descend(problem, settings, start, NO_DATA)
+        coef, unused_penalty = columns.wide_coef(
+            coef, problem, settings.descent, result
+        )
+        self.coef_ = coef.reshape(*self.coef_.shape[:-1], -1)
+        self.loss_curve_[-1] += unused_penalty
+        self._keep_moments(columns.wide_moments(earlier, settings.descent.seen))
 
     def _report_divergence(
         self, problem: Problem, how: Descent, result: Result
     ) -> None:
         """Raise, or only warn if the run is finite and was told to go on."""
-        cost, is_in_order = (
-            result.costs[-1],
-            how.batch_size and how.sampling == "cyclic",
-        )
+        cost = result.costs[-1]
+        is_in_order = how.batch_size and how.sampling == "cyclic"
         message = (
             f"Descent diverged: the cost rose to {cost:.3g} in {result.n_iter} epochs. "
             "For this data and batch size, "
@@ -299,49 +226,83 @@ class DescentModel(LinearModel, ABC):
         result: Result,
         validation: EarlyStopping | None,
     ) -> None:
-        if not Status.STOPPED < result.status < Status.DIVERGED:
+        name = type(self).__name__
+        fell_short = Status.STOPPED < result.status < Status.DIVERGED
+        if not self.early_stopping:
+            if fell_short:
+                warn_if_short(self, [result], self._advice_for(problem, how, result))
+        elif validation is None or self.tol is None:
             return
-        advice = "Raise max_iter or tol, or strengthen the penalty."
+        elif overshoots(problem, how, result, validation):
+            warn(
+                f"{name} did not converge: its steps overshoot, so the cost rose and "
+                f"fell, and early stopping kept epoch {validation.best_epoch + 1} of "
+                f"{len(validation.curve)}. Lower learning_rate (about "
+                f"{rate_to_suggest(problem, how.batch_size):.2g} is stable here), "
+                "scale the features, or use learning_rate='auto'."
+            )
+        elif fell_short and result.n_iter >= self.max_iter:
+            if validation.is_still_falling(result):
+                warn(
+                    f"{name} did not stop early: after {result.n_iter} epochs, the "
+                    "validation loss was still falling. "
+                    + self._advice_for(problem, how, result)
+                )
+
+    def _advice_for(self, problem: Problem, how: Descent, result: Result) -> str:
         if how.is_textbook and result.n_iter < self.max_iter:
-            advice = (
+            return (
                 "The steps only bounce around the optimum, so more epochs would not "
                 "help. Lower the rate, decay it with schedule='inverse', raise "
                 "batch_size, or use learning_rate='auto'."
             )
-        elif how.is_textbook:
+        if how.is_textbook:
             rate = rate_to_suggest(problem, how.batch_size)
             settle = " or decay it with schedule='inverse'" if how.batch_size else ""
-            advice = (
+            return (
                 f"Raise max_iter, change the rate (about {rate:.2g} is stable here)"
                 f"{settle}, scale the features, or use learning_rate='auto'."
             )
-        elif how.batch_size:
-            advice = "Raise max_iter or tol, or use batch_size=None."
-        if not self.early_stopping:
-            warn_if_short(self, [result], advice)
-        elif validation and result.n_iter >= self.max_iter:
-            if validation.is_still_falling(result):
-                warn(
-                    f"{type(self).__name__} did not stop early: after {result.n_iter} "
-                    f"epochs, the validation loss was still falling. {advice}"
-                )
+        if how.batch_size:
+            return "Raise max_iter or tol, or use batch_size=None."
+        return "Raise max_iter or tol, or strengthen the penalty."
 
 
-def _seed(random_state: Any) -> int:
-    return int(check_random_state(random_state).randint(2**31))
+class _Path(Watcher):
+    """Keeps theta at the start and after every update, for `store_path`."""
+
+    def __init__(self, start: Array) -> None:
+        self.pieces = [start[None]]
+
+    def after(self, theta: Array, state: Iterate) -> bool:
+        self.pieces.append(theta[None] if state.path is None else state.path)
+        return False
+
+    def thetas(self) -> Array:
+        return np.concatenate(self.pieces)
 
 
-# Seeding numpy's generator takes as long as a small fit, and a search repeats its seed.
-_seed_of_number = lru_cache(_seed)
+def _pose_chunk(
+    rows: AnyRows, objective: Objective, settings: Settings, earlier: Moments | None
+) -> tuple[Problem, Settings]:
+    """Return a chunk's problem, and settings that know the moments of all so far."""
+    design = objective.design(rows, settings)
+    seen = design.moments if earlier is None else merge([earlier, design.moments])
+    how = settings.descent._replace(seen=seen)
+    return objective.problem(design, seen), settings._replace(descent=how)
 
 
-def _initial(values: Any, name: str, shape: tuple[int, int]) -> Array:
-    array = np.atleast_2d(values)
-    if array.dtype != np.float64 or not np.isfinite(array).all():
-        array = check_array(array, dtype=np.float64, input_name=name)
-    if array.shape not in (shape, (shape[1], 1) if shape[0] == 1 else shape):
-        wanted = shape[1:] if shape[0] == 1 else shape
+def _draw_held_out(strata: Array, fraction: float, seed: int) -> Array:
+    """Mark the same share of each stratum, always leaving it a row to train on."""
+    order = np.random.default_rng([seed, 1]).permutation(strata.size)
+    held = np.zeros(strata.size, dtype=bool)
+    for stratum in np.unique(strata):
+        members = order[strata[order] == stratum]
+        count = min(max(round(fraction * members.size), 1), members.size - 1)
+        held[members[:count]] = True
+    if not held.any():
         raise ValueError(
-            f"{name} has shape {np.shape(values)}, and this data needs {wanted}."
+            f"Too few rows (n_samples={strata.size}) to hold any out for early "
+            "stopping. Pass X_val and y_val, or set early_stopping=False."
         )
-    return array.reshape(shape)
+    return held

@@ -23,6 +23,19 @@ _ENTRIES = {
         sample_weight : float or array-like of shape (n_samples,), default=None
             Weights of the rows, zero or more. Zero leaves a row out.
         """,
+    "start_and_validation": """
+        coef_init : array-like, default=None
+            Coefficients to start from, shaped like ``coef_``. Or the book's θ, which
+            has one more row: the intercept first, and a column for each score.
+        intercept_init : float or array-like, default=None
+            The intercept to start from.
+        X_val : array-like of shape (n_validation, n_features), default=None
+            Rows on which to follow the validation loss.
+        y_val : array-like of shape (n_validation,), default=None
+            Their targets.
+        sample_weight_val : array-like of shape (n_validation,), default=None
+            Their weights.
+        """,
     "self": """
         Returns
         -------
@@ -40,7 +53,27 @@ _ENTRIES = {
         """,
     "positive": """
         positive : bool, default=False
-            Whether to keep every coefficient at zero or above.
+            Whether to keep every coefficient at zero or above, as a ``monotonic_cst``
+            of all 1 does.
+        """,
+    "monotonic_cst": """
+        monotonic_cst : array-like of shape (n_features,) or dict, default=None
+            The sign of each coefficient: 1 keeps it at zero or above, -1 at zero or
+            below, and 0 leaves it free. A dict or a pandas Series is matched to the
+            columns by name, and a column that it leaves out is free. A coefficient
+            that its sign holds back is exactly 0.
+        """,
+    "family": """
+        family : {"poisson", "gamma"} or float, default="poisson"
+            How the variance of y grows with its mean. "poisson", in proportion to the
+            mean, is for counts. "gamma", with its square, is for amounts above zero. A
+            number from 1 to 2 is the Tweedie family with that power of the mean, for
+            amounts that are often exactly zero.
+        """,
+    "verbose": """
+        verbose : bool or int, default=0
+            Print the objective as the fit goes on: after each of the first 1,000
+            iterations, then after every 10th up to 10,000, every 100th, and so on.
         """,
     "penalty_options": """
         penalty_weights : array-like of shape (n_features,) or dict, default=None
@@ -50,8 +83,9 @@ _ENTRIES = {
         standardize : bool, default=False
             Penalise as if ``StandardScaler`` had been applied, and report the
             coefficients in the units of X. Sparse X stays sparse. In a K-fold
-            search, the scales come from each training fold. To rank features, as
-            ``RFE`` does, pass it ``importance_getter="standardized_coef_"``.
+            search, the scales come from each training fold. ``RFE`` and
+            ``SelectFromModel`` compare raw coefficients, and the second drops any
+            under 1e-5, so pass them ``importance_getter="standardized_coef_"``.
         """,
     "loss": """
         loss : {"squared_error", "huber"}, default="squared_error"

@@ -1,4 +1,4 @@
-"""Recover from a fitted model the objective that it minimised, without changing it."""
+"""Read a fitted model, and its training data once more, without changing either."""
 
 import copy
 from functools import partial
@@ -9,12 +9,22 @@ from sklearn.base import is_classifier
 from sklearn.utils import column_or_1d
 
 from .._data.arrays import EPS, Array
+from .._data.chunked import AnyRows
 from .._data.design import Design
-from .._data.prepare import AnyRows
+from .._inference.expansion import power_of
 from .base import LinearModel
+from .classifier import class_factors, count_labels, encode_labels, number_labels
 from .dask import is_dask
-from .inputs import Encoder, numeric_targets, one_column, read_rows, require_y, unmasked
-from .labels import class_factors, count_labels, encode_labels, number_labels
+from .descent import DescentModel
+from .inputs import (
+    Encoder,
+    numeric_targets,
+    one_column,
+    read_all_rows,
+    require_y,
+    tweedie_targets,
+    unmasked,
+)
 
 _READS_WITH = (
     "coef_",
@@ -31,21 +41,9 @@ def theta_of(model: LinearModel) -> Array:
     return np.vstack([np.broadcast_to(model.intercept_, len(coef)), coef.T])
 
 
-def penalty_of(model: Any) -> tuple[float, float]:
-    """Return the l1_ratio and the alpha for `_problem`; a search's are its choice."""
-    state = vars(model)
-    if "alpha_" in state:
-        alpha = state["alpha_"]
-    elif hasattr(model, "_effective_alpha"):
-        alpha = model._effective_alpha()
-    else:
-        alpha = model._alpha
-    return state.get("l1_ratio_", state.get("l1_ratio", 0.0)), np.asarray(alpha).item()
-
-
 def class_factors_of(model: Any, y: Any, sample_weight: Any) -> Array | None:
     """Return the factor that `class_weight` gives each class on this data."""
-    if vars(model).get("class_weight") is None:
+    if not is_classifier(model) or model.class_weight is None:
         return None
     require_y(model, y)
     labels, totals = count_labels(_flat(y), sample_weight)
@@ -55,6 +53,13 @@ def class_factors_of(model: Any, y: Any, sample_weight: Any) -> Array | None:
 
 
 def read_again(
+    model: Any, X: Any, y: Any, sample_weight: Any, factors: Array | None
+) -> AnyRows:
+    """Read one target's rows as `fit` did, and leave out those of weight 0."""
+    return read_all_again(model, X, y, sample_weight, factors).without_zero_weights()
+
+
+def read_all_again(
     model: Any,
     X: Any,
     y: Any,
@@ -62,14 +67,16 @@ def read_again(
     factors: Array | None,
     weights_in_Y: bool = False,
 ) -> AnyRows:
-    """Read one target's rows as `fit` did. `weights_in_Y` keeps those of weight 0."""
+    """Keep the rows of weight 0. Dask's chunks drop theirs, unless `weights_in_Y`."""
     require_y(model, y)
     encode: Encoder = numeric_targets
     if is_classifier(model):
         encode = partial(encode_labels, model.classes_, factors)
+    elif power := power_of(model._objective().loss):
+        encode = partial(tweedie_targets, power)
     if weights_in_Y:
         encode = partial(_beside_targets, encode)
-    return read_rows(model, X, _flat(y), sample_weight, reset=False, encode=encode)
+    return read_all_rows(model, X, _flat(y), sample_weight, reset=False, encode=encode)
 
 
 def _flat(y: Any) -> Any:
@@ -86,20 +93,79 @@ def _beside_targets(encode: Encoder, y: Any, s: Array | None) -> tuple[Array, No
     return np.column_stack([Y, np.ones(len(Y)) if s is None else s]), None
 
 
+def read_groups(groups: Any, n_rows: int) -> list[Array]:
+    """Return one or two columns of numbers, which are equal where the labels are."""
+    if hasattr(groups, "iloc") and groups.ndim == 2:  # its columns keep their types
+        columns = [column for _, column in groups.items()]
+    elif isinstance(groups, list | tuple) and 0 < len(groups) <= 2 < n_rows:
+        columns = list(groups) if np.ndim(groups[0]) else [groups]
+    else:
+        table = _as_labels(groups)
+        columns = list(table.T) if table.ndim == 2 else [table]
+    columns = [_as_labels(column) for column in columns]
+    shapes = [column.shape for column in columns]
+    if shapes not in ([(n_rows,)], [(n_rows,)] * 2):
+        raise ValueError(
+            f"groups must have a label for each of the {n_rows} rows of X, in one "
+            f"column or in two. It has {len(columns)} column(s), of length "
+            f"{' and '.join(sorted({str(column.size) for column in columns})) or 0}."
+        )
+    return [_as_numbers(column) for column in columns]
+
+
+def _as_labels(given: Any) -> Array:
+    """numpy would turn a NaN in a list of strings into the label "nan"."""
+    if hasattr(given, "factorize"):  # pandas numbers its own labels fastest
+        numbers = given.factorize()[0]
+        return (
+            np.where(numbers < 0, np.nan, numbers) if (numbers < 0).any() else numbers
+        )
+    is_typed = hasattr(given, "__array__")
+    return np.asarray(unmasked(given, "groups"), dtype=None if is_typed else object)
+
+
+def _as_numbers(labels: Array) -> Array:
+    if labels.dtype.kind in "biufmM":
+        numbers, is_missing = labels, np.isnan(labels)
+    else:  # to look text up is much faster than to sort it
+        found: dict[Any, int] = {}
+        first_rows = map(found.setdefault, labels.tolist(), range(labels.size))
+        numbers = np.fromiter(first_rows, np.intp, labels.size)
+        is_missing = np.isin(numbers, [found[key] for key in found if _is_missing(key)])
+    if is_missing.any():
+        raise ValueError(
+            f"groups has a missing label in row {is_missing.argmax()}. Give every row "
+            "a cluster, if need be one of its own, or drop the row and refit."
+        )
+    return numbers
+
+
+def _is_missing(label: Any) -> bool:
+    """NaN and NaT differ from themselves, and pandas' NA cannot say if it does."""
+    is_itself = label == label
+    return label is None or not (isinstance(is_itself, bool | np.bool_) and is_itself)
+
+
 def difference_from_fit(model: LinearModel, design: Design, names: Array) -> str | None:
     """Say how the rows differ from those that `fit` saw, if that can be told."""
     state, p = vars(model), design.n_features
-    if "_column_spread" not in state or state.get("early_stopping"):
+    # Some models work their spread out when asked, and keep it. So ask a copy.
+    seen = getattr(copy.copy(model), "_column_spread", None)
+    if seen is None or stops_early(model):
         return None  # stored before the spread was kept, or fitted to only some rows
     spread, mean = design.moments.spread[:p], design.moments.mean[:p]
     allowed = 1e-6 * spread + 10 * EPS * np.abs(mean)
-    differs = np.abs(state["_column_spread"] - spread) > allowed
+    differs = np.abs(seen - spread) > allowed
     if differs.any():
         return f"the spread of {names[differs.argmax()]} differs"
     now = design.moments.weight
     if abs((then := state.get("_total_weight", now)) - now) > 1e-6 * now:
         return f"its rows have a total weight of {now:.7g}, not {then:.7g}"
     return None
+
+
+def stops_early(model: Any) -> bool:
+    return isinstance(model, DescentModel) and bool(model.early_stopping)
 
 
 def bare_copy(model: Any) -> Any:
@@ -110,4 +176,6 @@ def bare_copy(model: Any) -> Any:
         for name, value in vars(model).items()
         if value is None or np.isscalar(value) or name in _READS_WITH
     }
+    for name in model.get_params(deep=False):  # `_objective` asks for some of them
+        vars(bare).setdefault(name, None)
     return bare

@@ -1,5 +1,6 @@
 """From whatever the user passes to `Rows`, or to an error that names the cause."""
 
+import re
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -8,15 +9,15 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import RegressorMixin
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
 from .._data.arrays import Array, Matrix
-from .._data.finite import require_finite
-from .._data.prepare import AnyRows
-from .._data.rows import Rows
+from .._data.chunked import AnyRows
+from .._data.rows import Rows, require_finite
+from .._data.target_column import TargetColumn
 from .dask import beside, chunk_rows, is_dask, stand_in
-from .times import check_time_units, nat_as_nan, time_units
 
 # Turns one chunk's y and weights into the target columns and the final weights.
 Encoder = Callable[[Any, Array | None], tuple[Array, Array | None]]
@@ -142,6 +143,33 @@ def _checked_structure(X: Any) -> Any:
     return X
 
 
+def rounding_of(X: Any) -> Array | None:
+    """Return the relative rounding error of each column, from the type that holds it.
+
+    X is as the user gave it. A data frame has an entry for each column, and an array
+    or a sparse matrix one for all. Types that are no coarser than float64 count as 0,
+    and if all are such, the result is None.
+    """
+    if isinstance(X, np.ndarray) and X.dtype == np.float64:
+        return None
+    is_frame = hasattr(X, "dtypes") and getattr(X, "ndim", 2) == 2
+    types = list(X.dtypes) if is_frame else [getattr(X, "dtype", None)]
+    by_type = {dtype: _rounding_of_type(dtype) for dtype in set(types)}
+    if not any(by_type.values()):
+        return None
+    return np.array([by_type[dtype] for dtype in types])
+
+
+def _rounding_of_type(dtype: Any) -> float:
+    """The types of pandas, Arrow and polars have only their names in common."""
+    name = dtype.char if isinstance(dtype, np.dtype) else str(dtype).lower()
+    if name == "e" or "float16" in name or name == "halffloat[pyarrow]":
+        return float(np.finfo(np.float16).eps)
+    if name == "f" or "float32" in name or name == "float[pyarrow]":
+        return float(np.finfo(np.float32).eps)
+    return 0.0
+
+
 def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
     if sample_weight is None:
         return None
@@ -162,7 +190,25 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
 
 
 def as_targets(y: Any) -> Array:
-    return _finite_floats(y, "y")
+    try:
+        return _finite_floats(y, "y")
+    except (TypeError, ValueError) as error:
+        labels = (v for v in np.asarray(y, dtype=object).flat if _is_label(v))
+        if (label := next(labels, None)) is None:
+            raise
+        raise ValueError(
+            f"y holds text, such as {label!r}, but a regressor predicts a number. To "
+            "predict a class, use SoftmaxClassifier."
+        ) from error
+
+
+def _is_label(value: Any) -> bool:
+    """Whether a value is text that does not spell a number."""
+    try:
+        float(value)
+    except (TypeError, ValueError):
+        return isinstance(value, str | bytes)
+    return False
 
 
 def numeric_targets(y: Any, weights: Array | None) -> tuple[Array, Array | None]:
@@ -171,12 +217,39 @@ def numeric_targets(y: Any, weights: Array | None) -> tuple[Array, Array | None]
     return y.reshape(len(y), -1), weights
 
 
+def tweedie_targets(
+    power: float, y: Any, weights: Array | None
+) -> tuple[Array, Array | None]:
+    """The `Encoder` of a family, once its power is bound."""
+    y = as_targets(y)
+    is_impossible = y <= 0 if power == 2 else y < 0
+    if weights is not None and weights.shape == y.shape:
+        y = np.where(is_impossible & (weights == 0), 1.0, y)  # those rows are left out
+        is_impossible &= weights > 0
+    if is_impossible.any() and (lowest := y[is_impossible].min()) < 0:
+        raise ValueError(
+            f"y has negative values, down to {lowest:g}, but the Poisson, gamma and "
+            "Tweedie families are for counts and amounts. A target of either sign has "
+            "the normal family, which is least squares: use ManualLinearRegression, "
+            "ManualRidge or ManualElasticNet."
+        )
+    if is_impossible.any():
+        raise ValueError(
+            "y has zeros, but the gamma family is for amounts above zero. For amounts "
+            "that may be zero, use a Tweedie power between 1 and 2, such as "
+            "family=1.5. For counts, use family='poisson'."
+        )
+    return y[:, None], weights
+
+
 def one_column(y: Any) -> Any:
     """Flatten a y that is a column, with scikit-learn's warning; refuse a wider one."""
     if not is_dask(y):
         plain = _plain_numbers(y, "y")
         is_flat = plain is not None and plain.ndim == 1
-        return plain if is_flat else column_or_1d(y, warn=True)
+        return (
+            plain if is_flat else column_or_1d(y, warn=not isinstance(y, TargetColumn))
+        )
     if y.ndim == 1:
         return y
     column_or_1d(stand_in(y), warn=True)
@@ -195,7 +268,7 @@ def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
         _note_other_labels(estimator, X)
     names = X.columns.tolist() if _is_pandas(X, "DataFrame") else []
     has_names = names and set(map(type, names)) == {str} and X.columns.is_unique
-    if has_names or type(X) is np.ndarray:
+    if has_names or type(X) is np.ndarray or sparse.issparse(X):
         if reset:
             state.pop("feature_names_in_", None)
             state["n_features_in_"] = X.shape[1]
@@ -221,12 +294,13 @@ def read_matrix(estimator: Any, X: Any, *, reset: bool) -> Any:
 
 
 def _note_other_labels(estimator: Any, X: Any) -> None:
-    """Keep labels that are not text, if `penalty_weights` may refer to them."""
+    """Keep labels that are not text, by which a parameter may name its columns."""
     state = vars(estimator)
     state.pop("_column_labels", None)
-    if hasattr(state.get("penalty_weights"), "keys") and hasattr(X, "columns"):
-        if not all(isinstance(label, str) for label in X.columns):
-            state["_column_labels"] = list(X.columns)
+    if hasattr(X, "columns") and not hasattr(X, "column_names"):  # Arrow's are data
+        labels = list(X.columns)
+        if not set(map(type, labels)) <= {str, np.str_}:
+            state["_column_labels"] = labels
 
 
 def require_y(estimator: Any, y: Any) -> None:
@@ -250,10 +324,10 @@ def read_all_rows(
     """Validate the data. Rows of zero weight stay, so that indices stay right."""
     require_y(estimator, y)
     matrix = read_matrix(estimator, X, reset=reset)
-    if encode is numeric_targets:
+    if isinstance(estimator, RegressorMixin):
         check_time_units(estimator, y, "y", reset=reset)
     names = getattr(estimator, "feature_names_in_", None)
-    load = partial(_load, encode=encode, names=names)
+    load = partial(_load, encode=encode, names=names, rounding=rounding_of(X))
     if is_dask(X):
         return chunk_rows(X, y, sample_weight, partial(_load_chunk, load))
     rows = load(matrix, *beside(matrix, y, sample_weight))
@@ -273,7 +347,12 @@ def read_rows(
 
 
 def _load(
-    X: Matrix, y: Any, sample_weight: Any, encode: Encoder, names: Array | None
+    X: Matrix,
+    y: Any,
+    sample_weight: Any,
+    encode: Encoder,
+    names: Array | None,
+    rounding: Array | None,
 ) -> Rows:
     n_rows = X.shape[0]
     Y, weights = encode(y, as_weights(sample_weight, n_rows))
@@ -282,7 +361,9 @@ def _load(
             "Found input variables with inconsistent numbers of samples: X has "
             f"{n_rows} rows and y has {len(Y)}. Pass one target for each row."
         )
-    rows = Rows(X, Y, weights, names)
+    if rounding is None:  # a list has a type only now that it is converted
+        rounding = rounding_of(X)
+    rows = Rows(X, Y, weights, names, rounding=rounding)
     if rows.weights is not None and not rows.weights.all():
         require_finite(rows.take(np.flatnonzero(rows.weights == 0)))  # no pass will
     return rows
@@ -296,3 +377,61 @@ def _load_chunk(load: Callable[..., Rows], X: Any, y: Any, sample_weight: Any) -
             "compute_chunk_sizes() or to_dask_array(lengths=True)."
         )
     return load(as_matrix(X), y, sample_weight)
+
+
+# Dates and durations are fitted as counts of their unit, so it must not change.
+# The types of numpy, pandas, Arrow and polars print as "datetime64[ns, UTC]",
+# "duration[us]", "Datetime(time_unit='ms', ...)", or "Date" for whole days.
+_TIME_TYPE = re.compile(
+    r"Date$|(?:date|time|duration)\w*\W(?:time_unit=')?(\w+)", re.IGNORECASE
+)
+_NOT_A_TIME = float(np.iinfo(np.int64).min)  # what NaT becomes in a cast to float
+
+
+def time_units(data: Any) -> dict[int, str]:
+    """Return the unit of each column that holds dates or durations, by its position."""
+    units = {}
+    for column, dtype in enumerate(_column_types(data)):
+        if isinstance(dtype, np.dtype) and dtype.kind not in "mM":
+            continue
+        dtype = getattr(getattr(dtype, "categories", None), "dtype", dtype)
+        if found := _TIME_TYPE.match(str(dtype)):
+            units[column] = "D" if found[1] in (None, "day") else found[1]
+    return units
+
+
+def _column_types(data: Any) -> Any:
+    while isinstance(data, (list, tuple)) and data:
+        data = data[0]
+    if hasattr(type(data), "dtype"):
+        is_table = len(data.shape) == 2 and getattr(data.dtype, "kind", "") in "mM"
+        return [data.dtype] * (data.shape[1] if is_table else 1)
+    if hasattr(type(data), "dtypes"):
+        return list(data.dtypes)
+    if hasattr(data, "schema"):  # Arrow's tables, and then its arrays
+        return getattr(data.schema, "types", [])
+    return [getattr(data, "type", "")]
+
+
+def nat_as_nan(counts: Array) -> Array:
+    if np.fmin.reduce(counts, axis=None) > _NOT_A_TIME:
+        return counts
+    return np.where(counts == _NOT_A_TIME, np.nan, counts)
+
+
+def check_time_units(estimator: Any, data: Any, name: str, *, reset: bool) -> None:
+    """Record the units of X or y, or compare with the record."""
+    state, key = vars(estimator), f"_time_units_of_{name}"
+    if reset:
+        state.pop(key, None)
+        if units := time_units(data):
+            state[key] = units
+    elif key in state:
+        for column, unit in time_units(data).items():
+            if (fitted := state[key].get(column)) != unit:
+                raise ValueError(
+                    f"Column {column} of {name} counts time in {unit!r}, but the model "
+                    f"was fitted on {repr(fitted) if fitted else 'plain numbers'}. "
+                    "Give it the dtype that it had in fit, for example with "
+                    f".dt.as_unit({fitted or unit!r}) in pandas."
+                )

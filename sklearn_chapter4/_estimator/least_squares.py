@@ -1,6 +1,5 @@
 """The base of the regressors that can be solved from moments, and so can stream."""
 
-from abc import ABC, abstractmethod
 from dataclasses import asdict
 from functools import partial
 from typing import Any, Self
@@ -9,26 +8,26 @@ import numpy as np
 from sklearn.base import MultiOutputMixin
 
 from .._data.arrays import Array
+from .._data.chunked import AnyRows
 from .._data.design import Compressed, Design
 from .._data.factor import compress, merge
 from .._data.moments import Moments, require_room_for_gram
-from .._data.prepare import AnyRows, make_design, threads_for
+from .._data.threads import threads_for
 from .._solvers.dispatch import solve
-from .._solvers.gram import takes_gram
-from .._solvers.result import Result
+from .._solvers.driver import Result
 from .._solvers.settings import Settings
 from .base import LinearRegressor, fit_method
 from .callbacks import reporting
 from .docs import shared_docs
 from .inputs import n_dimensions, read_all_rows, read_rows
+from .objective import Objective
 from .warnings import warn, warn_if_short
 
 
-class LeastSquaresModel(MultiOutputMixin, LinearRegressor, ABC):
-    """Subclasses give the settings of the solver, and their own fitted attributes."""
+class LeastSquaresModel(MultiOutputMixin, LinearRegressor):
+    """Subclasses give the objective, solver settings and other fitted attributes."""
 
     _advice = "Raise max_iter or tol."
-    positive: bool
     _stream: dict[str, Any]  # the fields of the moments of all chunks so far
 
     @shared_docs
@@ -46,12 +45,10 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor, ABC):
         """
         rows = self._read(X, y, sample_weight)
         self.__dict__.pop("_stream", None)
+        objective = self._objective()
         with threads_for(rows):
-            has_l1 = self._l1_ratio > 0 and bool(np.any(self._alpha))
-            has_kinks = self.positive or has_l1
-            gram = takes_gram(rows, self._loss(), has_kinks, self._solver_settings())
-            design = make_design(rows, self.fit_intercept, gram=gram)
-            return self._fit_design(design, X, y, sample_weight)
+            design = objective.design(rows, self._solver_settings())
+            return self._solve(objective, design, X, y, sample_weight)
 
     @shared_docs
     @fit_method
@@ -73,7 +70,7 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor, ABC):
         rows = read_all_rows(
             self, X, y, sample_weight, reset=not seen, may_be_weightless=bool(seen)
         ).without_zero_weights()
-        if rows.in_memory is None or rows.n_rows:
+        if not rows.is_empty:
             require_room_for_gram(rows.n_features)
             seen.append(rows.over_chunks(compress, merge))
         before, now = (m.mean.size - m.n_features for m in (seen[0], seen[-1]))
@@ -91,17 +88,19 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor, ABC):
         moments = merge(seen)
         self._stream = asdict(moments)
         design = Compressed(moments, self.fit_intercept)
-        return self._fit_design(design, X, y, sample_weight)
+        return self._solve(self._objective(), design, X, y, sample_weight)
 
-    def _fit_design(self, design: Design, X: Any, y: Any, sample_weight: Any) -> Self:
-        if self._alpha.size not in (1, design.n_targets):
+    def _solve(
+        self, objective: Objective, design: Design, X: Any, y: Any, sample_weight: Any
+    ) -> Self:
+        if (n_alphas := np.size(objective.alpha)) not in (1, design.n_targets):
             raise ValueError(
-                f"alpha has {self._alpha.size} entries, but y has {design.n_targets} "
+                f"alpha has {n_alphas} entries, but y has {design.n_targets} "
                 "targets. Pass one alpha, or one for each target."
             )
         settings = self._solver_settings()
         shaped = partial(self._shaped, y_ndim=n_dimensions(y))
-        problem = self._problem(design, self._l1_ratio, self._alpha)
+        problem = objective.problem(design)
         steps, start = settings.max_iter * design.n_targets, self._start(design)
         self._keep_spread(design.moments)
         with reporting(self, X, y, sample_weight, steps) as progress:
@@ -114,32 +113,31 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor, ABC):
     def _read(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
         return read_rows(self, X, y, sample_weight)
 
-    def _objective_share(self, tol: Any, automatic: float) -> float:
-        """Return the share of the objective that an iterative solver may leave.
-
-        In `Ridge` and `LinearRegression`, `tol` bounds the residual of the normal
-        equation. The excess of the objective goes with the square of that residual, and
-        the margin is for the last step of theirs, which lands well below the bound.
-        """
-        return automatic if tol == "auto" else (min(tol, 1.0) / 30) ** 2
-
     def _path_settings(self) -> Settings:
         return self._solver_settings()._replace(method="auto")
-
-    @property
-    def _alpha(self) -> Array:
-        return np.asarray(vars(self).get("alpha", 0.0), dtype=np.float64)
-
-    @property
-    def _l1_ratio(self) -> float:
-        return vars(self).get("l1_ratio", 0.0)
 
     def _start(self, design: Design) -> Array | None:
         return None
 
-    @abstractmethod
-    def _solver_settings(self) -> Settings: ...
+    def _solver_settings(self) -> Settings:
+        raise NotImplementedError
 
-    @abstractmethod
     def _details(self, result: Result, design: Design) -> dict[str, Any]:
         """Return the fitted attributes other than the model itself."""
+        raise NotImplementedError
+
+
+# In `Ridge` and `LinearRegression`, `tol` bounds the residual of the normal equation.
+# The excess of the objective goes with the square of that residual, and the margin is
+# for the last step of theirs, which lands well below the bound.
+_MARGIN = 30
+
+
+def share_of_objective(tol: Any, automatic: float) -> float:
+    """Return the share of the objective that an iterative solver may leave."""
+    return automatic if tol == "auto" else (min(tol, 1.0) / _MARGIN) ** 2
+
+
+def tol_for_share(share: Any, automatic: float) -> Any:
+    """Invert `share_of_objective`: in format 1, `tol` was that share itself."""
+    return "auto" if share in ("auto", automatic) else _MARGIN * float(np.sqrt(share))

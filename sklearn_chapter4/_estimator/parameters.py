@@ -1,14 +1,15 @@
 """What each constructor parameter may be, checked at `fit` without private API."""
 
-from collections.abc import Callable, Mapping
-from functools import cache
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from sklearn.metrics import get_scorer_names
 
-from .stored import default_parameters
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class InvalidParameterError(ValueError, TypeError):
@@ -76,15 +77,21 @@ NON_NEGATIVE = number(lambda v: 0 <= v < np.inf, "a finite number >= 0")
 NON_NEGATIVES = numbers(lambda v: (v >= 0) & (v < np.inf), "finite numbers >= 0")
 SHARE = number(lambda v: 0 <= v <= 1, "a number from 0 to 1")
 SHARES = numbers(lambda v: (v >= 0) & (v <= 1), "numbers from 0 to 1")
+_SIGNS = numbers(lambda v: np.isin(v, (-1, 0, 1)), "the numbers 1, -1 and 0")
 
 
-def _are_factors(value: Any) -> bool:
-    if isinstance(value, Mapping):
-        return not value or NON_NEGATIVES.accepts(list(value.values()))
-    return NON_NEGATIVES.accepts(value)
+def _for_each_feature(rule: Rule) -> Rule:
+    """Take values by the position of their columns, or by name."""
+
+    def accepts(value: Any) -> bool:
+        if isinstance(value, Mapping):
+            return not value or rule.accepts(list(value.values()))
+        return rule.accepts(value)
+
+    return Rule(accepts, f"{rule.description}, a dict of such") | NONE
 
 
-# A name means the same in every estimator, unless the estimator's `_rules` differ.
+# A name means the same in every estimator, unless the estimator says otherwise.
 RULES: Mapping[str, Rule] = {
     "C": number(lambda v: v > 0, "a number > 0 (np.inf for no penalty)"),
     "Cs": COUNT | numbers(lambda v: v > 0, "numbers > 0") | NONE,
@@ -108,6 +115,10 @@ RULES: Mapping[str, Rule] = {
     "early_stopping": FLAG,
     "eps": POSITIVE | AUTO,
     "epsilon": POSITIVE | NONE,
+    "family": (
+        one_of("poisson", "gamma")
+        | number(lambda v: 1 <= v <= 2, "a power from 1 to 2")
+    ).advising("The normal family, power 0, is ManualRidge or ManualElasticNet."),
     "fit_intercept": FLAG,
     "gcv_mode": one_of("auto", "svd", "eigen") | NONE,
     "intercept_scaling": POSITIVE,
@@ -118,17 +129,16 @@ RULES: Mapping[str, Rule] = {
         "'adaptive', write learning_rate='auto'."
     ),
     "loss": one_of("squared_error", "huber").advising(
+        "For counts and amounts ('poisson', 'gamma' or 'tweedie'), use GLMRegressor. "
         "SGDRegressor's other losses are not offered; 'huber' is the one that resists "
         "outliers."
     ),
     "max_iter": COUNT,
+    "monotonic_cst": _for_each_feature(_SIGNS),
     "n_alphas": COUNT,
     "n_iter_no_change": COUNT | NONE,
     "n_jobs": number(lambda v: v != 0, "a non-zero integer", Integral) | NONE,
-    "penalty_weights": Rule(
-        _are_factors, f"{NON_NEGATIVES.description}, a dict of such"
-    )
-    | NONE,
+    "penalty_weights": _for_each_feature(NON_NEGATIVES),
     "positive": FLAG,
     "power_t": NON_NEGATIVE,
     "precompute": FLAG | AUTO | Rule(lambda v: np.ndim(v) == 2, "a matrix"),
@@ -162,17 +172,62 @@ def require(rule: Rule, name: str, value: Any, owner: str) -> None:
         )
 
 
-@cache
-def _rules_of(cls: Any) -> dict[str, tuple[Rule, Any]]:
-    """Return each rule, with a value that it is known to accept: the default."""
-    defaults, rules = default_parameters(cls), {**RULES, **cls._rules}
-    valid = {n: v for n, v in defaults.items() if n in rules and rules[n].accepts(v)}
-    return {name: (rule, valid.get(name, object())) for name, rule in rules.items()}
+Rules = Mapping[str, tuple[Rule, Any]]  # with a value known to pass: the default
+
+
+def rules_for(init: Callable[..., None], **own: Rule) -> Rules:
+    """Return a rule for each parameter of a constructor: from `own`, or the usual one.
+
+    Parameters that a user's subclass adds have no rule, whatever their names.
+    """
+    _, *parameters = inspect.signature(init).parameters.values()
+    return {p.name: (own.get(p.name) or RULES[p.name], p.default) for p in parameters}
 
 
 def check_parameters(estimator: Any) -> None:
-    cls: Any = type(estimator)
-    rules = _rules_of(cls)
-    for name, value in vars(estimator).items():
-        if name in rules and value is not rules[name][1]:
-            require(rules[name][0], name, value, cls.__name__)
+    for name, (rule, default) in estimator._rules.items():
+        if (value := getattr(estimator, name, default)) is not default:
+            require(rule, name, value, type(estimator).__name__)
+
+
+# What to write for the parameters of scikit-learn's counterparts that we lack.
+_INSTEAD = {
+    "average": "Leave it out: learning_rate='auto' reaches the optimum without it.",
+    "eta0": "For SGDRegressor's eta0=e, write learning_rate=e / 2.",
+    "l1_ratios": "Write l1_ratio, which may be a list.",
+    "multi_class": "Leave it out: three or more classes always get softmax regression.",
+    "n_jobs": "Leave it out: threads follow the BLAS limit.",
+    "penalty": "Write l1_ratio=0 for 'l2', l1_ratio=1 for 'l1', and alpha=0 for None.",
+    "power": "Write it as family, which takes a power from 1 to 2.",
+    "link": "Leave it out: the link is always the log.",
+    "refit": "Leave it out: the best setting is always refitted on all rows.",
+    "shuffle": "Write sampling='shuffle' for True, and sampling='cyclic' for False.",
+    "verbose": "Leave it out, or use set_callbacks(sklearn.callback.ProgressBar()).",
+    **dict.fromkeys(
+        ["dual", "intercept_scaling", "solver", "use_legacy_attributes"],
+        "Leave it out: the model does not depend on it.",
+    ),
+}
+
+
+def _refuse_other_spellings(model: Any, names: Iterable[str]) -> None:
+    for name in names:
+        if name in _INSTEAD and name not in model._get_param_names():
+            raise InvalidParameterError(
+                f"{type(model).__name__} has no parameter {name!r}. {_INSTEAD[name]} "
+                f"{SEE_CONVERSIONS}"
+            )
+
+
+def explains_other_spellings(method: Method) -> Method:
+    """Make a constructor say what to write for a parameter of its counterpart."""
+
+    @wraps(method)
+    def explained(self: Any, *args: Any, **params: Any) -> Any:
+        try:
+            return method(self, *args, **params)
+        except (TypeError, ValueError):
+            _refuse_other_spellings(self, params)
+            raise
+
+    return cast(Method, explained)

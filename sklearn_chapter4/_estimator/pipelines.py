@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
 
@@ -21,11 +22,32 @@ def supervised_steps(steps: list[Any]) -> list[str]:
         return []
     from sklearn.feature_selection import SelectorMixin, VarianceThreshold
 
-    parts = list(steps)
-    for step in steps:
-        parts += step.get_params().values() if hasattr(step, "get_params") else []
+    parts = [part for step in steps for part in _parts_of(step)]
     kinds = {type(p) for p in parts if isinstance(p, SelectorMixin | TargetEncoder)}
     return sorted(kind.__name__ for kind in kinds - {VarianceThreshold})
+
+
+def is_cross_fitted(step: Any) -> bool:
+    """Whether a step encodes each training row by the targets of other rows."""
+    return any(isinstance(part, TargetEncoder) for part in _parts_of(step))
+
+
+def _parts_of(step: Any) -> list[Any]:
+    return [step, *(step.get_params().values() if hasattr(step, "get_params") else [])]
+
+
+def transform_as_in_fit(steps: list[Any], X: Any, y: Any) -> Any:
+    """Return the training rows as they reached the last step during `fit`.
+
+    A cross-fitted step gives them other values than its `transform` does, so a copy of
+    it is fitted again.
+    """
+    for step in steps:
+        if is_cross_fitted(step):
+            X, _ = transform([clone(step)], X, y, fit=True)
+        else:
+            X, _ = transform([step], X)
+    return X
 
 
 def transform(
@@ -36,8 +58,15 @@ def transform(
     for step in steps:
         if fit:  # as in a pipeline: fit_transform need not equal fit, then transform
             X = Pipeline([("step", step)]).fit_transform(X, y)
-        else:
+        elif hasattr(step, "transform"):
             X = step.transform(X)
+        else:
+            raise ValueError(
+                f"The step {type(step).__name__} has no transform. If it resamples the "
+                "rows, the model was fitted to other rows than these. Resample them "
+                "yourself, and pass the last step with the rows that it was fitted to. "
+                "To rebalance classes, class_weight needs no resampling."
+            )
         try:
             given = getattr(step, "feature_names_in_", names)
             names = _column_names(X) or list(step.get_feature_names_out(given))

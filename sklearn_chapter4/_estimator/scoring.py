@@ -1,22 +1,23 @@
 """The `scoring` of a search: from the held-out losses if possible, else a scorer."""
 
 import copy
+import inspect
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn import get_config
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import get_scorer
 
 from .._data.arrays import Array
+from .._data.chunked import AnyRows
 from .._data.design import Design
-from .._data.prepare import AnyRows
 from .._data.rows import Rows, Sums
-from .dask import counted, in_memory, refuse
-from .inputs import check_columns, n_dimensions
-from .labels import unboxed
+from .alphas import Curve
+from .classifier import unboxed
+from .dask import in_memory, refuse
+from .inputs import check_columns
 from .warnings import warn
 
 _FROM_SQUARES = "r2", "neg_mean_squared_error", "neg_root_mean_squared_error"
@@ -25,12 +26,14 @@ _FROM_SQUARES = "r2", "neg_mean_squared_error", "neg_root_mean_squared_error"
 _SHARES_OF_SPREAD = "r2", "explained_variance", "d2_absolute_error_score"
 
 
-def scorer_for(scoring: Any) -> Any:
-    """Return the scorer to route to. The default score takes the fit's weights."""
-    scorer = get_scorer(scoring or "r2")
-    if scoring is None and get_config()["enable_metadata_routing"]:
-        scorer.set_score_request(sample_weight=True)
-    return scorer
+class Given(NamedTuple):
+    """The arguments of a search's `fit`, as the user holds them."""
+
+    X: Any
+    y: Any
+    sample_weight: Any  # of the fits
+    to_splitter: dict[str, Any]
+    to_scorer: dict[str, Any]
 
 
 class _GivenPredictions(RegressorMixin, BaseEstimator):
@@ -44,32 +47,45 @@ class Scoring:
     """Rates the candidates of one fit, by `scoring` or the model's default score."""
 
     def __init__(
-        self, model: Any, rows: AnyRows, data: tuple[Any, Any, Any], metadata: Any
+        self,
+        scoring: Any,
+        default: str,
+        rows: AnyRows,
+        given: Given,
+        classes: Array | None,
+        per_target: bool,
     ) -> None:
-        self.scoring, self.rows, self.data = model.scoring, rows, data
-        self.metadata, self.y_ndim = dict(metadata), n_dimensions(data[1])
-        self.name = model._default_score if self.scoring is None else self.scoring
-        self.per_target = getattr(model, "alpha_per_target", False)
-        self.troubles: dict[str, str] = {}
-        names = _FROM_SQUARES if model._loss().is_quadratic else ("neg_log_loss",)
-        has_fit_weights = self.metadata.get("sample_weight") is data[2]
-        self.follows_from_losses = self.scoring is None or (
-            self.scoring in names and has_fit_weights
+        self.scoring = scoring
+        self.name = default if scoring is None else scoring
+        self.rows = rows
+        self.given = given
+        self.classes = classes
+        self.per_target = per_target
+        self.metadata = dict(given.to_scorer)
+        self.troubles: dict[str, str] = {}  # a warning of each kind
+        self.error: str | None = None  # the last that the scorer raised
+        names = _FROM_SQUARES if default in _FROM_SQUARES else (default,)
+        has_fit_weights = self.metadata.get("sample_weight") is given.sample_weight
+        self.follows_from_losses = scoring is None or (
+            scoring in names and has_fit_weights
         )
+        self.scorer: Any = None if scoring is None else get_scorer(scoring)
+        if classes is not None:
+            self.scorer = _told_the_classes(self.scorer, classes, self.metadata)
         # Of Dask rows, the fit's weights are fetched together with their predictions.
         self.fetches_weights = (
-            rows.in_memory is None and has_fit_weights and data[2] is not None
+            not rows.can_index and has_fit_weights and given.sample_weight is not None
         )
         if self.fetches_weights:
             del self.metadata["sample_weight"]
         if not self.follows_from_losses:
-            self.rows = counted(rows)
+            self.rows = rows.counted()
             fetched = in_memory(*self.metadata.values())
             self.metadata = dict(zip(self.metadata, fetched, strict=True))
-        is_plain_function = callable(self.scoring) and not hasattr(
-            self.scoring, "set_score_request"
+        is_plain_function = callable(scoring) and not hasattr(
+            scoring, "set_score_request"
         )
-        if rows.in_memory is None and is_plain_function:
+        if not rows.can_index and is_plain_function:
             raise refuse(
                 "A scoring function that is given X",
                 "Pass the name of a scorer, or wrap a metric in make_scorer.",
@@ -79,6 +95,8 @@ class Scoring:
         """Score models by their mean losses, of shape (models, targets)."""
         if self.name == "neg_root_mean_squared_error":
             return -np.sqrt(losses)
+        if self.name == "neg_mean_deviance":  # the loss is half of it
+            return -2 * losses
         if self.name != "r2":
             return -losses
         if test.moments.n_rows == 1:  # R² of a single row says nothing
@@ -93,11 +111,12 @@ class Scoring:
 
         The result has a column for all targets together, or one for each.
         """
-        if self.rows.in_memory is None:
+        if not self.rows.can_index:
             return np.array([self._of_chunks(model, index) for model in models])
-        X, y = (_rows_of(given, index) for given in self.data[:2])
-        y = unboxed(y)
-        metadata, scores = self._metadata(index), []
+        X = _rows_of(self.given.X, index)
+        y = unboxed(_rows_of(self.given.y, index))
+        metadata = self._metadata(index)
+        scores = []
         for model in models:
             check_columns(model, X, reset=True)
             scores.append(self._by_target(model, X, y, metadata))
@@ -114,8 +133,10 @@ class Scoring:
         X, Y, weights = map(np.concatenate, parts)
         identity = np.eye(W.shape[1])
         model.coef_ = identity if model.coef_.ndim == 2 else identity[0]
-        model.n_features_in_, y = len(identity), _flat_if_single(Y)
-        y = model.classes_[y.astype(np.intp)] if hasattr(model, "classes_") else y
+        model.n_features_in_ = len(identity)
+        y = _flat_if_single(Y)
+        if self.classes is not None:
+            y = self.classes[y.astype(np.intp)]
         metadata = self._metadata(np.sort(index))
         if self.fetches_weights:
             metadata["sample_weight"] = weights
@@ -160,7 +181,7 @@ class Scoring:
             if not np.ptp(np.asarray(y), axis=0).any():
                 return 0.0
         try:
-            return float(get_scorer(self.scoring)(model, X, y, **metadata))
+            return float(self.scorer(model, X, y, **metadata))
         except Exception as error:
             refuses = isinstance(error, TypeError) and "sample_weight" in str(error)
             if refuses and metadata.pop("sample_weight", None) is not None:
@@ -169,15 +190,70 @@ class Scoring:
                     "the fits are weighted and their scores are not."
                 )
                 return self._score(model, X, y, metadata)
-            self.troubles["failed"] = (
-                f"Scoring failed for some alphas, which score NaN: {error!r}. If no "
-                "alpha has a score, the one with the lowest held-out loss is chosen."
-            )
+            self.error = repr(error)
             return np.nan
+
+    def over_folds(self, scores: Array) -> Curve:
+        """Average scores of shape (..., alphas, folds), and note the missing ones."""
+        is_missing = np.isnan(scores)
+        is_blank = is_missing.all(axis=-2).reshape(-1, scores.shape[-1]).any(axis=0)
+        curve = Curve.over_folds(scores)
+        if is_blank.any() and not is_blank.all():
+            self.troubles["folds"] = (
+                f"{self._why_missing()} on {is_blank.sum()} of the {is_blank.size} "
+                "test folds, so the scores are means over the others. If a class or a "
+                "value of y is rare, use fewer folds."
+            )
+        self.note_missing(curve.mean)
+        return curve
+
+    def note_missing(self, scores: Array) -> None:
+        """Prepare a warning if some alphas, along the last axis, have no score."""
+        is_missing = np.isnan(scores)
+        if is_missing.all(axis=-1).any():
+            self.troubles["alphas"] = (
+                f"{self._why_missing()} for every alpha, so the one with the lowest "
+                "held-out loss is chosen. Use another scoring, or larger test folds."
+            )
+        elif is_missing.any():
+            self.troubles["alphas"] = (
+                f"{self._why_missing()} for some alphas, which score NaN and are "
+                "passed over."
+            )
+
+    def _why_missing(self) -> str:
+        if self.error is None:
+            return f"The scoring {self.name!r} is undefined"
+        return f"Scoring failed with {self.error}"
 
     def warn_of_trouble(self) -> None:
         for message in self.troubles.values():
             warn(message, UserWarning)
+
+
+def _told_the_classes(scorer: Any, classes: Array, metadata: dict[str, Any]) -> Any:
+    """Return a scorer that knows the classes, and that the second of two is positive.
+
+    A test fold may lack a class, and the metrics take the label 1 for the positive one.
+    What the user has told the scorer stands. `make_scorer` has no public way to add an
+    argument, so this reads its fields, as `LogisticRegressionCV` does.
+    """
+    if not hasattr(scorer, "_score_func"):  # a function of the user's, or None
+        return scorer
+    takes = inspect.signature(scorer._score_func).parameters
+    rates_labels = scorer._response_method == "predict"
+    told: dict[str, Any] = {}
+    # To a metric of predicted labels, `labels` would say which to average over.
+    if "labels" in takes and not rates_labels:
+        told["labels"] = classes
+    is_average = rates_labels and scorer._kwargs.get("average", "binary") != "binary"
+    takes_positive = "pos_label" in takes and takes["pos_label"].default in (1, None)
+    if takes_positive and classes.size == 2:
+        told["pos_label"] = None if is_average else classes[1]
+    scorer = copy.copy(scorer)
+    told = {name: value for name, value in told.items() if name not in metadata}
+    scorer._kwargs = told | scorer._kwargs
+    return scorer
 
 
 def _rows_of(given: Any, index: Array) -> Any:

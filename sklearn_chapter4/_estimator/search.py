@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
     MethodMapping,
@@ -19,43 +22,42 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._data.arrays import Array
+from .._data.chunked import AnyRows
 from .._data.design import Design
-from .._data.folds import Folds
-from .._data.prepare import AnyRows, make_design, threads_for
+from .._data.folds import Folds, Plan, consecutive_plan, plan_splits
+from .._data.threads import threads_for
 from .._model.problem import Problem
 from .._solvers.dispatch import path, solve
-from .._solvers.gram import takes_gram
-from .._solvers.result import Result, Status
-from .._solvers.settings import Settings
-from .base import LinearModel
-from .callbacks import SILENT, Progress, reporting
-from .choice import (
+from .._solvers.driver import Result, Status
+from .._solvers.settings import Settings, takes_gram
+from .alphas import (
+    AdaptiveGrid,
     Curve,
+    Grid,
+    alpha_grid,
     best_index,
-    beyond_edge,
-    is_still_falling,
-    one_standard_error,
-    tells_apart,
+    choose,
+    grid_size,
     warn_if_cut_short,
 )
-from .dask import counted
-from .grid import alpha_grid
-from .scoring import Scoring, scorer_for
-from .splits import plan_folds
+from .base import LinearModel
+from .callbacks import SILENT, Progress, reporting
+from .classifier import unboxed
+from .dask import in_memory, is_dask
+from .inputs import n_dimensions
+from .objective import Objective
+from .scoring import Given, Scoring
 from .warnings import warn_if_short
 
-_MAX_EXTENSIONS = 3  # each lowers the end of a default grid a thousandfold
 
-
-class AlphaSearch(LinearModel, ABC):
+class AlphaSearch(LinearModel):
     """An estimator that chooses its alpha, and perhaps its l1_ratio, by folds."""
 
-    _candidate: Any  # the class that fits one alpha
+    _plain_class: Any  # the estimator that fits one alpha
+    _default_score: ClassVar[str]
     _advice = "Raise max_iter or tol, or leave the smallest alphas out of the grid."
-    _negligible = 0.0  # a share of the loss without features that is as good as zero
     cv: Any
     scoring: Any
-    alpha_rule: str
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Return the router that passes metadata to the splitter and the scorer.
@@ -70,225 +72,357 @@ class AlphaSearch(LinearModel, ABC):
         to_score = MethodMapping().add(caller="fit", callee="score")
         router = MetadataRouter(owner=self).add_self_request(self)
         router.add(splitter=splitter, method_mapping=to_split)
-        return router.add(scorer=scorer_for(self.scoring), method_mapping=to_score)
+        # The default score requests nothing: it takes whatever weights the fit has.
+        return router.add(scorer=get_scorer(self.scoring), method_mapping=to_score)
 
-    def _route(self, sample_weight: Any, params: dict[str, Any]) -> tuple[Any, Any]:
-        """Return the arguments of the splitter, and those of the scorer."""
+    def _route(self, X: Any, y: Any, sample_weight: Any, params: Any) -> Given:
+        """Share out the arguments of `fit` between the fits, splitter and scorer."""
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        if get_config()["enable_metadata_routing"]:
-            routed = process_routing(self, "fit", **weights, **params)
-            return routed.splitter.split, routed.scorer.score
-        if params:
-            raise ValueError(
-                f"Passing {sorted(params)} to {type(self).__name__}.fit needs "
-                "sklearn.set_config(enable_metadata_routing=True)."
-            )
-        return {}, weights
-
-    def _fold(self, folds: Folds, k: int) -> tuple[Design, Design]:
-        return folds.designs(k)
-
-    def _whole(self, folds: Folds) -> Design:
-        return folds.whole
-
-    @abstractmethod
-    def _solver_settings(self) -> Settings: ...
-
-
-class Search:
-    """One fit of an `AlphaSearch`: its data, its folds, and the curves over them."""
-
-    rows: Any
-    columns: Array | None  # those of X that `rows` holds, if not all
-    folds: Folds
-    whole: Design
-    progress: Progress
-
-    def __init__(
-        self, model: AlphaSearch, rows: AnyRows, data: tuple[Any, Any, Any], params: Any
-    ) -> None:
-        """`data` holds X, y and the sample weights as the user gave them."""
-        self.model, self.data, self.settings = model, data, model._solver_settings()
-        self.to_splitter, to_scorer = model._route(data[2], params)
-        # Hashed columns are mostly empty, and every fold would pay for them all.
-        self.rows, self.columns = rows.without_empty_columns()
-        self.scoring = Scoring(model, rows, data, to_scorer)
-        self.results: list[Result] = []  # of the fits that fell short
+        if not get_config()["enable_metadata_routing"]:
+            if params:
+                raise ValueError(
+                    f"Passing {sorted(params)} to {type(self).__name__}.fit needs "
+                    "sklearn.set_config(enable_metadata_routing=True)."
+                )
+            return Given(X, y, sample_weight, {}, weights)
+        routed = process_routing(self, "fit", **weights, **params)
+        to_splitter, to_scorer = routed.splitter.split, routed.scorer.score
+        # A pipeline hands over weights that the search has declined, if its scorer or
+        # its splitter asks for them. They are then for those alone.
+        requests = BaseEstimator.get_metadata_routing(self).fit.requests
+        if requests.get("sample_weight") is False:
+            passed_on = [*to_splitter.values(), *to_scorer.values()]
+            if any(value is sample_weight for value in passed_on):
+                sample_weight = None
+        return Given(X, y, sample_weight, to_splitter, to_scorer)
 
     @contextmanager
-    def running(self, ratios: Array, by_folds: bool = True) -> Iterator[None]:
-        """Take the first pass over the data, and report what follows to callbacks."""
-        model, rows, (X, y, _) = self.model, self.rows, self.data
-        has_kinks = bool(ratios.any() or getattr(model, "positive", False))
-        gram = takes_gram(rows, model._loss(), has_kinks, self.settings)
-        with threads_for(rows, sparse_is_iterative=by_folds):
+    def _searching(
+        self,
+        rows: AnyRows,
+        given: Given,
+        settings: Settings,
+        *,
+        by_folds: bool = True,
+        per_target: bool = False,
+        n_jobs: int | None = None,
+        verbose: Any = False,
+    ) -> Iterator[Search]:
+        """Yield a search of these rows, and then keep the model that it refitted."""
+        # Hashed columns are mostly empty, and every fold would pay for them all.
+        used, columns = rows.without_empty_columns()
+        objective = self._objective().at(1.0, self._l1_ratios().max())
+        objective = objective.of_columns(columns)
+        store = partial(self._store, columns=columns, y_ndim=n_dimensions(given.y))
+
+        def candidate(alpha: float, ratio: float, theta: Array, train: Design) -> Any:
+            return store(self._plain_model(alpha, ratio), theta, train)
+
+        classes = getattr(self, "classes_", None)
+        scoring = Scoring(
+            self.scoring, self._default_score, rows, given, classes, per_target
+        )
+        with threads_for(used, sparse_is_iterative=by_folds):
             if by_folds:
-                rows = counted(rows)
-                given = {"y": y, **self.to_splitter}
-                plan = plan_folds(model.cv, rows.n_rows, X, given, is_classifier(model))
-                needs_rows = not model._loss().is_quadratic
-                self.folds = Folds(rows, plan, model.fit_intercept, gram, needs_rows)
-                self.whole = model._whole(self.folds)
+                used = used.counted()
+                plan = plan_folds(self.cv, used.n_rows, given, is_classifier(self))
+                gram = takes_gram(used, objective.loss, objective.has_kinks, settings)
+                folds = self._folds(used, plan, gram, not objective.loss.is_quadratic)
+                whole = folds.whole
             else:
-                kept = rows.without_zero_weights()
-                self.whole = make_design(kept, model.fit_intercept, gram=gram)
-            self.problems: list[Any] = [
-                self.problem(self.whole, ratio) for ratio in ratios
-            ]
-            self.ratios, steps = ratios, len(self.folds) if by_folds else 1
-            with reporting(model, *self.data, steps) as self.progress:
-                yield
-        self.scoring.warn_of_trouble()
-        warn_if_short(model, self.results, model._advice)
+                folds = None
+                whole = objective.design(used.without_zero_weights(), settings)
+            n_steps = 1 if folds is None else len(folds)
+            data = given.X, given.y, given.sample_weight
+            with reporting(self, *data, n_steps, verbose=verbose) as progress:
+                search = Search(
+                    objective,
+                    settings,
+                    whole,
+                    folds,
+                    scoring,
+                    candidate,
+                    progress,
+                    n_jobs,
+                )
+                yield search
+                store(self, search.theta, whole)
+        scoring.warn_of_trouble()
+        if columns is not None:
+            for result in search.shortfalls:
+                result.drifting = columns[list(result.drifting)].tolist()
+        warn_if_short(self, search.shortfalls, self._advice)
 
-    def problem(self, design: Design, ratio: float) -> Problem:
-        """Return the problem at alpha = 1."""
-        return self.model._problem(design, ratio, columns=self.columns)
+    def _l1_ratios(self) -> Array:
+        """Return the shares of L1 in the penalty that are to be tried."""
+        return np.zeros(1)
 
-    def grid(self, k: int, alphas: Any, eps: Any = "auto") -> Array:
-        """Return the descending alphas for the k-th ratio: given, or from the data."""
-        return alpha_grid(self.problems[k], self.settings, alphas, eps)
+    def _folds(self, rows: AnyRows, plan: Plan, gram: bool, needs_rows: bool) -> Folds:
+        return Folds(rows, plan, self.fit_intercept, gram, needs_rows)
 
-    def rate(
-        self, ratios: Array, grids: Array, progress: Progress = SILENT
-    ) -> tuple[Array, Array]:
-        """Return losses and scores, each of shape (ratios, targets, alphas, folds)."""
-        jobs, tasks = getattr(self.model, "n_jobs", None), range(len(self.folds))
-        each: Any = (self._rate_fold(k, ratios, grids) for k in tasks)
-        if jobs not in (None, 1):
-            threads = Parallel(
-                jobs, prefer="threads", require="sharedmem", return_as="generator"
+    def _plain_model(self, alpha: float, l1_ratio: float) -> Any:
+        """Return the unfitted estimator that has this search's settings."""
+        model = self._plain_class()
+        for name in model.get_params().keys() & self._rules.keys():
+            setattr(
+                model, name, l1_ratio if name == "l1_ratio" else getattr(self, name)
             )
-            each = threads(delayed(self._rate_fold)(k, ratios, grids) for k in tasks)
-        rated = []
-        for _ in tasks:
-            step = progress.begin("fold")
-            rated.append(next(each))
-            progress.end(step)
-        next(each, None)  # lets the threads go
-        losses, scores = np.stack(rated, axis=-1).swapaxes(0, 1).swapaxes(2, 3)
-        return losses, scores
+        model.alpha = alpha
+        return model
 
-    def _rate_fold(self, k: int, ratios: Array, grids: Array) -> Array:
-        train, test = self.model._fold(self.folds, k)
-        rated = np.empty((len(ratios), 2, grids.shape[1], train.n_targets))
-        for ratio, grid, (losses, scores) in zip(ratios, grids, rated, strict=True):
-            problem, todo = self.problem(train, ratio), np.argsort(-grid, kind="stable")
-            for result in path(problem, grid[todo] * problem.strength, self.settings):
-                done, todo = todo[: len(result.theta)], todo[len(result.theta) :]
-                losses[done] = problem.held_out_losses(result.theta, test)
-                if self.scoring.follows_from_losses:
-                    scores[done] = self.scoring.of_losses(losses[done], test)
-                else:
-                    models = self._candidates(ratio, grid[done], result.theta, train)
-                    index = self.folds.test_index(k)
-                    scores[done] = self.scoring.of_models(models, index)
-                self._note(result)
-        return rated
-
-    def _candidates(
-        self, ratio: float, alphas: Array, thetas: Array, train: Design
-    ) -> Iterator[Any]:
-        """Yield what a plain fit on the training fold would be, for a scorer."""
-        model, given = self.model, {**vars(self.model), "l1_ratio": ratio}
-        own = model._candidate().get_params().keys() & given.keys()
-        for alpha, theta in zip(alphas, thetas, strict=True):
-            candidate = model._candidate(**{name: given[name] for name in own})
-            if given.get("Cs") is None:
-                candidate.alpha = alpha
-            else:
-                candidate.C = 1 / alpha if alpha else np.inf
-            self._keep_spread(candidate, train)
-            candidate._set(self._attributes(theta))
-            if is_classifier(model):
-                candidate.classes_ = given["classes_"]
-            yield candidate
-
-    def _keep_spread(self, model: LinearModel, design: Design) -> None:
+    def _store(
+        self, model: Any, theta: Array, design: Design, columns: Any, y_ndim: int
+    ) -> Any:
+        """Give a model its fit. The design has these `columns` of X; None is all."""
         model._keep_spread(design.moments)
-        model._column_spread = self._widened(model._column_spread, 0)
+        if columns is not None:
+            wide = np.zeros((1 + self.n_features_in_, theta.shape[1]))
+            wide[np.append(0, 1 + columns)] = theta
+            spread = np.zeros(self.n_features_in_)
+            spread[columns] = model._column_spread
+            theta = wide
+            model._column_spread = spread
+        model._set(self._shaped(theta, y_ndim))
+        return model
 
-    def _attributes(self, theta: Array) -> dict[str, Any]:
-        return self.model._shaped(self._widened(theta, 1), self.scoring.y_ndim)
 
-    def _widened(self, values: Array, n_leading: int) -> Array:
-        """Put zeros in for the empty columns of X."""
-        if self.columns is None:
-            return values
-        wide = np.zeros((n_leading + self.model.n_features_in_, *values.shape[1:]))
-        wide[np.append(np.arange(n_leading), n_leading + self.columns)] = values
-        return wide
+class SearchByScore(AlphaSearch):
+    """The search of a model that Newton's method fits: a classifier or a GLM."""
+
+    alphas: Any
+    l1_ratio: Any
+    alpha_rule: str
+    tol: float
+    max_iter: int
+    n_jobs: int | None
+
+    def _search(
+        self, rows: AnyRows, given: Given, alphas: Any, negligible: float = 0.0
+    ) -> None:
+        """Choose among the alphas, or as many as that, and store the results."""
+        settings = Settings(self.tol, self.max_iter, n_strengths=grid_size(alphas))
+        ratios = self._l1_ratios()
+        with self._searching(rows, given, settings, n_jobs=self.n_jobs) as search:
+            found = search.find(ratios, alphas, "auto", self.alpha_rule, negligible)
+            kept = slice(None) if np.ndim(self.l1_ratio) else 0
+            self.alpha_ = found.alpha
+            self.l1_ratio_ = found.l1_ratio
+            self.alphas_ = found.alphas[kept if isinstance(alphas, Integral) else 0]
+            self.score_mean_, self.score_std_error_ = found.score.of(kept)
+            self.best_score_ = found.best_score
+            result = search.refit(found.alpha, found.l1_ratio)
+            self.solver_ = result.method
+            self.n_iter_ = result.n_iter
+            self.loss_curve_ = np.array(result.costs)
+
+    def _l1_ratios(self) -> Array:
+        return np.array(self.l1_ratio, dtype=np.float64, ndmin=1)
+
+
+class Found(NamedTuple):
+    """What a search found for one target. Each array has a row for each l1_ratio."""
+
+    alphas: Array
+    fold_losses: Array  # with a last axis for the folds
+    loss: Curve
+    score: Curve
+    l1_ratio: float  # these three are of the chosen model
+    alpha: float
+    best_score: float
+
+
+@dataclass
+class Search:
+    """One fit of an `AlphaSearch`: its data, its folds, and the paths on them."""
+
+    objective: Objective  # at alpha = 1
+    settings: Settings
+    whole: Design
+    folds: Any  # `Folds`, or None for leave-one-out
+    scoring: Scoring
+    candidate: Callable[[float, float, Array, Design], Any]  # makes a scorer's model
+    progress: Progress
+    n_jobs: int | None
+    theta: Array = field(init=False)  # of the final fit
+    shortfalls: list[Result] = field(default_factory=list)  # fits that did not converge
+    _problems: dict[float, Problem] = field(default_factory=dict)
+
+    def problem(self, l1_ratio: float = 0.0) -> Any:
+        """Return the problem on all rows at alpha = 1, with what is known of it."""
+        if l1_ratio not in self._problems:
+            objective = self.objective.at(1.0, l1_ratio)
+            self._problems[l1_ratio] = objective.problem(self.whole)
+        return self._problems[l1_ratio]
+
+    def find(
+        self, ratios: Array, alphas: Any, eps: Any, rule: str, negligible: float = 0.0
+    ) -> Found:
+        """Choose an l1_ratio and an alpha. `alphas` and `eps` are as in `alpha_grid`.
+
+        `negligible` is the share of the loss without features that is as good as zero.
+        """
+        null_loss = self.problem(ratios[0]).null_model[1]
+        is_default = isinstance(alphas, Integral) and eps == "auto" and int(alphas) > 1
+        planned = [
+            alpha_grid(self.problem(ratio), self.settings, alphas, eps)
+            for ratio in ratios
+        ]
+        grids: Sequence[Grid]
+        if is_default:
+            grids = self._explore(ratios, planned, negligible * null_loss)
+        else:
+            grids = [self._grid(*pair) for pair in zip(ratios, planned, strict=True)]
+            self._follow(grids, self.progress)
+        tried = np.array([grid.alphas for grid in grids])
+        losses = np.array([grid.losses[0] for grid in grids])
+        loss = Curve.over_folds(losses)
+        score = self.scoring.over_folds(np.array([grid.scores[0] for grid in grids]))
+        k = best_index(score.mean, loss.mean) // tried.shape[1]
+        curves = tried[k], loss.of(k), score.of(k)
+        if not is_default:
+            loss_at = partial(self._mean_loss, ratios[k])
+            warn_if_cut_short(*curves, loss_at, max(negligible, 1e-14) * null_loss)
+        i = choose(*curves, rule)
+        return Found(
+            tried, losses, loss, score, ratios[k], tried[k, i], score.mean[k, i]
+        )
+
+    def rate(self, alphas: Array) -> tuple[Array, Array]:
+        """Return ridge's losses and scores, each of shape (targets, alphas, folds)."""
+        order = np.argsort(-alphas, kind="stable")
+        grid = self._grid(0.0, alphas[order])
+        self._follow([grid], self.progress)
+        as_given = np.argsort(order)
+        return grid.losses[:, as_given], grid.scores[:, as_given]
+
+    def refit(self, alpha: Any, l1_ratio: float = 0.0) -> Result:
+        """Fit on all rows."""
+        problem = self.problem(l1_ratio)
+        result = solve(problem.at(alpha * problem.strength), self.settings)
+        self._note(result)
+        self.theta = result.theta
+        return result
+
+    def _grid(self, l1_ratio: float, alphas: Array) -> Grid:
+        return Grid(l1_ratio, alphas, self.whole.n_targets, len(self.folds))
+
+    def _mean_loss(self, l1_ratio: float, alpha: float) -> float:
+        grid = self._grid(l1_ratio, np.array([alpha]))
+        self._follow([grid])
+        return grid.losses.mean()
+
+    def _explore(
+        self, ratios: Array, planned: list[Array], negligible: float
+    ) -> list[AdaptiveGrid]:
+        """Follow each default grid as far down as pays, and then make up its length."""
+        n_folds = len(self.folds)
+        has_scorer = not self.scoring.follows_from_losses
+        grids = [
+            AdaptiveGrid(
+                ratio, alphas, n_folds, self.problem(ratio), negligible, has_scorer
+            )
+            for ratio, alphas in zip(ratios, planned, strict=True)
+        ]
+        self._follow(grids, self.progress)
+        unfinished = grids
+        while unfinished := [grid for grid in unfinished if grid.goes_on()]:
+            self._follow(unfinished)
+        spare = [grid.spare_alphas() for grid in grids]
+        if any(rest.alphas.size for rest in spare):
+            self._follow(spare)
+        for grid, rest in zip(grids, spare, strict=True):
+            grid.finish(rest)
+        return grids
+
+    def _follow(self, grids: Sequence[Grid], progress: Progress = SILENT) -> None:
+        """Fit the pending alphas. Only the folds being worked on are in memory."""
+        folds = range(len(self.folds))
+        done: Any = map(partial(self._follow_fold, grids=grids), folds)
+        if self.n_jobs not in (None, 1):
+            threads = Parallel(
+                self.n_jobs,
+                prefer="threads",
+                require="sharedmem",
+                return_as="generator",
+            )
+            done = threads(delayed(self._follow_fold)(k, grids) for k in folds)
+        for _ in folds:
+            step = progress.begin("fold")
+            next(done)
+            progress.end(step)
+        next(done, None)  # lets the threads go
+
+    def _follow_fold(self, k: int, grids: Sequence[Grid]) -> None:
+        grids = [grid for grid in grids if grid.pending(k).size]
+        if not grids:
+            return
+        train, test = self.folds.designs(k)
+        for grid in grids:
+            problem = self.objective.at(1.0, grid.l1_ratio).problem(train)
+            alphas = grid.pending(k)
+            strengths = alphas * problem.strength
+            for result in path(problem, strengths, self.settings, grid.starts[k]):
+                thetas = result.theta
+                losses = problem.held_out_losses(thetas, test)
+                if self.scoring.follows_from_losses:
+                    scores = self.scoring.of_losses(losses, test)
+                else:
+                    models = (
+                        self.candidate(alpha, grid.l1_ratio, theta, train)
+                        for alpha, theta in zip(alphas, thetas, strict=False)
+                    )
+                    scores = self.scoring.of_models(models, self.folds.test_index(k))
+                alphas = alphas[len(thetas) :]
+                self._note(result)
+                grid.record(k, losses, scores)
+                if grid.pauses_at(k, problem, thetas):
+                    break
 
     def _note(self, result: Result) -> None:
         if result.status > Status.STOPPED:
-            self.results.append(result.without_arrays())
-
-    def refit(self, k: int, alpha: Any) -> Result:
-        """Fit the k-th ratio on all rows, and keep the model."""
-        problem, model = self.problems[k], self.model
-        result = solve(problem.at(alpha * problem.strength), self.settings)
-        self._note(result)
-        model._set(self._attributes(result.theta))
-        self._keep_spread(model, self.whole)
-        return result
-
-    @property
-    def negligible_loss(self) -> float:
-        return max(self.model._negligible, 1e-14) * self.problems[0].null_model[1]
-
-    def explore(self, alphas: Any, eps: Any = "auto") -> tuple[Array, Array, Array]:
-        """Return the grids (ratios, alphas), then one target's losses and scores."""
-        ratios = self.ratios
-        grids = np.array([self.grid(k, alphas, eps) for k in range(ratios.size)])
-        losses, scores = self.rate(ratios, grids, self.progress)
-        floor = self.model._negligible * self.problems[0].null_model[1]
-        # Data with very little noise wants a smaller alpha than its units suggest.
-        for _ in range(_MAX_EXTENSIONS * _is_automatic(alphas, eps)):
-            curves = zip(grids, losses[:, 0].mean(axis=-1), strict=True)
-            if not any(again := [is_still_falling(*both, floor) for both in curves]):
-                break
-            grids[again] *= np.geomspace(1, 1e-3, grids.shape[1])
-            losses[again], scores[again] = self.rate(ratios[again], grids[again])
-        return grids, losses[:, 0], scores[:, 0]
-
-    def choose(
-        self, alphas: Any, eps: Any = "auto", keep_ratio_axis: bool = False
-    ) -> tuple[dict[str, Any], Result]:
-        """Choose a ratio and an alpha for one target, and refit.
-
-        Returns the attributes that the estimators pick theirs from.
-        """
-        grids, losses, scores = self.explore(alphas, eps)
-        loss, score = Curve.over_folds(losses), Curve.over_folds(scores)
-        flat = int(best_index(score.mean.ravel(), loss.mean.ravel()))
-        k, i = divmod(flat, grids.shape[1])
-        if not _is_automatic(alphas, eps) and (further := beyond_edge(grids[k], i)):
-            beyond = self.rate(self.ratios[k : k + 1], np.array([[further]]))[0].mean()
-            pairs = (grids[k, i], further), (loss.mean[k, i], beyond)
-            warn_if_cut_short(*pairs, self.negligible_loss)
-        if self.model.alpha_rule == "1se":
-            is_telling = tells_apart(score.mean[k])
-            mean, spread = score.of(k) if is_telling else loss.of(k)
-            i = one_standard_error(grids[k], -mean if is_telling else mean, spread)
-        kept = slice(None) if keep_ratio_axis or self.ratios.size > 1 else 0
-        attributes = {
-            "alpha_": grids[k, i],
-            "l1_ratio_": self.ratios[k],
-            "alphas_": grids[kept if isinstance(alphas, Integral) else 0],
-            "best_score_": score.mean[k, i],
-            "score_mean_": score.mean[kept],
-            "score_std_error_": score.std_error[kept],
-            "mse_path_": losses.squeeze(),
-            "mse_mean_": loss.mean[kept],
-            "mse_std_error_": loss.std_error[kept],
-        }
-        return attributes, self.refit(k, grids[k, i])
+            self.shortfalls.append(result.without_arrays())
 
 
-def _is_automatic(alphas: Any, eps: Any) -> bool:
-    return isinstance(alphas, Integral) and eps == "auto"
+def plan_folds(cv: Any, n_rows: int, given: Given, stratify: bool) -> Plan:
+    """Return the rows of each fold, from the `cv` of a search."""
+    X, y = given.X, given.y
+    default = StratifiedKFold if stratify else KFold
+    if stratify:
+        y = unboxed(np.asarray(in_memory(y)[0]))
+        if cv is None:  # a stratified split needs one class with a row for each fold
+            cv = np.clip(np.unique_counts(y).counts.max(), 2, 5)
+    cv = default(cv or 5) if isinstance(cv, Integral | None) else check_cv(cv)
+    if isinstance(cv, default) and cv.n_splits > n_rows:
+        raise ValueError(
+            f"Cannot have more folds (n_splits={cv.n_splits}) than rows "
+            f"(n_samples={n_rows}). Pass a smaller cv."
+        )
+    if type(cv) is KFold and not cv.shuffle and cv.n_splits <= n_rows:
+        return consecutive_plan(n_rows, cv.n_splits)
+    if is_dask(X):  # splitters count the rows of X; only labels are fetched
+        X = np.empty((n_rows, 0))
+    y, *values = in_memory(y, *given.to_splitter.values())
+    metadata = dict(zip(given.to_splitter, values, strict=True))
+    splits = [
+        (_as_index(train, n_rows), _as_index(test, n_rows))
+        for train, test in cv.split(X, y, **metadata)
+    ]
+    if not splits:
+        raise ValueError(
+            "cv gave no splits. If it is a generator that an earlier fit used up, pass "
+            "a list."
+        )
+    return plan_splits(n_rows, splits)
 
 
-def grid_size(alphas: Any) -> int:
-    """Return the length of a grid that is given as itself or as its length."""
-    return int(alphas) if isinstance(alphas, Integral) else np.size(alphas)
+def _as_index(side: Any, n_rows: int) -> Array:
+    index = np.asarray(side)
+    if index.dtype == bool and index.shape == (n_rows,):
+        index = np.flatnonzero(index)
+    is_list = index.ndim == 1 and index.size and index.dtype.kind in "iu"
+    if not (is_list and -n_rows <= index.min() and index.max() < n_rows):
+        raise ValueError(
+            "Each side of a split in cv must be a non-empty list of row numbers below "
+            f"{n_rows}, or a mask of that length."
+        )
+    return np.where(index < 0, index + n_rows, index).astype(np.intp, copy=False)

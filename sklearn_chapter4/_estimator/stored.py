@@ -8,15 +8,20 @@ import numpy as np
 
 from .._data.moments import Moments
 
+FORMAT = 3  # of the pickles that this release writes; 1 and 2 did not say theirs
 
-def brought_up_to_date(cls: type, state: dict[str, Any]) -> dict[str, Any]:
+
+def brought_up_to_date(cls: Any, state: dict[str, Any]) -> dict[str, Any]:
     """Return the attributes of a stored model as this release would have set them.
 
-    Every change to the fitted state gets a step here, oldest first. A step must leave
-    a state that is already up to date as it is.
+    Every change to the fitted state gets a step here, oldest first.
     """
     state = {**default_parameters(cls), **state}
-    moments = state.get("_stream") or state.get("_seen")
+    if state.pop("_format", None) == FORMAT:
+        return state
+    if "n_features_in_" in state and "_total_weight" not in state:  # fitted by 1.0
+        state.update(cls._parameters_of_format_1(state))
+    moments = state.get("_stream")
     if moments and "_column_spread" not in state:
         state["_column_spread"] = Moments(**moments).spread[: moments["n_features"]]
     if "_last_model" in state:  # it had the intercept last
@@ -24,6 +29,10 @@ def brought_up_to_date(cls: type, state: dict[str, Any]) -> dict[str, Any]:
         state["_last_theta"] = None if last is None else np.roll(last, 1, axis=0)
     if "epsilon" in state and "coef_" in state:  # it had the squared loss only
         state.setdefault("epsilon_", None)
+    if "_seen" in state and state.get("epsilon_") and state["epsilon"] is None:
+        # An epsilon that has collapsed is about a billionth of the spread of y.
+        spread_of_y = np.sqrt(state["_seen"]["variance"][-1])
+        state["_epsilon_collapsed"] = bool(state["epsilon_"] < 1e-8 * spread_of_y)
     return state
 
 

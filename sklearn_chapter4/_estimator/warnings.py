@@ -4,11 +4,14 @@ import inspect
 import warnings
 from collections.abc import Sequence
 
+from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
-from .._solvers.result import Result, Status, worst_of
+from .._solvers.driver import Result, Status, worst_of
 
-_OWN_FRAMES = "sklearn_chapter4.", "sklearn.callback."
+# Ours, and those of the decorators and context managers that we use.
+_OWN_FRAMES = "sklearn_chapter4.", "sklearn.callback.", "contextlib", "numpy."
+_NAMED = 10  # features that a warning lists
 
 
 def warn_if_short(owner: object, results: Sequence[Result], advice: str) -> None:
@@ -16,12 +19,7 @@ def warn_if_short(owner: object, results: Sequence[Result], advice: str) -> None
     if not results or (worst := worst_of(results)).status <= Status.STOPPED:
         return
     if worst.status == Status.UNBOUNDED:
-        return warn(
-            "The classes are separable, at least in part, by unpenalised features, so "
-            "there is no finite optimum: the coefficients would grow for ever, and "
-            "their size depends on tol. Use a finite C (an alpha above 0), with "
-            "positive penalty_weights."
-        )
+        return warn(_no_finite_optimum(owner, worst.drifting))
     if worst.status == Status.STALLED:
         advice = (
             "Rounding hides any further gain. Drop or combine nearly collinear "
@@ -32,6 +30,26 @@ def warn_if_short(owner: object, results: Sequence[Result], advice: str) -> None
         f"{type(owner).__name__} did not converge{which}: after {worst.n_iter} "
         f"iterations, an estimated {100 * worst.excess:.3g}% of the objective "
         f"({worst.costs[-1]:.6g}) could still be removed. {advice}"
+    )
+
+
+def _no_finite_optimum(model: object, features: Sequence[int]) -> str:
+    """Say which coefficients grow without end, why, and what stops them."""
+    if is_classifier(model):
+        cause = "The classes are separable, at least in part, by unpenalised features"
+        penalty = "a finite C (an alpha above 0)"
+    else:
+        cause = "Unpenalised features single out rows in which y is always zero"
+        penalty = "an alpha above 0"
+    labels = getattr(model, "feature_names_in_", None)
+    names = [f"x{j}" if labels is None else repr(labels[j]) for j in features[:_NAMED]]
+    if len(features) > _NAMED:
+        names.append(f"and {len(features) - _NAMED} more")
+    which = f" for {', '.join(names)}" if names else ""
+    return (
+        f"{cause}, so there is no finite optimum{which}: the coefficients would grow "
+        f"for ever, and their size depends on tol. Use {penalty} with positive "
+        "penalty_weights, or drop or merge those features."
     )
 
 

@@ -1,114 +1,327 @@
 """From a problem and its fitted θ to the numbers of a summary.
 
-H is the Hessian of the cost, the sum of the loss's H₀ and the penalty's P. For total
-weight S, the classical covariance is
+H is the Hessian of the summed cost, made of the loss's H₀ and the penalty's. The
+classical covariance is
 
-    dispersion H⁻¹ H₀ H⁻¹ / S.
+    dispersion H⁻¹ H₀ H⁻¹.
 
 Without a penalty that is the textbook's σ²(X'X)⁻¹ for least squares, and the inverse
-of the Fisher information for a classifier, whose dispersion is 1.
+of the Fisher information for a classifier or for counts, whose dispersion is 1.
+`sandwich` has the other kinds.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import gammaln, xlogy
 
 from .._data.arrays import EPS, Array
 from .._data.design import Design
+from .._data.rows import Rows, Sums
+from .._model.losses import Loss
 from .._model.problem import Problem
-from .._solvers.result import PROMISE
+from .._solvers.driver import PROMISE
 from .columns import Columns, examine_columns
-from .goodness import degrees_of_freedom, dispersion_of, goodness_of_fit, r_squared
-from .objective import Expansion, Objective
-from .sandwich import sandwich
-from .separation import settle
-from .terms import Gaps, estimate_terms, significance
-from .uncertainty import Uncertainty, critical_value, times
+from .expansion import (
+    Cost,
+    Expansion,
+    Piece,
+    information,
+    power_of,
+    settle,
+    usual_curvature,
+)
+from .sandwich import Sampling, confined_columns, sandwich
+from .uncertainty import (
+    Gaps,
+    Uncertainty,
+    WaldTest,
+    critical_value,
+    estimate_terms,
+    overall_test,
+    significance,
+    times,
+)
 
 _HARMLESS = 0.1  # a distance from the optimum, in standard errors
+# Those that do not apply to a model are NaN.
+STATISTICS = (
+    "df_model",
+    "df_residual",
+    "residual_std",
+    "r2",
+    "pseudo_r2",
+    "deviance",
+    "null_deviance",
+    "dispersion",
+    "log_likelihood",
+    "aic",
+    "bic",
+    "condition_number",
+)
 
 
 class Analysis(NamedTuple):
     terms: dict[str, Array]  # each has a row for each score, and a column for each term
     statistics: dict[str, float]
+    overall_test: WaldTest | None
     uncertainty: Uncertainty
     columns: Columns
     gaps: Gaps
+    is_confined: Array  # whether a column is zero outside one cluster or one row
+    has_constant: bool  # an intercept, or columns that do its work
     is_penalised: bool
     is_perfect: bool
+    pearson: float  # the residuals' estimate of the dispersion
     shortfall: tuple[float, float] | None
 
 
 def analyse(
-    problem: Problem,
-    theta: Array,
-    level: float,
-    is_robust: bool,
-    class_factors: Array | None,
-    has_weights: bool,
+    problem: Problem, theta: Array, level: float, sampling: Sampling, has_errors: bool
 ) -> Analysis:
-    design, is_classifier = problem.design, problem.loss.predicts_classes
-    S, l2 = design.moments.weight, problem.penalty.l2[1:, 0] / problem.loss_weight
+    """Without `has_errors`, all that rests on the noise is NaN."""
+    design, loss = problem.design, problem.loss
+    l2 = problem.penalty.l2[1:, 0] / (problem.loss_weight * usual_curvature(problem))
     is_penalised = bool(l2[design.norms > 0].any())
     columns = examine_columns(design, l2)
-    objective, beta = Objective(problem, columns.axes), problem.to_beta(theta)
-    fitted = end = objective.expand_at_fit(beta)
-    if is_classifier:
-        objective, end = settle(objective, fitted)
+    cost, beta = Cost(problem, columns.axes), problem.to_beta(theta)
+    fitted = end = cost.expand_at_fit(beta)
+    if loss.predicts_classes or (power_of(loss) or 2) < 2:  # it may fall for ever
+        cost, end = settle(cost, fitted)
     if end is not fitted:
-        beta = objective.all_scores(columns.axes.basis @ end.gamma)
+        beta = cost.all_scores(columns.axes.basis @ end.gamma)
 
     L, flat = end.inverse_root_and_flat_directions()
     inverse = times(L, L.T)
-    shrinkage = times(inverse, objective.penalty) if is_penalised else np.zeros((0, 0))
-    n_parameters, df_residual = degrees_of_freedom(problem, end.gamma.size, shrinkage)
-    dispersion, unknown = dispersion_of(objective, fitted, df_residual), flat
-    if is_robust:
-        covariance, missed = sandwich(objective, end.gamma, L, class_factors)
-        unknown = np.linalg.qr(np.hstack([flat, missed]))[0]
-    else:
-        covariance = inverse * (dispersion / S)
+    shrinkage = times(inverse, cost.penalty) if is_penalised else np.zeros((0, 0))
+    k, df_residual = _degrees_of_freedom(problem, sampling, end.gamma.size, shrinkage)
+    pearson = _pearson(cost, fitted, df_residual) if has_errors else np.nan
+    dispersion, df = pearson, df_residual
+    if has_known_noise(loss):
+        # Sampling weights have no scale of their own, so a mean one counts as a row.
+        dispersion = design.moments.mean_weight if sampling.rows_are_draws else 1.0
+    if sampling.clusters:
+        df = min(sampling.n_clusters) - 1
+
+    unknown, middles = flat, list[Array]()
+    if sampling.kind == "classical" or not has_errors:
+        covariance = inverse * (dispersion / cost.weight)
         if is_penalised:
             covariance = times(times(covariance, end.loss_hessian), inverse)
+    else:
+        covariance, missed, middles = sandwich(cost, end.gamma, L, sampling, k)
+        unknown = np.linalg.qr(np.hstack([flat, missed]))[0]
 
-    df = None if is_classifier else df_residual
-    q = np.nan if is_penalised else critical_value(level, df)
+    floor = _floor(cost, end, pearson) if middles and not is_penalised else 0.0
+    df_of_tests = None if has_known_noise(loss) else float(df)
     uncertainty = Uncertainty(
         *_origin_and_offset(design),
         basis=columns.axes.basis,
         baseline=float(problem.baseline[0]),
         beta=beta,
         covariance=covariance,
-        inverse_hessian=inverse / S,
+        inverse_hessian=inverse / cost.weight,
         unknown=unknown,
         null_space=columns.null_space,
         slack=columns.slack,
         dispersion=dispersion,
-        n_parameters=n_parameters,
-        critical_value=q,
+        n_parameters=k,
+        critical_value=np.nan if is_penalised else critical_value(level, df_of_tests),
+        df=df_of_tests,
+        floor=floor if sampling.clusters else None,
     )
-    coef, errors, gaps = estimate_terms(problem, theta, uncertainty, flat)
+    coef, errors, gaps = estimate_terms(
+        problem, theta, uncertainty, flat if has_errors else flat[:, :0]
+    )
     vif = np.tile(np.append(np.nan, columns.vif), (len(coef), 1))
-    is_centred = design.fit_intercept or columns.hold_constant
+    constant = _constant_on_axes(design, columns)
+    has_constant = constant is not None
     statistics = {
-        "df_model": n_parameters - len(coef) * is_centred,
+        **dict.fromkeys(STATISTICS, np.nan),
+        "df_model": k - len(coef) * has_constant,
         "df_residual": df_residual,
-        "r2": r_squared(problem, fitted.loss, is_centred),
         "condition_number": columns.condition_number,
-        **goodness_of_fit(problem, fitted.loss, n_parameters, df_residual, has_weights),
     }
+    total = fitted.loss * cost.weight
+    statistics |= _goodness_of_fit(
+        problem, sampling, total, k, df_residual, dispersion, has_constant
+    )
     rounding = _rounding(problem, theta)
     gap = fitted.cost - end.cost + end.gap() - rounding
     return Analysis(
-        significance(coef, errors, q, df) | {"vif": vif},
+        significance(coef, errors, uncertainty) | {"vif": vif},
         statistics,
+        None if is_penalised else overall_test(uncertainty, end.gamma, constant),
         uncertainty,
         columns,
         gaps,
+        confined_columns(cost, middles if floor else [], floor),
+        has_constant,
         is_penalised,
-        is_perfect=not is_classifier and fitted.loss <= rounding,
-        shortfall=_shortfall(problem, fitted, gap, dispersion),
+        is_perfect=not has_known_noise(loss) and fitted.loss <= rounding,
+        pearson=pearson,
+        shortfall=_shortfall(cost, fitted, gap, dispersion) if has_errors else None,
     )
+
+
+def has_known_noise(loss: Loss) -> bool:
+    """The variance of a class or of a Poisson count follows from its prediction."""
+    return loss.predicts_classes or power_of(loss) == 1
+
+
+def _degrees_of_freedom(
+    problem: Problem, sampling: Sampling, size: int, shrinkage: Array
+) -> tuple[float, float]:
+    """Return the effective number of parameters, and what is left for the residuals.
+
+    With F = H⁻¹ H₀ = I - `shrinkage`, the first is trace(F): for ridge, the sum of
+    d² / (d² + α) over the singular values d of X. A classifier has n - trace(F) left.
+    A regression has n - trace(2F - F²), the expected sum of squared residuals per σ².
+    """
+    n, k = _n_observations(problem, sampling), float(size - np.trace(shrinkage))
+    if problem.loss.predicts_classes:
+        return k, n - k
+    return k, n - size + float(np.vdot(shrinkage, shrinkage.T))
+
+
+def _n_observations(problem: Problem, sampling: Sampling) -> float:
+    moments = problem.design.moments
+    are_counts = problem.loss.predicts_classes and not sampling.rows_are_draws
+    return moments.weight if are_counts else float(moments.n_rows)
+
+
+def _pearson(cost: Cost, fitted: Expansion, df_residual: float) -> float:
+    """dispersion = Σ s slope² / curvature / df_residual.
+
+    For counts and amounts that is Pearson's Σ s (y - μ)² / μ^p / df_residual. For least
+    squares it is 2σ², with σ² = Σ s r² / df_residual. The Huber loss has no curvature
+    beyond ε, so the mean curvature stands for every row's.
+    """
+    loss = cost.loss
+    if loss.predicts_classes or df_residual <= 0:
+        return np.nan
+    if loss.is_quadratic:
+        return 2 * cost.weight * fitted.loss / df_residual
+
+    def sums(piece: Piece) -> Sums:
+        squares = piece.slopes[0] ** 2
+        curvatures = information(loss, piece.scores, piece.y, piece.slopes)[0]
+        if not loss.epsilon:
+            np.divide(squares, curvatures, out=squares, where=squares > 0)
+        return squares @ piece.s, curvatures @ piece.s
+
+    squares, curvature = cost.over_rows(sums, fitted.gamma)
+    if loss.epsilon:
+        squares /= curvature / cost.weight or np.nan
+    return squares / df_residual
+
+
+def _floor(cost: Cost, end: Expansion, pearson: float) -> float:
+    """Return the clustered variance, per inverse Hessian, that stands for zero.
+
+    The gradients of all clusters add up to zero, and so do those within a cluster that
+    has a term of its own. What is left of them is rounding, and the gradient of a fit
+    that is not quite at the optimum, whose square is twice its gap.
+    """
+    left_over = 10 * 2 * cost.weight * end.gap()
+    usual = cost.problem.design.moments.mean_weight if np.isnan(pearson) else pearson
+    return float(np.clip(left_over, 1e-10 * usual, 1e-4 * usual))
+
+
+def _constant_on_axes(design: Design, columns: Columns) -> Array | None:
+    """Return mean(z), which is the gamma whose score is always 1 if there is one."""
+    basis = columns.axes.basis
+    if design.fit_intercept:
+        return basis[0]
+    mean = design.moments.mean[: design.n_features] @ basis[1:]
+    return mean if columns.hold_constant else None
+
+
+def _goodness_of_fit(
+    problem: Problem,
+    sampling: Sampling,
+    total: float,
+    k: float,
+    df_residual: float,
+    dispersion: float,
+    has_constant: bool,
+) -> dict[str, float]:
+    """`total` is Σ s loss. AIC = 2k - 2 log L and BIC = k log(n) - 2 log L."""
+    design, loss = problem.design, problem.loss
+    unit = design.moments.mean_weight if sampling.rows_are_draws else 1.0
+    if loss.is_quadratic:
+        found = _of_least_squares(design, total, sampling.has_weights, has_constant)
+        if df_residual > 0:
+            found["residual_std"] = np.sqrt(total / unit / df_residual)
+    elif loss.predicts_classes:
+        null = design.moments.weight * problem.null_model[1]
+        found = {"log_likelihood": -total, "pseudo_r2": _explained(total, null)}
+    elif power_of(loss):
+        found = _of_counts_or_amounts(problem, total, unit, has_constant)
+        found["dispersion"] = dispersion / unit
+    else:
+        return {}
+    log_likelihood = found.pop("log_likelihood", np.nan)
+    if sampling.rows_are_draws:  # the weighted sum is no likelihood of the rows drawn
+        return found
+    return found | {
+        "log_likelihood": log_likelihood,
+        "aic": 2 * k - 2 * log_likelihood,
+        "bic": k * np.log(_n_observations(problem, sampling)) - 2 * log_likelihood,
+    }
+
+
+def _explained(loss: float, null: float) -> float:
+    return 1 - loss / null if null else np.nan
+
+
+def _of_least_squares(
+    design: Design, squares: float, has_weights: bool, has_constant: bool
+) -> dict[str, float]:
+    """R² = 1 - MSE / var(y), or with no constant in the model, 1 - MSE / mean(y²).
+
+    For normal noise of variance σ² / s, log L = (Σ log s - n - n log(2π Σ s r²/n)) / 2.
+    """
+    moments, n = design.moments, design.moments.n_rows
+    null = moments.spread[-1] ** 2 if has_constant else design.null_errors[0]
+    logs = design.source.over_chunks(_log_weights, sum) if has_weights else 0.0
+    with np.errstate(divide="ignore"):
+        log_likelihood = (logs - n - n * np.log(2 * np.pi * squares / n)) / 2
+    r2 = _explained(squares / moments.weight, null)
+    return {"r2": r2, "log_likelihood": log_likelihood}
+
+
+def _log_weights(rows: Rows) -> float:
+    return np.log(rows.row_weights).sum()
+
+
+def _of_counts_or_amounts(
+    problem: Problem, total: float, unit: float, has_constant: bool
+) -> dict[str, float]:
+    """The deviance is 2 Σ s loss. The null model predicts the mean of y.
+
+    As in R, the null deviance of a model with no constant is that of predicting 1. For
+    the Poisson counts c = s y, log L = Σ (c log c - c - log c!) - deviance / 2.
+    """
+    design, loss = problem.design, problem.loss
+
+    def sums(rows: Rows) -> Array:
+        y, s = rows.Y[:, 0], rows.row_weights / unit
+        at_one = 0.0 if has_constant else loss.evaluate(np.zeros((1, y.size)), y)[0] @ s
+        counts = s * y
+        saturated = xlogy(counts, counts) - counts - gammaln(counts + 1)
+        return np.array([at_one, saturated.sum()])
+
+    at_one, saturated = design.source.over_chunks(sums, sum)
+    total, at_mean = total / unit, design.moments.weight * problem.null_model[1] / unit
+    found = {
+        "deviance": 2 * total,
+        "null_deviance": 2 * (at_mean if has_constant else at_one),
+    }
+    if has_known_noise(loss):
+        found["log_likelihood"] = saturated - total
+        found["pseudo_r2"] = _explained(total - saturated, at_mean - saturated)
+    return found
 
 
 def _origin_and_offset(design: Design) -> tuple[Array, Array]:
@@ -121,23 +334,24 @@ def _origin_and_offset(design: Design) -> tuple[Array, Array]:
 
 
 def _rounding(problem: Problem, theta: Array) -> float:
-    """Return the mean squared error that rounding alone can leave in a regression."""
+    """Return the mean squared error that rounding alone can leave in the scores."""
     noise = problem.design.noise() @ np.abs(theta[1:, 0])
+    if power_of(problem.loss):  # the solver sees only the first digits of such a loss
+        return float(noise) ** 2 + 10 * EPS
     return float(noise + 2 * EPS * abs(problem.baseline[0])) ** 2
 
 
 def _shortfall(
-    problem: Problem, fitted: Expansion, gap: float, dispersion: float
+    cost: Cost, fitted: Expansion, gap: float, dispersion: float
 ) -> tuple[float, float] | None:
     """Return the gap as a share of the cost and in standard errors, if it matters.
 
     No estimate is further from the optimum than sqrt(2 S gap / dispersion) of its own
-    standard errors. A fit that keeps the solvers' promise passes in any case, which is
-    judged here on scales that wild targets cannot inflate.
+    standard errors, for the total weight S. A fit that keeps the solvers' promise
+    passes in any case, which is judged here on scales that wild targets cannot inflate.
     """
-    loss, S = problem.loss, problem.design.moments.weight
-    cost = min(fitted.cost, (loss.epsilon or np.inf) ** 2)
-    if gap <= PROMISE * cost + 1e-14 * (fitted.gamma**2).sum():
+    tame_cost = min(fitted.cost, (cost.loss.epsilon or np.inf) ** 2)
+    if gap <= PROMISE * tame_cost + 1e-14 * (fitted.gamma**2).sum():
         return None
-    distance = np.sqrt(2 * S * gap / dispersion) if dispersion else np.nan
+    distance = np.sqrt(2 * cost.weight * gap / dispersion) if dispersion else np.nan
     return None if distance <= _HARMLESS else (gap / fitted.cost, distance)

@@ -17,10 +17,11 @@ from .._data.arrays import Array, Matrix, column_squares
 from .._data.design import Design
 from .._data.factor import scaled_cholesky, triangular_solve
 from .._solvers.direct.spectrum import decompose
-from .._tuning import LANCZOS_FROM
 
 _MAX_CONDITION = 1e6  # of a Gram matrix whose inverse still has ten digits
 _WHOLE = 1 - 1e-9  # a share that is 1 to within those digits
+# Lanczos finds two eigenvalues in some 100 p² operations, and LAPACK all of them in p³.
+_LANCZOS_FROM = 300
 
 
 class Axes(NamedTuple):
@@ -49,9 +50,14 @@ def examine_columns(design: Design, l2: Array) -> Columns:
     if rank < design.n_features:
         null_space = _null_space(design, np.arange(design.n_features), rank)
     is_dependent = abs(null_space).sum(axis=1) > 0
-    hold_constant = not (design.fit_intercept or l2.any()) and _hold_ones(design, T)
+    makes_constant = _parts_of_a_constant(design, T)
+    hold_constant = bool(makes_constant.any() and not l2.any())
     # VIF_j = 1 / (1 - R²_j) = var(x_j) (T T')_jj, for R²_j of x_j on the other columns.
-    vif = np.where(is_dependent, np.inf, column_squares(T.T) * _variances(design))
+    # Without any constant, R²_j and the variance are both taken around zero.
+    spread = design.moments.spread[: design.n_features]
+    vif = column_squares(T.T) * (spread if makes_constant.any() else design.norms) ** 2
+    vif[makes_constant] = np.nan  # as for the intercept that they stand for
+    vif[is_dependent] = np.inf
 
     penalty = np.zeros(rank)
     if l2[is_live].any():
@@ -65,23 +71,22 @@ def examine_columns(design: Design, l2: Array) -> Columns:
     basis[0, :ones], basis[1:, ones:] = 1.0, T
     axes = Axes(basis, l2, np.append(np.zeros(ones), penalty))
     sizes = 1e-8 * design.norms + 1e-10 * np.abs(design.centre[: design.n_features])
-    slack = sizes @ abs(null_space)
+    slack = (sizes + 10 * design.noise()) @ abs(null_space)
     return Columns(
         axes, vif, condition, ~is_live, hold_constant, is_dependent, null_space, slack
     )
 
 
-def _hold_ones(design: Design, T: Array) -> bool:
-    """A regression of ones on the axes z = x T explains the share |mean(z)|²."""
+def _parts_of_a_constant(design: Design, T: Array) -> Array:
+    """Find the columns that add up to a constant, in a model without an intercept.
+
+    A regression of ones on the axes z = x T explains the share |mean(z)|², with the
+    coefficients a = T mean(z). Leaving column j out of it loses a_j² / (T T')_jj.
+    """
     mean = design.moments.mean[: design.n_features] @ T
-    return bool(mean @ mean > _WHOLE)
-
-
-def _variances(design: Design) -> Array:
-    """With no intercept, they are taken around zero, unless a column stands for it."""
-    spread = design.moments.spread[: design.n_features]
-    has_ones = design.norms[spread == 0].any()
-    return np.where(has_ones & (spread > 0), spread, design.norms) ** 2
+    if design.fit_intercept or mean @ mean <= _WHOLE:
+        return np.zeros(design.n_features, dtype=bool)
+    return (T @ mean) ** 2 > (1 - _WHOLE) * column_squares(T.T)
 
 
 def _standard_axes(design: Design) -> tuple[Array, float]:
@@ -93,10 +98,12 @@ def _standard_axes(design: Design) -> tuple[Array, float]:
     if design.gram is not None and norms.all():
         correlations = design.gram / norms / norms[:, None]
         R, rough_condition = scaled_cholesky(correlations)
-        if rough_condition < _MAX_CONDITION:
+        # The shortest mix of the columns must also be longer than their rounding.
+        rounding = np.linalg.norm(design.noise() / norms)
+        if rough_condition < _MAX_CONDITION and rough_condition * rounding**2 < 1:
             inverse = lapack.dtrtri(R)[0]
             T = inverse / norms[:, None]
-            if len(R) >= LANCZOS_FROM:
+            if len(R) >= _LANCZOS_FROM:
                 return T, _norm(R) * _norm(inverse)
             values = np.linalg.eigvalsh(correlations)
             return T, (values[-1] / values[0]) ** 0.5

@@ -3,16 +3,37 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import chdtrc
 
 from .._data.arrays import Array
-from .analysis import Analysis
+from .._model.losses import Loss
+from .analysis import Analysis, has_known_noise
+from .expansion import power_of
+from .sandwich import Sampling
 
 _MAX_NAMES = 20
-_PLAIN_CLASSIFIER = "SoftmaxClassifier(C=np.inf)"
+_FEW_CLUSTERS = 30  # with fewer, clustered errors are often markedly too small
+# A dispersion of this much makes errors a fifth too small, unless it is only chance.
+_OVERDISPERSED, _CHANCE = 1.5, 0.01
 
 OTHER_DATA = (
     "This is not the data that the model was fitted to: {difference}. Pass the X, y "
     "and sample_weight that were given to fit."
+)
+MAYBE_A_STEP = (
+    " If these are they, a step of the pipeline gives other values in fit_transform "
+    "than in transform. Summarize the last step on the X that it was fitted to."
+)
+OTHER_FOLDS = (
+    "TargetEncoder gives the training rows other values in fit_transform than in "
+    "transform. This summary ran fit_transform again, and did not get the columns that "
+    "the model was fitted to. Give the encoder folds that repeat, such as "
+    "cv=KFold(shuffle=True, random_state=0), refit, and pass the same X and y."
+)
+COLLAPSED = (
+    "There are no errors or tests, because epsilon has collapsed to almost zero: it is "
+    "set by the median residual, and the model fits over half of the rows exactly. "
+    "Give epsilon a number, the largest residual that you would not call an outlier."
 )
 SAW_TARGETS = (
     "{steps} made the model's columns by looking at y. Unless that was on other rows, "
@@ -27,6 +48,7 @@ _STOPPED_EARLY = (
     "Early stopping shrinks the estimates on purpose. For standard errors, refit with "
     "early_stopping=False, and with an L2 penalty if you want shrinkage."
 )
+HOLD_CONSTANT = "The columns hold a constant, which is counted as the intercept."
 SEARCHED = "Alpha was chosen on the same data, and the errors take it as given."
 CLASS_WEIGHTS = (
     "Class weights count here as repeated rows. If they only rebalance the classes, "
@@ -43,25 +65,47 @@ def not_optimal(share: float, distance: float, has_stopped_early: bool) -> str:
     )
 
 
-def notes_on(analysis: Analysis, names: Array, is_classifier: bool) -> Iterator[str]:
+def notes_on(
+    analysis: Analysis, names: Array, loss: Loss, sampling: Sampling, has_errors: bool
+) -> Iterator[str]:
     """`names` has the intercept first, whether the model has one or not."""
-    found, is_constant = analysis.gaps, np.append(False, analysis.columns.is_constant)
-    is_dependent = np.append(False, analysis.columns.is_dependent) & ~is_constant
     if analysis.is_penalised:
+        plain = "SoftmaxClassifier(C=np.inf)" if loss.predicts_classes else "alpha=0"
         yield (
             "The penalty biases the estimates towards zero. The standard errors show "
             "how much they vary between samples, not how far they are from the truth, "
-            "so there are no p-values or intervals. For those, refit with "
-            f"{_PLAIN_CLASSIFIER if is_classifier else 'alpha=0'}."
+            f"so there are no p-values or intervals. For those, refit with {plain}."
         )
+    yield from _on_columns(analysis, names)
+    if analysis.gaps.is_flat.any():
+        yield from _on_flat_terms(analysis, names[analysis.gaps.is_flat], loss)
+    if has_errors:
+        yield from _on_missing_errors(analysis, names, loss, sampling)
+    if sampling.kind == "classical" and _is_overdispersed(analysis, loss):
+        yield (
+            "The counts are overdispersed: Pearson's estimate of the dispersion is "
+            f"{analysis.pearson:.3g}, and these errors take it to be 1. They are about "
+            f"{analysis.pearson**0.5:.2g} times too small. Use covariance='robust'."
+        )
+    if sampling.clusters and (fewest := min(sampling.n_clusters)) < _FEW_CLUSTERS:
+        yield (
+            f"There are few clusters, only {fewest}. With fewer than about "
+            f"{_FEW_CLUSTERS}, the errors are imprecise and tend to be too small, so "
+            "read the p-values with caution."
+        )
+
+
+def _on_columns(analysis: Analysis, names: Array) -> Iterator[str]:
+    is_constant = np.append(False, analysis.columns.is_constant)
+    is_dependent = np.append(False, analysis.columns.is_dependent) & ~is_constant
     if analysis.columns.hold_constant:
-        yield "The columns hold a constant, which is counted as the intercept."
+        yield HOLD_CONSTANT
     if is_constant.any():
         yield (
             "Constant columns have no effect of their own to estimate: "
             f"{listed(names[is_constant])}."
         )
-    if (lost := found.is_unidentified & ~is_constant).any():
+    if (lost := analysis.gaps.is_unidentified & ~is_constant).any():
         yield (
             "The data cannot identify these terms, whose columns are linearly "
             f"dependent: {listed(names[lost])}. Drop a column from each dependent "
@@ -72,36 +116,90 @@ def notes_on(analysis: Analysis, names: Array, is_classifier: bool) -> Iterator[
             "Only the penalty divides the effect among these linearly dependent "
             f"columns: {listed(names[shared])}."
         )
-    if found.is_flat.any() and is_classifier:
+
+
+def _on_flat_terms(analysis: Analysis, flat: Array, loss: Loss) -> Iterator[str]:
+    if loss.predicts_classes:
         yield (
             "The classes are separable, at least in part, so these terms have no "
-            f"finite estimate: {listed(names[found.is_flat])}. Penalise them (a finite "
-            "C), or merge the classes or categories that are empty or perfectly "
-            "predicted."
+            f"finite estimate: {listed(flat)}. Penalise them (a finite C), or merge "
+            "the classes or categories that are empty or perfectly predicted."
         )
         if len(coef := analysis.terms["coef"]) > 1 and np.isnan(coef[:, 1:]).all():
             yield (
                 "Every class is compared with the first. If only that one is "
                 "separable, relabel y so that another comes first."
             )
-    elif found.is_flat.any():
+    elif power_of(loss):
+        yield (
+            "The columns can set apart some rows whose targets are all zero, so these "
+            f"terms have no finite estimate: {listed(flat)}. Penalise them (an alpha "
+            "above zero), or merge the categories that have only zeros with others."
+        )
+    else:
         yield (
             "Too few residuals are within epsilon to determine these terms: "
-            f"{listed(names[found.is_flat])}. Refit with a larger epsilon."
+            f"{listed(flat)}. Refit with a larger epsilon."
         )
-    if not is_classifier and analysis.statistics["df_residual"] <= 0:
+
+
+def _on_missing_errors(
+    analysis: Analysis, names: Array, loss: Loss, sampling: Sampling
+) -> Iterator[str]:
+    lacking = listed(names[analysis.gaps.lacks_error])
+    needs_residuals = sampling.kind != "classical" or not has_known_noise(loss)
+    has_no_spare_rows = analysis.statistics["df_residual"] <= 0 or (
+        np.isnan(analysis.uncertainty.covariance).any()
+    )
+    if needs_residuals and has_no_spare_rows:
         yield (
             "There are as many parameters as rows, so no residual is left to estimate "
-            "the noise from. Use fewer columns, or ManualRidge."
-        )
-    elif found.rests_on_one_row.any():
-        yield (
-            "These terms rest on a row of leverage 1, whose noise cannot be seen, so "
-            f"they have no robust error: {listed(names[found.rests_on_one_row])}. "
-            "Merge or drop categories that have a single row."
+            "the noise from. Use fewer columns, or an L2 penalty such as ManualRidge's."
         )
     elif analysis.is_perfect:
         yield "The fit is perfect, so the errors and tests show only rounding error."
+    elif lacking and loss.epsilon and analysis.uncertainty.unknown.size:
+        yield (
+            "These terms rest on a row of leverage 1, whose noise cannot be seen, so "
+            f"they have no error: {lacking}. Too few of their rows are within epsilon; "
+            "refit with a larger one."
+        )
+    elif lacking and len(sampling.clusters) == 2:
+        yield (
+            "The two-way clustered variance is negative or zero for these terms, so "
+            f"they have no error: {lacking}. It is the sum of the two one-way "
+            "variances less that of their overlap, and with few clusters the overlap "
+            "can be the larger. Cluster one way, by the column with fewer clusters."
+        )
+    elif lacking and sampling.clusters:
+        yield (
+            f"These terms have no clustered error: {lacking}. They rest on the means "
+            "of single clusters, whose noise cannot be seen. Use more clusters."
+        )
+    elif lacking:
+        yield (
+            "These terms rest on a row of leverage 1, whose noise cannot be seen, so "
+            f"they have no robust error: {lacking}. Merge or drop categories that have "
+            "a single row, and look for a row that is very far from all others."
+        )
+    has_error = np.isfinite(analysis.terms["std_error"][:, 1:]).all(axis=0)
+    if (
+        is_confined := analysis.is_confined & has_error
+    ).any() and not analysis.is_perfect:
+        unit = "cluster" if sampling.clusters else "row"
+        yield (
+            f"These columns are zero outside a single {unit}, whose noise cannot be "
+            f"seen, so their errors are too small: {listed(names[1:][is_confined])}. "
+            "So is the intercept's, if it stands for a further such category. The "
+            "errors of the other terms are sound."
+        )
+
+
+def _is_overdispersed(analysis: Analysis, loss: Loss) -> bool:
+    """If the counts are Poisson, df times Pearson's estimate is about χ² on df."""
+    df, pearson = analysis.statistics["df_residual"], analysis.pearson
+    is_large = power_of(loss) == 1 and pearson > _OVERDISPERSED
+    return is_large and chdtrc(df, df * pearson) < _CHANCE
 
 
 def listed(names: Array) -> str:

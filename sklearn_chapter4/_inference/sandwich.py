@@ -1,68 +1,242 @@
-"""The robust covariance, which asks nothing of the noise but independent rows.
+"""The covariance that lets the rows' own gradients stand for their noise.
 
 An estimate makes the gradient zero, so its error is about -H⁻¹ times the sum of the
-rows' gradients at the truth. With H the Hessian of the cost and S the total weight,
+rows' gradients u_i at the truth, where H is the Hessian of the summed cost. Hence
 
-    covariance = H⁻¹ M H⁻¹ / S²,    M = Σ c_i (z_i g_i)(z_i g_i)',
+    covariance = H⁻¹ M H⁻¹,    M = Σ_i Σ_j k_ij u_i u_j'.
 
-where g_i is the slope of row i's loss. For a regression with weights s, c_i is
-s_i² / (1 - h_i)², known as HC3: dividing by one less the leverage h_i makes up for a
-fit that has moved towards the row. For a classifier, c_i is the number of times that
-the row was seen, times the square of its class weight.
+The kinds differ only in k_ij, which says whether rows i and j may share their noise:
+
+    robust     1 if i = j
+    cluster    1 if they are in the same cluster
+    hac        1 - |i - j| / (max_lag + 1), as long as that is positive
+
+No rows-by-rows matrix is formed. Each kind also has a factor that makes up for a fit
+that has moved towards its own rows, and so has smaller residuals than the truth.
 """
 
+from __future__ import annotations
+
 from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from .._data.arrays import Array, column_squares
-from .._data.products import outer_sums
-from .._data.rows import Rows, Sums
-from .._model.problem import Scorer
-from .objective import Objective
-from .projection import project
+from .._data.arrays import Array, Matrix, column_squares
+from .._data.rows import Sums
+from .._data.threads import map_reduce
+from .expansion import (
+    NEARLY_DENSE,
+    Cost,
+    Piece,
+    affine,
+    information,
+    outer_rows,
+    products,
+    rows_in_cache,
+)
 
 # The fit passes through a row whose leverage is this close to 1, whatever its target.
 FULL_LEVERAGE = 1 - 1e-8
 
 
+class Clusters(NamedTuple):
+    order: Array  # the numbers of the rows, cluster by cluster
+    edges: Array  # cluster c has the rows order[edges[c]:edges[c + 1]]
+
+    @classmethod
+    def of(cls, labels: Array) -> Clusters:
+        n = labels.size
+        if labels.dtype.kind == "i" and 0 <= labels.min() and labels.max() < 2**62 // n:
+            # To sort numbers is several times faster than to find their order.
+            in_order, order = np.divmod(np.sort(labels * np.int64(n) + np.arange(n)), n)
+        else:
+            order = np.argsort(labels)
+            in_order = labels[order]
+        changes = np.flatnonzero(in_order[1:] != in_order[:-1]) + 1
+        return cls(order, np.concatenate([[0], changes, [n]]))
+
+    @property
+    def n_clusters(self) -> int:
+        return self.edges.size - 1
+
+    def numbers(self) -> Array:
+        """Return the number of each row's cluster."""
+        numbers = np.empty(self.order.size, dtype=np.int64)
+        numbers[self.order] = np.repeat(np.arange(self.n_clusters), np.diff(self.edges))
+        return numbers
+
+    def crossed_with(self, other: Clusters) -> Clusters:
+        """Return the clusters of the rows that are together in both."""
+        return Clusters.of(self.numbers() * other.n_clusters + other.numbers())
+
+
+class Sampling(NamedTuple):
+    """How the rows were drawn, as far as the errors depend on it."""
+
+    kind: str  # "classical", or one of the three above
+    clusters: list[Clusters]  # one or two ways, for "cluster"
+    max_lag: int | None  # for "hac"
+    has_weights: bool
+    rows_are_draws: bool  # whether the weights are sampling weights
+    class_factors: Array | None  # the part of the weights that is from `class_weight`
+
+    @property
+    def n_clusters(self) -> tuple[int, ...]:
+        return tuple(way.n_clusters for way in self.clusters)
+
+
+class Sandwich(NamedTuple):
+    covariance: Array  # of gamma
+    missed: Array  # the directions of gamma that rest on rows of leverage 1
+    middles: list[Array]  # M on the axes for each way of clustering, or for the lags
+
+
 def sandwich(
-    objective: Objective, gamma: Array, L: Array, class_factors: Array | None
-) -> tuple[Array, Array]:
-    """Return the covariance of gamma given L L' = H⁻¹, and the directions it misses.
+    cost: Cost, gamma: Array, L: Array, sampling: Sampling, k: float
+) -> Sandwich:
+    """L L' is the inverse Hessian of the mean cost, and k the number of parameters."""
+    n, loss, ways = cost.problem.design.moments.n_rows, cost.loss, sampling.clusters
+    spare = n - k if n > k else np.nan
+    missed, middles = L[:, :0], []
+    # A small ε gives the few rows within it a leverage of 1, whatever the kind.
+    if loss.epsilon or (sampling.kind == "robust" and not loss.predicts_classes):
+        root = cost.basis @ L / np.sqrt(cost.weight)
+        sums, alone = cost.over_rows(
+            partial(_hc3_sums, cost, root), gamma, is_dense=True
+        )
+        M, missed = cost.to_axes(sums), L @ np.vstack(alone).T
+    elif sampling.kind == "robust":
+        (sums,) = cost.over_rows(partial(_classifier_sums, cost, sampling), gamma)
+        M = cost.to_axes(sums)
+    if sampling.max_lag is not None:
+        middles = [_lagged_middle(cost, gamma, sampling.max_lag)]
+        M = middles[0] * (n / spare)
+    elif ways:
+        middles = [_clustered_middle(cost, gamma, clusters) for clusters in ways]
+        M = np.sum(middles, axis=0)
+        if (
+            len(ways) == 2
+        ):  # the pairs that are together in both have been counted twice
+            M -= _clustered_middle(cost, gamma, ways[0].crossed_with(ways[1]))
+        M *= (n - 1) / spare if loss.is_quadratic else 1.0  # as in R's vcovCL
+    inverse = L @ L.T / cost.weight
+    return Sandwich(inverse @ M @ inverse, missed, middles)
+
+
+def confined_columns(cost: Cost, middles: list[Array], floor: float) -> Array:
+    """Find the columns that are zero outside one cluster, or outside one row.
+
+    The fit makes a column's gradients add up to zero. If they all lie in one cluster,
+    their part a'M a of the middle is zero too, however noisy the cluster is. Here a
+    holds the column's mean products with the axes.
+    """
+    design, T, K = cost.problem.design, cost.axes.basis, cost.shape[1]
+    is_confined = np.zeros(design.n_features, dtype=bool)
+    if middles and design.gram is not None:
+        A = np.column_stack([cost.problem.centre, design.gram]) @ T
+        least = floor * cost.weight * design.norms**2
+        for M in middles:
+            is_confined |= np.vecdot(A @ M[::K, ::K], A) < least
+    return is_confined
+
+
+def _gradients(cost: Cost, piece: Piece, weights: Array) -> Matrix:
+    """u_i = weight_i slope_i (1, x_i), for the scores that have parameters."""
+    return outer_rows(piece.X, weights * piece.slopes[-cost.shape[1] :])
+
+
+def _hc3_sums(cost: Cost, root: Array, piece: Piece) -> Sums:
+    """HC3 divides u_i by 1 - h_i, for the leverage h_i = s_i curvature_i z_i'H⁻¹ z_i.
 
     A row of leverage 1 has a residual of 0, which says nothing of its noise. The
     directions H⁻¹ z in which such rows move the fit have no robust error.
     """
-    design, missed = objective.view.design, np.zeros((0, L.shape[1]))
-    offset, S = design.by_rows.offset, design.moments.weight
-    if objective.loss.predicts_classes:
-        sums = partial(_classifier_sums, offset, class_factors)
-        (M,) = objective.over_rows(sums, gamma, gamma.size)
-    else:
-        sums = partial(_hc3_sums, offset, objective.basis @ L / np.sqrt(S))
-        M, alone = objective.over_rows(sums, gamma, gamma.size)
-        missed = np.vstack(alone)
-    inverse = L @ L.T / S
-    return inverse @ objective.to_axes(M) @ inverse, L @ missed.T
-
-
-def _hc3_sums(offset: Array, root: Array, block: Rows, model: Scorer) -> Sums:
-    """h_i = s_i (the loss's curvature at row i) z_i'H⁻¹ z_i / S."""
-    slopes, s = model.evaluate(block)[1], block.row_weights
-    Z = project(block, offset, root)
-    leverage = s * model.loss.curvatures(slopes)[0] * column_squares(Z.T)
+    Z = affine(piece.X, root)
+    curvatures = information(cost.loss, piece.scores, piece.y, piece.slopes)[0]
+    leverage = piece.s * curvatures * column_squares(Z.T)
     is_alone = leverage > FULL_LEVERAGE
-    # outer_sums squares the factors, and brings one factor s of its own.
-    factors = slopes * np.sqrt(s) / np.where(is_alone, np.inf, 1 - leverage)
-    return outer_sums(block, offset, factors), [Z[is_alone]]
+    weights = piece.s / np.where(is_alone, np.inf, 1 - leverage)
+    return products(_gradients(cost, piece, weights)), [Z[is_alone]]
 
 
-def _classifier_sums(
-    offset: Array, class_factors: Array | None, block: Rows, model: Scorer
-) -> Sums:
-    slopes = model.evaluate(block)[1]
-    factors = slopes[1:] if len(slopes) > 1 else slopes
-    if class_factors is not None:
-        factors *= np.sqrt(class_factors[block.Y[:, 0].astype(np.intp)])
-    return (outer_sums(block, offset, factors),)
+def _classifier_sums(cost: Cost, sampling: Sampling, piece: Piece) -> Sums:
+    """A row seen c times, with a class weight f, adds c f² times its square to M."""
+    if sampling.rows_are_draws:
+        return (products(_gradients(cost, piece, piece.s)),)
+    squares = piece.s  # c f
+    if sampling.class_factors is not None:
+        squares = squares * sampling.class_factors[piece.y.astype(np.intp)]
+    return (products(_gradients(cost, piece, np.sqrt(squares))),)
+
+
+def _gradients_of(cost: Cost, gamma: Array, selection: slice | Array) -> Matrix:
+    piece = cost.piece(cost.rows.take(selection), gamma)
+    return _gradients(cost, piece, piece.s)
+
+
+def _clustered_middle(cost: Cost, gamma: Array, clusters: Clusters) -> Array:
+    """M = G / (G - 1) Σ_c v_c v_c', where v_c is the sum of the u_i in cluster c."""
+    order, edges = clusters
+    G, size = clusters.n_clusters, cost.piece_size(cost.rows)
+
+    def sums_in(own_edges: Array, start: int) -> Matrix:
+        """Return what one piece of the ordered rows adds to the v_c of a batch."""
+        chosen = order[start : min(start + size, own_edges[-1])]
+        n, starts = chosen.size, np.clip(own_edges - start, 0, chosen.size)
+        members = sparse.csr_array((np.ones(n), np.arange(n), starts))
+        return members @ _gradients_of(cost, gamma, chosen)
+
+    def of_batch(own_edges: Array) -> Array:
+        starts = range(own_edges[0], own_edges[-1], size)
+        return products(sum(sums_in(own_edges, start) for start in starts))
+
+    # Batches of whole clusters, with a piece's rows or so, keep the memory small.
+    cuts = np.unique([*np.searchsorted(edges, range(0, order.size, size)), G])
+    batches = [edges[first : last + 1] for first, last in pairwise(cuts)]
+    M: Array = map_reduce(of_batch, batches, np.add)
+    return cost.to_axes(M) * (G / (G - 1))
+
+
+def _lagged_middle(cost: Cost, gamma: Array, max_lag: int) -> Array:
+    """Return Newey and West's M, by whichever of two sums has fewer operations."""
+    rows, window = cost.rows, max_lag + 1
+    # For each row, pairs of entries cost window * entries², and BLAS costs columns².
+    if cost.density(rows) * np.sqrt(window) < NEARLY_DENSE:
+        of_piece, size = _pairs_within_lag, cost.piece_size(rows, window)
+    else:
+        of_piece, size = _windows, rows_in_cache(gamma.size)
+    size = max(size, 4 * max_lag)
+
+    def from_row(start: int) -> Array:
+        n_earlier = min(start, max_lag)
+        U = _gradients_of(cost, gamma, slice(start - n_earlier, start + size))
+        return of_piece(U, window, n_earlier, start + size >= rows.n_rows)
+
+    return cost.to_axes(map_reduce(from_row, range(0, rows.n_rows, size), np.add))
+
+
+def _windows(U: Matrix, window: int, n_earlier: int, is_last: bool) -> Array:
+    """M = Σ_t v_t v_t' / window, for the sum v_t of the `window` rows up to row t.
+
+    Two rows that are l apart share window - l of these overlapping clusters. The last
+    ones reach past the last row. U's `n_earlier` first rows only fill the first ones.
+    """
+    padding = (window - n_earlier, (window - 1) * is_last), (0, 0)
+    totals = np.pad(U.toarray() if sparse.issparse(U) else U, padding)
+    np.cumsum(totals, axis=0, out=totals)
+    return products(totals[window:] - totals[:-window]) / window
+
+
+def _pairs_within_lag(U: Matrix, window: int, n_earlier: int, is_last: bool) -> Array:
+    """M = Σ_t (u_t e_t' + e_t u_t'), for e_t = u_t/2 + Σ_l (1 - l/window) u_(t-l)."""
+    n = U.shape[0]
+    lags = np.arange(min(window, n))
+    weights = np.where(lags, 1 - lags / window, 0.5)
+    band = sparse.diags_array(
+        weights, offsets=n_earlier - lags, shape=(n - n_earlier, n), format="csr"
+    )
+    half = (U[n_earlier:].T.tocsr() @ (band @ U)).toarray()
+    return half + half.T

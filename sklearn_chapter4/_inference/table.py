@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.arrays import Array
+from .._model.losses import Loss
+from .expansion import power_of
 
 Row = tuple[str, ...]
 
@@ -18,6 +20,10 @@ _STATISTICS = {
     "df_residual": "Residual df",
     "residual_std": "Residual std",
     "r2": "R-squared",
+    "pseudo_r2": "McFadden's R-squared",
+    "deviance": "Deviance",
+    "null_deviance": "Null deviance",
+    "dispersion": "Dispersion",
     "log_likelihood": "Log-likelihood",
     "aic": "AIC",
     "bic": "BIC",
@@ -33,14 +39,10 @@ class Table(NamedTuple):
     notes: list[str]
 
 
-def tabulate(summary: Any, title: str, method: str) -> Table:
+def tabulate(summary: Any, model_name: str, loss: Loss) -> Table:
     """Leave out the statistics and the columns that do not apply."""
-    facts = [("Rows", f"{summary.n_rows}")]
-    for name, label in _STATISTICS.items():
-        if not np.isnan(value := getattr(summary, name)):
-            is_large = 1e5 <= abs(value) < 1e9  # differences of AIC count in units
-            facts.append((label, f"{value:.0f}" if is_large else f"{value:.5g}"))
-    letter, tail = "t" if summary.classes is None else "z", 50 * (1 - summary.level)
+    letter = "z" if summary._uncertainty["df"] is None else "t"
+    tail = 50 * (1 - summary.level)
     estimate = _estimate_format(summary.coef, summary.std_error)
     columns = [
         ("coef", summary.coef, estimate),
@@ -62,7 +64,75 @@ def tabulate(summary: Any, title: str, method: str) -> Table:
         rows = zip(map(printable, summary.names), *cells, strict=True)
         groups.append((printable(caption), list(rows)))
     heads = ("", *(head for head, _, _ in columns))
-    return Table(title, facts, heads, groups, [method, *map(printable, summary.notes)])
+    notes = [_method(summary, loss), *map(printable, summary.notes)]
+    return Table(_title(model_name, loss), _facts(summary), heads, groups, notes)
+
+
+def _title(model_name: str, loss: Loss) -> str:
+    if loss.epsilon:
+        return f"{model_name} with the Huber loss, epsilon = {loss.epsilon:.4g}"
+    if power := power_of(loss):
+        family = {1.0: "Poisson", 2.0: "gamma"}.get(power, f"Tweedie power {power:g}")
+        return f"{model_name}: {family}, log link"
+    return model_name
+
+
+def _facts(summary: Any) -> list[tuple[str, str]]:
+    facts = [("Rows", f"{summary.n_rows}")]
+    if summary.n_clusters:
+        facts.append(("Clusters", " and ".join(map(str, summary.n_clusters))))
+    labels = _STATISTICS
+    if not summary._has_constant:
+        labels = labels | {"r2": "R-squared around zero"}
+    for name, label in labels.items():
+        if not np.isnan(value := getattr(summary, name)):
+            is_large = 1e5 <= abs(value) < 1e9  # differences of AIC count in units
+            facts.append((label, f"{value:.0f}" if is_large else f"{value:.5g}"))
+    if test := summary.overall_test:
+        label = f"Wald chi2({test.df})"
+        if test.df_denominator is not None:
+            label = f"F({test.df}, {test.df_denominator:.0f})"
+        facts.append((label, _ratio(test.statistic)))
+        facts.append(("P of all features", _probability(test.p_value)))
+    return facts
+
+
+def _method(summary: Any, loss: Loss) -> str:
+    """Say what kind the errors are, and how they take the weights."""
+    if summary.covariance == "cluster":
+        ways = "two ways" if len(summary.n_clusters) == 2 else "one way"
+        text = f"Standard errors are clustered {ways}."
+        if (df := summary._uncertainty["df"]) and not summary._is_penalised:
+            text += f" The tests have {df:.0f} degrees of freedom."
+    elif summary.covariance == "hac":
+        text = (
+            f"Standard errors are HAC (Newey-West) with max_lag={summary.max_lag}. "
+            "They take the rows to be in time order."
+        )
+    else:
+        sandwich = "sandwich" if loss.predicts_classes else "HC3 sandwich"
+        kind = f"robust ({sandwich})" if summary.covariance == "robust" else "classical"
+        text = f"Standard errors are {kind}. They take the rows to be independent."
+    if summary._has_weights:
+        text += f" {_meaning_of_weights(summary, loss)}"
+    return text
+
+
+def _meaning_of_weights(summary: Any, loss: Loss) -> str:
+    if summary.sampling_weights:
+        return (
+            "Weights are sampling weights: each row is one draw that stands for more."
+        )
+    if loss.predicts_classes:
+        return "Weights are counts: weight 2 means a row that was seen twice."
+    if loss.epsilon:
+        return (
+            "The fit counts a row of weight 2 as two rows. The errors take each row as "
+            "one draw, whatever its weight."
+        )
+    if power_of(loss):
+        return "Weights are exposures, or precisions: weight 2 means half the variance."
+    return "Weights are precisions: weight 2 means half the variance."
 
 
 def captions(classes: Any) -> list[str]:
@@ -103,7 +173,10 @@ def as_text(table: Table) -> str:
         numbers = map(str.rjust, row[1:], widths[1:])
         return "  ".join([row[0].ljust(widths[0]), *numbers]).rstrip()
 
-    facts = [f"{label + ':':<18}{value:>12}" for label, value in table.facts]
+    room = max(30, *(len(label + value) + 2 for label, value in table.facts))
+    facts = [
+        f"{label}:{value:>{room - len(label) - 1}}" for label, value in table.facts
+    ]
     half = (len(facts) + 1) // 2
     facts = ["    ".join(facts[i::half]) for i in range(half)]
     width = max(len(line(table.heads)), len(facts[0]))
@@ -132,7 +205,7 @@ def as_html(table: Table) -> str:
             body += f"<tr><td {span}><em>Log-odds of {escape(caption)}</em></td></tr>"
         body += "".join(map(line, group))
     fact = '<span style="white-space:nowrap;margin-right:1.5em">{}: {}</span>'
-    facts = " ".join(fact.format(*pair) for pair in table.facts)
+    facts = " ".join(fact.format(*map(escape, pair)) for pair in table.facts)
     notes = "".join(f"<li>{escape(note)}</li>" for note in table.notes)
     # The classes keep a notebook from reading text between dollar signs as a formula.
     return (

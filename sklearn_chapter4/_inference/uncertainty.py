@@ -1,4 +1,4 @@
-"""The covariance of a fit, and the errors of the terms and predictions that follow.
+"""The covariance of a fit, and the errors and tests of the terms that follow from it.
 
 A term or a score is a linear function a'gamma of the model on the axes. Its variance
 is a'C a for the covariance C of gamma.
@@ -7,13 +7,17 @@ is a'C a for the covariance C of gamma.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import chdtrc, fdtrc, ndtr, ndtri, stdtr, stdtrit
 
 from .._data.arrays import Array, Matrix
+from .._data.factor import scaled_cholesky, triangular_solve
+from .._model.problem import Problem
+from .expansion import contrasts
 
 # A function a'gamma is unknown once the cosine between a and the unknown directions
 # passes this. It leaves room for the rounding in directions that are not quite flat.
 _INVOLVED = 1e-5
+_MAX_CONDITION = 1e12  # of a covariance whose inverse still has a few digits
 
 
 class Uncertainty(NamedTuple):
@@ -23,7 +27,7 @@ class Uncertainty(NamedTuple):
     offset: Array
     basis: Array
     baseline: float  # what beta's scores have taken from y
-    beta: Array  # the model, or its limit if the classes are separable
+    beta: Array  # the model, or its limit if it has no finite optimum
     covariance: Array  # of gamma
     inverse_hessian: Array  # of the summed cost
     unknown: Array  # orthonormal directions of gamma whose error cannot be estimated
@@ -32,16 +36,168 @@ class Uncertainty(NamedTuple):
     dispersion: float  # the factor on inverse_hessian in the classical covariance
     n_parameters: float  # effective, under a penalty
     critical_value: float  # an interval is the estimate ± this many standard errors
+    df: float | None  # of Student's t; None for the normal distribution
+    floor: float | None  # a variance up to this times inverse_hessian's is no estimate
 
     def variances(self, Z: Array, mixtures: Array) -> Array:
         """Return the variance of each mixture m'(scores), at each row z of Z.
 
         `mixtures` has shape (rows or 1, mixtures, scores), the result (rows, mixtures).
         """
-        K = mixtures.shape[-1]
-        variances = _of_mixtures(mixtures, score_products(Z, self.covariance, K))
-        is_unknown = is_involved(Z, mixtures, self.unknown)
+        variances = _quadratic(Z, mixtures, self.covariance)
+        is_unknown = _is_involved(Z, mixtures, self.unknown)
+        if self.floor is not None:
+            usual = _quadratic(Z, mixtures, self.inverse_hessian)
+            is_unknown |= variances < self.floor * usual
         return np.where(is_unknown, np.nan, np.maximum(variances, 0.0))
+
+    def term_axes(self) -> Array:
+        """Return Z with θ = Z gamma. The intercept is the score at x = 0."""
+        Z = self.basis.copy()
+        Z[0] -= (self.origin + self.offset) @ Z[1:]
+        return Z
+
+    def term_covariance(self) -> Array:
+        """Return the covariance of θ, with all the terms of one score side by side."""
+        Z, K = self.term_axes(), contrasts(self.beta).shape[1]
+        q, r = Z.shape
+        pairs = self.covariance.reshape(r, K, r, K).transpose(1, 3, 0, 2)
+        covariance = (Z @ pairs @ Z.T).swapaxes(1, 2).reshape(K * q, K * q)
+        return (covariance + covariance.T) / 2
+
+
+class Gaps(NamedTuple):
+    """For each term, why it lacks an estimate or an error."""
+
+    is_unidentified: Array  # because columns are dependent
+    is_flat: Array  # the cost has no curvature, as when classes are separable
+    lacks_error: Array  # it has an estimate, but the residuals cannot give its error
+
+
+def estimate_terms(
+    problem: Problem, theta: Array, fit: Uncertainty, flat: Array
+) -> tuple[Array, Array, Gaps]:
+    """Return the estimates and their errors, with a row for each score.
+
+    θ_j = β_j for a feature. The intercept is the score at x = 0, β_0 - mean'β, so it is
+    known only if the data extends there. A constant column is taken as a part of it.
+    """
+    coef, is_constant = contrasts(theta).copy(), problem.design.norms == 0
+    coef[0] += (problem.centre * is_constant) @ coef[1:]
+    is_outside = np.abs((problem.centre * ~is_constant) @ fit.null_space) > fit.slack
+    is_unidentified = np.append(is_outside.any(), abs(fit.null_space).sum(axis=1) > 0)
+
+    Z, each_score = fit.term_axes(), np.eye(coef.shape[1])[None]
+    is_flat = _is_involved(Z, each_score, flat) & ~is_unidentified[:, None]
+    is_missing = is_flat | is_unidentified[:, None]
+    errors = np.sqrt(fit.variances(Z, each_score))
+    lacks_error = np.isnan(errors) & ~is_missing
+    coef[is_missing] = errors[is_missing] = np.nan
+    return coef.T, errors.T, Gaps(is_unidentified, is_flat.any(1), lacks_error.any(1))
+
+
+def significance(coef: Array, error: Array, fit: Uncertainty) -> dict[str, Array]:
+    """t = coef / error, p = P(|T| > |t|), and the interval is coef ± q error.
+
+    All are NaN if q is: around a biased estimate they would not mean what they say.
+    """
+    q = fit.critical_value
+    with np.errstate(divide="ignore", invalid="ignore"):
+        t = coef / (error * np.nan if np.isnan(q) else error)
+    tail = ndtr(-np.abs(t)) if fit.df is None else stdtr(fit.df, -np.abs(t))
+    tested = {"coef": coef, "std_error": error, "statistic": t, "p_value": 2 * tail}
+    return tested | {"lower": coef - q * error, "upper": coef + q * error}
+
+
+def critical_value(level: float, df: float | None) -> float:
+    """The quantile of Student's t, or of the normal distribution if `df` is None."""
+    tail = (1 - level) / 2
+    return -float(ndtri(tail) if df is None else stdtrit(df, tail))
+
+
+class WaldTest(NamedTuple):
+    statistic: float
+    df: int
+    df_denominator: float | None
+    p_value: float
+
+
+def contrast_test(fit: Uncertainty, R: Array, values: Array) -> WaldTest:
+    """Test R θ = values, for R of shape (contrasts, scores, intercept and features)."""
+    # As in `estimate_terms`, constant columns are a part of the intercept.
+    centre = (fit.origin + fit.offset) * fit.basis[1:].any(axis=1)
+    ones, features = R[..., :1], R[..., 1:]
+    on_beta = np.concatenate([ones, features - ones * centre], axis=-1)
+    estimates = np.tensordot(on_beta, contrasts(fit.beta).T) + fit.baseline * R[:, 0, 0]
+
+    p = centre.size
+    away = on_beta[..., 1:].reshape(-1, p) @ fit.null_space
+    allowed = _INVOLVED * np.abs(features).reshape(-1, p) @ abs(fit.null_space)
+    if (np.abs(away) > allowed + np.abs(ones).reshape(-1, 1) * fit.slack).any():
+        raise ValueError(
+            "The data cannot determine what is to be tested, because it involves "
+            "columns that are constant or linearly dependent. Drop a column from each "
+            "dependent group, as OneHotEncoder(drop='first') does, or test differences "
+            "between their terms with a matrix of contrasts."
+        )
+    # Orthonormal functions of gamma state the same hypothesis, free of any units.
+    functions = (R @ fit.term_axes()).swapaxes(1, 2).reshape(len(R), -1)
+    Q, triangle = np.linalg.qr(functions.T)
+    if np.linalg.norm(fit.unknown.T @ Q) > _INVOLVED:
+        raise ValueError(
+            "The data cannot determine what is to be tested, because it involves terms "
+            "that have no finite estimate or no standard error. The notes name them."
+        )
+    differences = triangular_solve(triangle, estimates - values, transposed=True)
+    test = _wald(
+        fit, differences, Q.T @ fit.covariance @ Q, Q.T @ fit.inverse_hessian @ Q
+    )
+    if test is None:
+        raise ValueError(
+            "The data cannot determine what is to be tested, because the residuals "
+            "give some mix of these terms no positive variance. With clusters, test "
+            "fewer terms than there are clusters, and none that marks a single cluster."
+        )
+    return test
+
+
+def overall_test(
+    fit: Uncertainty, gamma: Array, constant: Array | None
+) -> WaldTest | None:
+    """Test that the scores are the same in all rows, if the data can.
+
+    `constant` is the unit vector on the axes whose score is 1 in every row. If the
+    model has none, the test is that the scores are all zero.
+    """
+    if fit.unknown.size:
+        return None
+    parts = gamma.ravel(), fit.covariance, fit.inverse_hessian
+    if constant is None:
+        return _wald(fit, *parts)
+    K = gamma.shape[1]
+    if constant[1:].any():  # turn the axes so that it is the first
+        Q = np.kron(np.linalg.qr(constant[:, None], mode="complete")[0], np.eye(K))
+        parts = parts[0] @ Q, Q.T @ parts[1] @ Q, Q.T @ parts[2] @ Q
+    return _wald(fit, parts[0][K:], parts[1][K:, K:], parts[2][K:, K:])
+
+
+def _wald(fit: Uncertainty, d: Array, V: Array, usual: Array) -> WaldTest | None:
+    """W = d'V⁻¹ d, for q differences d of covariance V. It is χ², or W / q is F.
+
+    `usual` is the inverse Hessian for the same differences.
+    """
+    if not (d.size and np.isfinite(V).all()):
+        return None
+    root, condition = scaled_cholesky(V)
+    if fit.floor:
+        condition = scaled_cholesky(V - fit.floor * usual)[1]
+    if condition > _MAX_CONDITION:
+        return None
+    W = float(np.sum(triangular_solve(root, d, transposed=True) ** 2))
+    if fit.df is None:
+        return WaldTest(W, d.size, None, float(chdtrc(d.size, W)))
+    F = W / d.size
+    return WaldTest(F, d.size, fit.df, float(fdtrc(d.size, fit.df, F)))
 
 
 def times(A: Array, B: Array) -> Array:
@@ -59,20 +215,15 @@ def score_products(Z: Array, C: Array, K: int) -> Array:
     return np.einsum("ikjl,ij->ikl", half, Z)
 
 
-def is_involved(Z: Array, mixtures: Array, directions: Array) -> Array:
-    """Whether each mixture at each row changes along some orthonormal directions."""
-    if not directions.size:
-        return np.zeros((len(Z), mixtures.shape[1]), dtype=bool)
-    along = score_products(Z, directions @ directions.T, mixtures.shape[-1])
-    lengths = (Z**2).sum(axis=1)[:, None] * (mixtures**2).sum(axis=-1)
-    return _of_mixtures(mixtures, along) > _INVOLVED**2 * lengths
-
-
-def _of_mixtures(mixtures: Array, products: Array) -> Array:
+def _quadratic(Z: Array, mixtures: Array, C: Array) -> Array:
+    """Return a'C a for a = z ⊗ m, for each row z and each mixture m."""
+    products = score_products(Z, C, mixtures.shape[-1])
     return ((mixtures @ products) * mixtures).sum(axis=-1)
 
 
-def critical_value(level: float, df: float | None) -> float:
-    """The quantile of Student's t, or of the normal distribution if `df` is None."""
-    tail = (1 - level) / 2
-    return -float(ndtri(tail) if df is None else stdtrit(df, tail))
+def _is_involved(Z: Array, mixtures: Array, directions: Array) -> Array:
+    """Whether each mixture at each row changes along some orthonormal directions."""
+    if not directions.size:
+        return np.zeros((len(Z), mixtures.shape[1]), dtype=bool)
+    lengths = (Z**2).sum(axis=1)[:, None] * (mixtures**2).sum(axis=-1)
+    return _quadratic(Z, mixtures, directions @ directions.T) > _INVOLVED**2 * lengths

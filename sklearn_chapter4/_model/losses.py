@@ -4,10 +4,13 @@ A score is z = θ'x. `scores` has a row for each output and a column for each tr
 row, which makes sums over classes fast. A *slope* is the derivative of one row's loss
 with respect to its score. No loss is ever negative: the stopping rules rely on that.
 
-A new loss is a class here, and its compiled twin in `_solvers/descent/kernels.py`.
+A *curvature* is the second derivative. Newton's method needs no more of a new loss than
+a class here. Gradient descent needs a bound on its curvature too, and a compiled slope.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -16,43 +19,67 @@ from .._data.arrays import Array
 _NEARLY_CERTAIN = 1e-3  # a log loss below which the rounding of 1 + loss begins to show
 
 
+# A class or a count that never occurs belongs at a score of minus infinity. The log of
+# this share is as good.
+_NEVER = 1e-18
+
+# Given a function of targets and weights that sums over some rows, returns the mean
+# over all rows.
+Average = Callable[[Callable[[Array, Array], Any]], Any]
+
+
 class Loss(ABC):
     n_outputs = 1
-    max_curvature: float  # the largest second derivative with respect to the scores
+    max_curvature = np.inf  # a bound on the curvature, whatever the scores
     is_quadratic = False  # if so, the moments of the data give the mean loss
-    predicts_classes = False  # if not, the loss depends on y - z alone
+    is_of_residual = False  # if so, it depends on y - z alone, and y can be centred
+    predicts_classes = False
     epsilon: float | None = None  # a residual beyond this pulls no harder
 
     @abstractmethod
     def evaluate(self, scores: Array, y: Array) -> tuple[Array, Array]:
-        """Return each row's loss, and its slopes. `scores` may be overwritten."""
+        """Return each row's loss, and its slopes.
+
+        A loss may overwrite `scores` if its `curvatures` have no use for them.
+        """
 
     @abstractmethod
-    def curvatures(self, slopes: Array) -> Array:
-        """Return the second derivative in each score, where the slopes are these."""
+    def curvatures(self, scores: Array, y: Array, slopes: Array) -> Array:
+        """Return the second derivative in each score."""
 
     def coupling(self, slopes: Array, y: Array) -> Array | None:
         """Return v such that -v_k v_l is the mixed derivative in outputs k and l."""
         return None
 
-    def totals(self, y: Array, weights: Array) -> Array:
-        """Return the sums over some rows that `best_constant` needs."""
-        return self.evaluate(np.zeros((1, y.size)), y)[0][None] @ weights
-
-    def best_constant(self, means: Array) -> tuple[Array, float]:
-        """Return scores to start from without features, and their mean loss.
-
-        `means` are the `totals` per unit of weight, of targets that are centred.
-        """
-        return np.zeros(1), float(means[0])
+    def second_order(self, scores: Array, y: Array, slopes: Array) -> Array:
+        """Return what `Hessian` keeps of each row: the coupling or the curvature."""
+        v = self.coupling(slopes, y)
+        return self.curvatures(scores, y, slopes) if v is None else v
 
     @abstractmethod
+    def best_constant(self, average: Average) -> tuple[Array, float]:
+        """Return the scores of the model without features, and their mean loss."""
+
+    def _at_constant(self, score: float, average: Average) -> tuple[Array, float]:
+        def total(y: Array, weights: Array) -> float:
+            return float(self.evaluate(np.full((1, y.size), score), y)[0] @ weights)
+
+        return np.array([score]), float(average(total))
+
     def at_zeros(self, mean_square: float) -> float:
         """Bound the mean loss at scores of zero, given the mean of y²."""
+        return np.inf
 
 
-class SquaredLoss(Loss):
+class ResidualLoss(Loss):
+    is_of_residual = True
     max_curvature = 2.0
+
+    def best_constant(self, average: Average) -> tuple[Array, float]:
+        return self._at_constant(0.0, average)  # y has been centred
+
+
+class SquaredLoss(ResidualLoss):
     is_quadratic = True
 
     def evaluate(self, scores: Array, y: Array) -> tuple[Array, Array]:
@@ -60,15 +87,14 @@ class SquaredLoss(Loss):
         errors = scores - y
         return errors[0] ** 2, 2 * errors
 
-    def curvatures(self, slopes: Array) -> Array:
+    def curvatures(self, scores: Array, y: Array, slopes: Array) -> Array:
         return np.full(slopes.shape, 2.0)
 
     def at_zeros(self, mean_square: float) -> float:
         return mean_square
 
 
-class HuberLoss(Loss):
-    max_curvature = 2.0
+class HuberLoss(ResidualLoss):
     epsilon: float
 
     def __init__(self, epsilon: float) -> None:
@@ -83,11 +109,56 @@ class HuberLoss(Loss):
         clipped = errors.clip(-self.epsilon, self.epsilon)
         return clipped[0] * (2 * errors[0] - clipped[0]), 2 * clipped
 
-    def curvatures(self, slopes: Array) -> Array:
+    def curvatures(self, scores: Array, y: Array, slopes: Array) -> Array:
         return 2.0 * (np.abs(slopes) < 2 * self.epsilon)
 
     def at_zeros(self, mean_square: float) -> float:
         return min(mean_square, 2 * self.epsilon * np.sqrt(mean_square))
+
+
+class TweedieLoss(Loss):
+    """Half the deviance of a count or an amount y, which is predicted by μ = exp(z).
+
+    The variance of y is taken to grow as μ^power: a power of 1 is Poisson regression,
+    and 2 is gamma regression.
+    """
+
+    def __init__(self, power: float) -> None:
+        self.power = float(power)
+
+    @np.errstate(all="ignore")  # a trial step may overflow, and is then turned down
+    def evaluate(self, scores: Array, y: Array) -> tuple[Array, Array]:
+        """With p the power: slope = μ^(1-p) (μ - y), which is μ - y for Poisson.
+
+        The loss is the integral of that slope from μ = y, where it is zero. It is
+        written in t = log(μ / y), which keeps its digits in any units of y.
+        """
+        p, z, is_positive = self.power, scores[0], y > 0
+        rising = np.exp((2 - p) * z)
+        falling = y if p == 1 else y * np.exp((1 - p) * z * is_positive)
+        t = z - np.log(y + ~is_positive)
+        losses = y ** (2 - p) * (
+            _integral_of_exp(2 - p, t) - _integral_of_exp(1 - p, t)
+        )
+        losses = np.where(is_positive, np.maximum(losses, 0.0), rising / (2 - p))
+        return losses, (rising - falling)[None]
+
+    @np.errstate(all="ignore")
+    def curvatures(self, scores: Array, y: Array, slopes: Array) -> Array:
+        """(2 - p) μ^(2-p) + (p - 1) y μ^(1-p), which is μ for Poisson."""
+        p = self.power
+        rising = (2 - p) * np.exp((2 - p) * scores)
+        if p == 1:
+            return rising
+        return rising + (p - 1) * y * np.exp((1 - p) * scores * (y > 0))
+
+    def best_constant(self, average: Average) -> tuple[Array, float]:
+        return self._at_constant(np.log(average(np.dot) or _NEVER), average)
+
+
+def _integral_of_exp(a: float, t: Array) -> Array:
+    """Return the integral of exp(a u) over u from 0 to t."""
+    return np.expm1(a * t) / a if a else t
 
 
 def sigmoid(z: Array) -> Array:
@@ -115,17 +186,17 @@ class CrossEntropy(Loss):
     predicts_classes = True
     n_classes = 2
 
-    def curvatures(self, slopes: Array) -> Array:
+    def curvatures(self, scores: Array, y: Array, slopes: Array) -> Array:
         """p (1 - p). The slope is p or p - 1, and either gives the same product."""
         size = np.abs(slopes)
         return size * (1 - size)
 
     def totals(self, y: Array, weights: Array) -> Array:
+        """Return the weight of each class."""
         return np.bincount(y.astype(np.intp), weights, self.n_classes)
 
-    def best_constant(self, means: Array) -> tuple[Array, float]:
-        # A class without weight belongs at minus infinity; this is as good.
-        shares = np.maximum(means, 1e-18)
+    def best_constant(self, average: Average) -> tuple[Array, float]:
+        shares = np.maximum(average(self.totals), _NEVER)
         logs = np.log(shares)
         scores = np.diff(logs) if self.n_outputs == 1 else logs - logs.mean()
         return scores, float(-shares @ logs)

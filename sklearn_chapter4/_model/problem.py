@@ -12,29 +12,42 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import cached_property, partial, wraps
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._data.arrays import EPS, Array
-from .._data.design import Design
-from .._data.prepare import gram_of
-from .._data.products import outer_sums
+from .._data.arrays import EPS, Array, require_room
+from .._data.design import Design, gram_of, make_design
+from .._data.rounding import may_fit_rounding, without_rounding
 from .._data.rows import Rows, Sums
-from .._tuning import LOSS_WORK
+from .hessian import Entries, Hessian, KnownHessian, Table, TableHessian, Terms
 from .losses import Loss
 from .penalty import Penalty
 
 _MAX_LOG_LOSS = -np.log(EPS)  # of one held-out row, as in scikit-learn's log_loss
+_LEAST_CURVATURE = 1e-20  # a share of the usual one
+_LOSS_WORK = 8  # a loss makes about this many arrays as large as its scores
 
 
 class Point(NamedTuple):
     beta: Array
     cost: float
     gradient: Array  # with respect to beta, of all but the L1 term
-    curvature: Any  # the loss's mean second derivative in each output's score, or
-    slopes: Any = None  # each row's slopes, from which that follows
+    hessian: Hessian  # of the loss alone
+
+
+def _shared(method: Callable[[Any], Any]) -> Any:
+    """Make a property that is computed once for all strengths."""
+
+    @wraps(method)
+    def remembered(problem: Problem) -> Any:
+        if method.__name__ not in problem.shared:
+            problem.shared[method.__name__] = method(problem)
+        return problem.shared[method.__name__]
+
+    return property(remembered)
 
 
 class Problem:
@@ -56,8 +69,11 @@ class Problem:
         self.unit_penalty, self.strength = unit_penalty, strength
         p = design.n_features
         self.shape = p + 1, loss.n_outputs * design.n_targets
+        if loss.n_outputs > 1:
+            way_out = "Use fewer columns, or drop those that are empty."
+            require_room(self.shape, "The coefficients of all classes", way_out)
         self.centre = design.centre[:p]
-        self.baseline = design.centre[p:] * (not loss.predicts_classes)
+        self.baseline = design.centre[p:] * loss.is_of_residual
         self._has_unit_l1 = unit_penalty.has_l1
         self.shared: dict[str, Any] = {}  # work that serves every strength
 
@@ -68,43 +84,63 @@ class Problem:
         other.__dict__.pop("penalty", None)
         return other
 
+    def without_rounding(self, strength: float) -> Self:
+        """Return the problem on columns whose float32 rounding cannot be fitted."""
+        if self.design.moments.rounding is None:
+            return self
+        l1, l2, _ = self.unit_penalty.times(strength)
+        if not may_fit_rounding(self.design, l1, l2):
+            return self
+        if (design := without_rounding(self.design)) is self.design:
+            return self
+        other = copy.copy(self)
+        other.design, other.shared = design, {}
+        return other
+
     @cached_property
     def penalty(self) -> Penalty:
         """The penalty on theta or beta, which leaves the intercept free."""
-        l1, l2 = np.zeros((2, self.shape[0], 1))
-        l1[1:, 0], l2[1:, 0], _ = self.unit_penalty.times(self.strength)
-        return Penalty(l1, l2)
+        l1, l2, signs = np.zeros((3, self.shape[0], 1))
+        l1[1:, 0], l2[1:, 0], signs[1:, 0] = self.unit_penalty.times(self.strength)
+        return Penalty(l1, l2, signs)
 
     @property
     def has_l1(self) -> bool:
         return self._has_unit_l1 and bool(np.count_nonzero(self.strength))
 
-    @cached_property
+    @property
+    def has_kinks(self) -> bool:
+        """Whether an L1 term or a sign can hold a coefficient at zero."""
+        return self.has_l1 or self.unit_penalty.has_signs
+
+    @_shared
     def variances(self) -> Array:
         """Mean squares of the column of ones and the centred columns; 0 if left out."""
         return np.append(self.design.fit_intercept, self.design.norms**2)[:, None]
 
-    @property
+    @_shared
     def gram(self) -> Array:
         """The mean products of those columns."""
-        if "gram" not in self.shared:
-            gram, live = np.diag(self.variances[:, 0]), self.variances > 0
-            gram[1:, 1:] = gram_of(self.design)
-            self.shared["gram"] = gram * np.outer(live, live)
-        return self.shared["gram"]
+        gram, live = np.diag(self.variances[:, 0]), self.variances > 0
+        gram[1:, 1:] = gram_of(self.design)
+        return gram * np.outer(live, live)
 
-    @cached_property
+    @_shared
     def null_model(self) -> tuple[Array, float]:
         """The beta and the mean loss of the model without features."""
-        loss, baseline = self.loss, self.baseline[0]
-        totals = self.design.source.over_chunks(
-            lambda rows: loss.totals(rows.Y[:, 0] - baseline, rows.row_weights), sum
-        )
-        scores, cost = loss.best_constant(totals / self.design.moments.weight)
+        design, baseline = self.design, self.baseline[0]
+
+        def average(sums: Callable[[Array, Array], Any]) -> Any:
+            total = design.source.over_chunks(
+                lambda rows: sums(rows.Y[:, 0] - baseline, rows.row_weights), sum
+            )
+            return total / design.moments.weight
+
+        scores, cost = self.loss.best_constant(average)
         beta = np.zeros(self.shape)
         beta[0] = scores * self.design.fit_intercept
         # A constant target has no variance to measure progress against.
-        return beta, cost or baseline**2
+        return beta, cost or baseline**2 or float(not self.loss.is_of_residual)
 
     def to_beta(self, theta: Array) -> Array:
         beta = theta.copy()
@@ -132,54 +168,120 @@ class Problem:
         return there._losses(betas, cap)[:, None]
 
     def _losses(self, betas: Array, cap: float) -> Array:
-        return self._mean(partial(_loss_sums, cap=cap), betas)[0]
+        """`betas` holds several models side by side."""
+        scores, loss, baseline = self.terms.scorer(betas), self.loss, self.baseline[0]
+
+        def block_sums(block: Rows) -> Sums:
+            y, s = block.Y[:, 0] - baseline, block.row_weights
+            each = scores(block).reshape(-1, loss.n_outputs, y.size)
+            return (
+                np.array([np.minimum(loss.evaluate(z, y)[0], cap) @ s for z in each]),
+            )
+
+        (totals,) = self.terms.reduce(
+            self._rows, block_sums, _LOSS_WORK * betas.shape[1]
+        )
+        return totals / self.design.moments.weight
 
     def evaluate(self, beta: Array) -> Point:
-        loss, gradient, curvature = self._loss_and_gradient(beta)
-        gradient *= self.loss_weight * (self.variances > 0)
-        l1, l2, _ = self.penalty
-        pull = l2 * beta
-        gradient += pull
-        cost = self.loss_weight * loss + float(np.vdot(pull, beta)) / 2
+        loss, gradient, hessian = self._loss_and_derivatives(beta)
+        shrinkage = self.penalty.l2 * beta
+        gradient += shrinkage
+        cost = loss + float(np.vdot(shrinkage, beta)) / 2
         if self.has_l1:
-            cost += float((l1[:, 0] @ np.abs(beta)).sum())
-        return Point(beta, cost, gradient, curvature)
+            cost += float((self.penalty.l1[:, 0] @ np.abs(beta)).sum())
+        return Point(beta, cost, gradient, hessian)
 
-    def _loss_and_gradient(self, beta: Array) -> tuple[float, Array, Array]:
-        loss, products, total, curvature = self._mean(_gradient_sums, beta)
-        gradient = np.empty(self.shape)
-        gradient[0] = total
-        np.multiply(self.design.by_rows.offset[:, None], -total, out=gradient[1:])
-        gradient[1:] += products
-        return loss, gradient, curvature
+    def _loss_and_derivatives(self, beta: Array) -> tuple[float, Array, Hessian]:
+        """∇ = Z' slopes / m, which is Z'(P - Y) / m for the softmax."""
+        terms, rows, loss = self.terms, self._rows, self.loss
+        if (table := self._table) is not None:
+            z = beta.T @ table.Z
+            losses, slopes = loss.evaluate(z, table.y)
+            c = loss.second_order(z, table.y, slopes)
+            gradient = table.Z @ (slopes * table.weights).T
+            return (
+                float(losses @ table.weights),
+                gradient,
+                TableHessian(terms, table, c),
+            )
 
-    def loss_hessian(self, beta: Array, block: Array) -> Array:
-        """Return the mean loss's second derivatives, in the order of beta[block].flat.
+        baseline = self.baseline[0]
+        scores, keeps_curvatures = terms.scorer(beta), rows.can_index
 
-        `block` lists rows of beta in rising order, and starts with the intercept's.
+        def block_sums(block: Rows) -> Sums:
+            z, y = scores(block), block.Y[:, 0] - baseline
+            losses, slopes = loss.evaluate(z, y)
+            kept = [loss.second_order(z, y, slopes)] if keeps_curvatures else []
+            return losses @ block.row_weights, kept, *terms.block_sums(block, slopes)
+
+        def block_curvatures(block: Rows) -> Sums:
+            z, y = scores(block), block.Y[:, 0] - baseline
+            return ([loss.second_order(z, y, loss.evaluate(z, y)[1])],)
+
+        total, parts, *sums = terms.reduce(rows, block_sums, _LOSS_WORK * beta.shape[1])
+
+        def with_curvatures(chunk: Rows) -> Rows:
+            """Chunks keep nothing between passes, and find theirs again in each."""
+            found = parts or chunk.reduce(block_curvatures)[0]
+            return replace(chunk, Y=(np.hstack(found) if found[1:] else found[0]).T)
+
+        hessian = Hessian(terms, partial(rows.mapped, with_curvatures))
+        return float(total) * terms.factor, terms.total(*sums), hessian
+
+    @property
+    def _rows(self) -> Any:
+        return self.design.by_rows.shifted
+
+    @_shared
+    def _table(self) -> Table | None:
+        return self.terms.table(self._rows, self.baseline[0], self.shape[1])
+
+    @_shared
+    def terms(self) -> Terms:
+        offsets = np.append(0.0, self.design.by_rows.offset)
+        factor = self.loss_weight / self.design.moments.weight
+        return Terms(offsets, np.flatnonzero(self.variances == 0), factor)
+
+    @property
+    def usual_curvature(self) -> float:
+        """The size of the loss's second derivative, for judging what is negligible."""
+        bound = self.loss.max_curvature
+        return bound if bound < np.inf else self.null_model[1]
+
+    @_shared
+    def least_curvatures(self) -> Array:
+        """A floor for each term's curvature. One that is left out gets a whole one."""
+        variances = self.variances[:, 0]
+        return self.usual_curvature * (_LEAST_CURVATURE * variances + (variances == 0))
+
+    def definite_matrix(self, hessian: Hessian, entries: Entries) -> Array:
+        """Return the loss's Hessian for some entries, with curvature where it has none.
+
+        Adding a constant to all classes changes no probability, so H is singular. Only
+        an L1 term can gain from such a shift, and elsewhere it is held in place.
         """
-        features, K = block[1:] - 1, self.loss.n_outputs
-        offset = self.design.by_rows.offset[features]
-        sums = partial(_hessian_sums, features=features, offset=offset)
-        live = np.repeat(self.variances[block, 0] > 0, K)
-        return self._mean(sums, beta, block.size * K)[0] * np.outer(live, live)
+        H, K = hessian.matrix(entries), entries.outputs[-1] + 1
+        if K > 1:
+            free = (self.penalty.l1[entries.terms, 0] == 0).nonzero()[0].reshape(K, -1)
+            H[free[:, None], free] += H.diagonal()[free].sum(axis=0) / K**2
+        np.einsum("ii->i", H)[:] += self.least_curvatures[entries.terms]
+        return H
 
-    def over_rows(self, sums: Callable[..., Sums], beta: Array, width: int = 0) -> Sums:
-        """Add up `sums(block, model)` over the blocks of rows, with beta's `Scorer`."""
-        view, W = self.design.by_rows, beta[1:]
-        model = Scorer(self.loss, W, beta[0] - view.offset @ W, self.baseline[0])
-        width = width or LOSS_WORK * beta.shape[1]
-        return view.shifted.reduce(partial(sums, model=model), width)
-
-    def _mean(self, sums: Callable[..., Sums], beta: Array, width: int = 0) -> Sums:
-        weight = self.design.moments.weight
-        return tuple(total / weight for total in self.over_rows(sums, beta, width))
+    def with_rows(self, rows: Rows, unit_penalty: Penalty) -> Problem:
+        """Return the same loss and strength on other columns of the same rows."""
+        design = make_design(rows, self.design.fit_intercept, gram=False)
+        other = Problem(
+            design, self.loss, unit_penalty, self.strength, self.loss_weight
+        )
+        other.baseline = self.baseline
+        return other
 
 
 class LeastSquares(Problem):
     """The squared loss, whose sums the design may know without visiting the rows."""
 
-    @cached_property
+    @_shared
     def null_model(self) -> tuple[Array, float]:
         return np.zeros(self.shape), self.design.null_errors[0] or self.baseline[0] ** 2
 
@@ -194,67 +296,16 @@ class LeastSquares(Problem):
     def held_out_losses(self, thetas: Array, test: Design) -> Array:
         return test.errors_of(thetas[:, 1:], self.design)
 
-    def _loss_and_gradient(self, beta: Array) -> tuple[float, Array, Array]:
+    def _loss_and_derivatives(self, beta: Array) -> tuple[float, Array, Hessian]:
         """∇MSE = (2 / m) X'(Xβ - y). On centred X, the intercept's part is 2 β_0."""
+        if self.design.gram is None:
+            return super()._loss_and_derivatives(beta)
         correlations, error = self.design.correlations(beta[1:, 0], 0)  # X'(y - Xβ)/m
-        gradient = 2 * np.append(beta[0], -correlations)[:, None]
-        return error + beta[0, 0] ** 2, gradient, np.array([2.0])
-
-    def loss_hessian(self, beta: Array, block: Array) -> Array:
-        if block.size == self.shape[0] or self.design.gram is not None:
-            return 2 * self.gram[np.ix_(block, block)]
-        return super().loss_hessian(beta, block)
+        gradient = 2 * np.append(beta[0], -correlations)[:, None] * (self.variances > 0)
+        weight = self.loss_weight
+        hessian = KnownHessian(self.gram, 2 * weight)
+        return weight * (error + beta[0, 0] ** 2), weight * gradient, hessian
 
 
 def make_problem(design: Design, loss: Loss, *rest: Any) -> Problem:
     return (LeastSquares if loss.is_quadratic else Problem)(design, loss, *rest)
-
-
-class Scorer(NamedTuple):
-    loss: Loss
-    W: Array
-    bias: Array
-    baseline: float
-
-    def scores(self, block: Rows) -> Array:
-        """z = X W + b, with a row for each output."""
-        scores = (
-            (block.X @ self.W).T.copy() if block.is_sparse else self.W.T @ block.X.T
-        )
-        scores += self.bias[:, None]
-        return scores
-
-    def evaluate(self, block: Rows) -> tuple[Array, Array]:
-        return self.loss.evaluate(self.scores(block), block.Y[:, 0] - self.baseline)
-
-
-def _loss_sums(block: Rows, model: Scorer, cap: float) -> Sums:
-    """`model` holds several models side by side, and each gets its own sum."""
-    y, s = block.Y[:, 0] - model.baseline, block.row_weights
-    each = model.scores(block).reshape(-1, model.loss.n_outputs, y.size)
-    return (
-        np.array([np.minimum(model.loss.evaluate(z, y)[0], cap) @ s for z in each]),
-    )
-
-
-def _gradient_sums(block: Rows, model: Scorer) -> Sums:
-    """m ∇ = X' slopes: 2 X'(Xθ - y) for the MSE, and X'(P - Y) for the softmax."""
-    losses, slopes = model.evaluate(block)
-    s = block.row_weights
-    curvature = model.loss.curvatures(slopes) @ s
-    slopes = slopes if block.weights is None else slopes * s
-    return losses @ s, block.left_times(slopes).T, slopes.sum(axis=1), curvature
-
-
-def _hessian_sums(block: Rows, model: Scorer, features: Array, offset: Array) -> Sums:
-    """m ∇² = Σ (x x') ⊗ (the loss's second derivatives), with a 1 in front of x."""
-    slopes, block = model.evaluate(block)[1], block.with_columns(features)
-    P = model.loss.coupling(slopes, block.Y[:, 0])
-    if P is None:
-        return (outer_sums(block, offset, np.sqrt(model.loss.curvatures(slopes))),)
-    hessian, K = -outer_sums(block, offset, P), len(P)
-    # Each row of diag(p) - p p' sums to zero, which gives its diagonal.
-    pairs, k = hessian.reshape(features.size + 1, K, -1, K), np.arange(K)
-    pairs[:, k, :, k] = 0.0
-    pairs[:, k, :, k] = -pairs.sum(axis=3).transpose(1, 0, 2)
-    return (hessian,)

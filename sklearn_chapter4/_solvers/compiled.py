@@ -1,20 +1,53 @@
-"""What the compiled loops share. Importing this module imports numba.
+"""What the compiled loops share. Importing this module imports numba."""
 
-Numba's disk cache does not notice edits to a function called from another file: after
-changing this one, delete the `__pycache__` folder beside it.
-"""
-
+import hashlib
+import inspect
+import sys
 from collections.abc import Callable
 from fractions import Fraction
+from functools import cache
+from numbers import Number
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import config, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 from .._data.arrays import Array, Matrix
+from .._model.penalty import soft_threshold
+
+_PACKAGE = __name__.partition(".")[0] + "."
+
+# Lets kernels call a plain function, which numba then compiles for single numbers.
+also_in_kernels = register_jitable(forceinline=True, fastmath={"contract"})
+also_in_kernels(soft_threshold)
+
+
+@cache
+def _fingerprint(module_name: str) -> str:
+    """Hash all that a module's kernels can depend on.
+
+    Machine code holds a copy of each function that it calls and each constant that it
+    reads. Those are in the module, or in the modules that it imports from, and so on.
+    """
+    digest, modules = hashlib.sha256(), [sys.modules[module_name]]
+    for module in modules:  # the list grows as more are found
+        digest.update(_code_of(module))
+        for name, value in vars(module).items():
+            if isinstance(value, Number):
+                digest.update(f"{name}={value!r}".encode())
+            home = inspect.getmodule(value)
+            if home and home.__name__.startswith(_PACKAGE) and home not in modules:
+                modules.append(home)
+    return digest.hexdigest()[:12]
+
+
+def _code_of(module: ModuleType) -> bytes:
+    loader: Any = module.__loader__
+    return loader.get_data(module.__file__)
 
 
 def kernel(*, reorder: bool, **more: Any) -> Callable[[Callable], Any]:
@@ -31,7 +64,12 @@ def kernel(*, reorder: bool, **more: Any) -> Callable[[Callable], Any]:
         **more,
     }
 
-    def compile_(function: Callable) -> Any:
+    def compile_(source: Any) -> Any:
+        # Numba's cache notices edits to the kernel's own file only. But it files the
+        # code under the kernel's name, so a copy gets a name that covers the rest.
+        function = FunctionType(source.__code__, source.__globals__)
+        function.__doc__ = source.__doc__
+        function.__qualname__ += "_" + _fingerprint(source.__module__)
         try:
             return njit(cache=True, fastmath=fastmath, **options)(function)
         except RuntimeError:  # neither the installation nor the home folder is writable

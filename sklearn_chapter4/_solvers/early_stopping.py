@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 from .._data.arrays import Array
 from .._model.problem import Problem
-from .driver import Watcher
-from .result import Iterate, Result
+from .driver import Iterate, Result, Watcher
 
 _MATERIAL = 0.01  # a share of the validation loss that is worth more epochs
 
@@ -18,6 +17,11 @@ class EarlyStopping(Watcher):
     best: Array | None = None
     best_epoch: int = 0
 
+    @property
+    def n_waited(self) -> int:
+        """The epochs since the best one."""
+        return len(self.curve) - 1 - self.best_epoch
+
     def loss(self, theta: Array) -> float:
         return float(self.held_out.losses([self.held_out.to_beta(theta)])[0])
 
@@ -27,7 +31,7 @@ class EarlyStopping(Watcher):
         epoch = len(self.curve) - 1
         if self.best is None or self.curve[epoch] < self.curve[self.best_epoch]:
             self.best, self.best_epoch = theta, epoch
-        return self.patience is not None and epoch - self.best_epoch >= self.patience
+        return self.patience is not None and self.n_waited >= self.patience
 
     def is_still_falling(self, result: Result) -> bool:
         """Whether more epochs promise a materially lower validation loss.

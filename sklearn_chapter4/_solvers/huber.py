@@ -13,17 +13,14 @@ from typing import Any, cast
 import numpy as np
 from scipy.optimize import brentq
 
-from .._data.arrays import EPS, Array, reciprocal
-from .._data.design import Design
-from .._data.prepare import make_design
+from .._data.arrays import EPS, Array
+from .._data.design import Design, make_design
 from .._data.rows import Rows
 from .._model.losses import HuberLoss
 from .._model.problem import Point, Problem
-from .._tuning import MAX_GRAM_FEATURES
-from .descent.gap_estimate import GapEstimate
-from .driver import Watcher
+from .driver import PROMISE, Iterate, Result, Status, Watcher
 from .newton import solve as newton
-from .result import PROMISE, Iterate, Result, Status
+from .newton.gap import GapEstimate
 from .settings import Settings
 
 # median |r| / 0.6745 estimates the σ of normal noise, and an ε of 1.345 σ then loses
@@ -119,6 +116,14 @@ def find_epsilon(
     return float(np.exp(u))
 
 
+def has_collapsed(problem: Problem, theta: Array) -> bool:
+    """Whether ε has shrunk to nothing, though some rows are far from the fit."""
+    spread = _usual_residual(problem, problem.to_theta(np.zeros(problem.shape)))
+    epsilon = cast(float, problem.loss.epsilon)
+    largest = np.abs(_residuals(problem.design.source, theta)).max()
+    return bool(epsilon < 1000 * _NEGLIGIBLE * spread and largest > 1000 * epsilon)
+
+
 def with_epsilon(
     problem: Problem, epsilon: float, design: Design | None = None, factor: float = 1.0
 ) -> Problem:
@@ -140,10 +145,10 @@ def huber_gap(problem: Problem, point: Point) -> float:
     if not 0 < point.cost + width < np.inf:
         return point.cost
     factor, reach = width / epsilon, _WILD * width
-    steeper = point._replace(
-        cost=factor * point.cost, gradient=factor * point.gradient, curvature=np.ones(1)
-    )
     wider = with_epsilon(problem, width, None, factor)
+    steeper = wider.evaluate(point.beta)._replace(
+        cost=factor * point.cost, gradient=factor * point.gradient
+    )
     gap = GapEstimate(wider).sharp(steeper) / factor
     gap *= min(factor, 2.0)  # a margin for that guess
 
@@ -195,7 +200,6 @@ def solve(
         is_over = result.status == Status.STOPPED or result.n_iter >= left
         if is_over or (is_done and settings.tol is not None):
             break
-    result.theta = _nearest_to(start, theta, stage)
     result.costs, result.updates = curve.costs, len(curve.costs)
     if settings.tol is None:
         result.status = Status.STOPPED
@@ -206,31 +210,14 @@ def solve(
     return result
 
 
-def _nearest_to(start: Array, theta: Array, problem: Problem) -> Array:
-    """Undo what rounding has added along dependent columns, where the cost is flat."""
-    if problem.strength or problem.design.n_features > MAX_GRAM_FEATURES:
-        return theta
-    norms, beta = np.sqrt(problem.variances), problem.to_beta(theta)
-    inverse = reciprocal(norms)
-    values, vectors = np.linalg.eigh(problem.gram * inverse * inverse.T)
-    flat = vectors[:, values < 100 * EPS * values[-1]]
-    if not flat.size:
-        return theta
-    moved = norms * (beta - problem.to_beta(start))
-    nearest = problem.to_theta(beta - inverse * (flat @ (flat.T @ moved)))
-    change = problem.design.gram_times((nearest - theta)[1:, 0])[1]
-    return nearest if change <= (1000 * EPS) ** 2 * np.sum(moved**2) else theta
-
-
 def _tamed(rows: Rows, theta: Array, reach: float) -> Rows:
     scores = _scores(rows, theta)[:, None]
     return replace(rows, Y=rows.Y.clip(scores - reach, scores + reach))
 
 
 def _design_of(rows: Any, tame: Callable[[Rows], Rows], design: Design) -> Design:
-    if rows.in_memory is None:
-        tamed = replace(rows, load=lambda *chunk: tame(rows.load(*chunk)))
-    elif np.array_equal((tamed := tame(rows)).Y, rows.Y):
+    tamed = rows.mapped(tame)
+    if rows.can_index and np.array_equal(tamed.Y, rows.Y):
         return design
     return make_design(tamed, design.fit_intercept, gram=False)
 

@@ -1,9 +1,22 @@
-"""How a problem is to be solved: what an estimator's parameters come down to."""
+"""How a problem is to be solved: what an estimator's parameters come down to.
+
+That includes whether the first pass over the rows adds up their Gram matrix X'X. With
+it, least squares needs no further pass. But it takes a product for each pair of
+columns, which is wasted on a solver that would need only a few passes or columns.
+"""
 
 from typing import Any, NamedTuple
 
 from .._data.moments import Moments
-from .result import PROMISE, Tolerance
+from .._model.losses import Loss
+from .driver import PROMISE, Tolerance
+
+# The most columns for which the matrix costs less than the passes that it saves:
+_DESCENT_SIDE = 256  # batch descent, which takes some dozens
+_LASSO_SIDE = 500  # one lasso fit, which reads only the columns that it uses
+_SPARSE_SIDE = 1000  # conjugate gradients, on sparse data
+_LARGEST_SIDE = 4000  # a path, whose strengths all share it
+_LONG_COLUMNS = 20  # with so many rows for each, columns are too long to copy instead
 
 
 class Descent(NamedTuple):
@@ -44,3 +57,37 @@ class Settings(NamedTuple):
 
     def tolerance(self, null_cost: float) -> Tolerance | None:
         return None if self.tol is None else Tolerance(self.tol, null_cost, self.quiet)
+
+
+def takes_gram(rows: Any, loss: Loss, has_kinks: bool, settings: Settings) -> bool:
+    """`has_kinks` says whether the cost has an L1 term or `positive`."""
+    if not loss.is_quadratic:  # its Hessian weighs the rows anew at each step
+        return False
+    if settings.method == "gd":
+        how = settings.descent
+        is_batch = how is not None and how.batch_size is None and not how.is_stream
+        return is_batch and rows.n_features <= _DESCENT_SIDE
+    if not (rows.can_index and rows.is_tall):
+        return rows.is_tall
+    if not has_kinks:
+        return factorises(rows, settings)
+    if rows.is_sparse:
+        return not _is_large_sparse(rows, 1)
+    if settings.n_strengths > 1:
+        return rows.n_features <= _LARGEST_SIDE
+    return rows.n_features <= max(_LASSO_SIDE, rows.n_rows / _LONG_COLUMNS)
+
+
+def factorises(rows: Any, settings: Settings) -> bool:
+    """Whether ridge is solved in closed form, and not by conjugate gradients."""
+    if settings.method == "auto":
+        return not _is_large_sparse(rows, settings.n_strengths)
+    return settings.method != "sparse_cg"
+
+
+def _is_large_sparse(rows: Any, n_strengths: int) -> bool:
+    if rows is None or not rows.can_index:
+        return False
+    # A factorisation costs the cube of its side, and serves all strengths.
+    side = min(_SPARSE_SIDE * max(n_strengths / 2, 1) ** (1 / 3), _LARGEST_SIDE)
+    return rows.is_sparse and min(rows.X.shape) > side

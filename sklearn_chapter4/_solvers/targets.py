@@ -11,8 +11,7 @@ import numpy as np
 from .._data.arrays import Array
 from .._model.penalty import Penalty
 from .._model.problem import LeastSquares
-from .driver import Watcher, drive
-from .result import Iterate, Result, Tolerance, joined
+from .driver import Iterate, Result, Tolerance, Watcher, drive, joined
 from .settings import Settings
 
 # From a target's number, its penalty, a start and a stopping rule to the iterates.

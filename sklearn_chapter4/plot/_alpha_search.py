@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import is_classifier
 
-from .._estimator.choice import best_index, one_standard_error
+from .._estimator.alphas import best_index, one_standard_error
 from .._estimator.pipelines import split_pipeline
 from ._shared import (
     axes_or_new,
@@ -32,10 +31,10 @@ class AlphaSearchDisplay:
     largest alpha within one standard error of that. With several l1_ratios, both belong
     to the curve that does best. A dot marks the alpha that the model kept.
 
-    A classifier's search, or a lasso's or elastic net's with ``scoring``, is drawn by
-    its score. Other searches are drawn by the mean squared error. So the dot can be on
-    neither line if :class:`~sklearn_chapter4.ManualRidgeCV` chose by another score,
-    such as the R² that is its default with folds.
+    The search of a classifier or a GLM, or a lasso's or elastic net's with ``scoring``,
+    is drawn by its score. Other searches are drawn by the mean squared error. So the
+    dot can be on neither line if :class:`~sklearn_chapter4.ManualRidgeCV` chose by
+    another score, such as the R² that is its default with folds.
 
     Parameters
     ----------
@@ -128,8 +127,8 @@ class AlphaSearchDisplay:
         Parameters
         ----------
         estimator : estimator or Pipeline
-            A fitted ManualRidgeCV, ManualLassoCV, ManualElasticNetCV or
-            SoftmaxClassifierCV, or a pipeline that ends in one.
+            A fitted ManualRidgeCV, ManualLassoCV, ManualElasticNetCV,
+            SoftmaxClassifierCV or GLMRegressorCV, or a pipeline that ends in one.
         target : int, default=None
             After ``alpha_per_target=True``, the column of y whose search to draw. None
             is the first. Other searches have one curve for all targets.
@@ -147,12 +146,12 @@ class AlphaSearchDisplay:
         """
         _, model = split_pipeline(estimator)
         is_scored = np.isfinite(getattr(model, "score_mean_", np.nan)).any()
-        kind = "score" if is_scored or is_classifier(model) else "mse"
+        kind = "mse" if hasattr(model, "mse_mean_") and not is_scored else "score"
         require_fitted(
             model,
             f"{kind}_mean_",
-            "Fit a ManualRidgeCV, ManualLassoCV, ManualElasticNetCV or "
-            "SoftmaxClassifierCV instead.",
+            "Fit a ManualRidgeCV, ManualLassoCV, ManualElasticNetCV, "
+            "SoftmaxClassifierCV or GLMRegressorCV instead.",
         )
         mean, alpha = getattr(model, f"{kind}_mean_"), model.alpha_
         std_error = getattr(model, f"{kind}_std_error_")
@@ -166,7 +165,7 @@ class AlphaSearchDisplay:
                 f"This search has no curve of its own for target={target!r}. Leave "
                 "target out, or fit ManualRidgeCV(alpha_per_target=True) to several."
             )
-        scoring = model.scoring or ("neg_log_loss" if is_classifier(model) else None)
+        scoring = model.scoring or model._default_score
         return cls(
             alphas=model.alphas_,
             **{f"{kind}_mean": mean, f"{kind}_std_error": std_error},
@@ -251,7 +250,7 @@ class AlphaSearchDisplay:
         # Scores such as accuracy often tie. The alpha that the model kept then wins.
         is_other = curves[:, 0] != self.chosen_alpha
         flat = best_index(-sign * curves[:, 1].ravel(), is_other.ravel())
-        k, i = divmod(int(flat), curves.shape[2])
+        k, i = divmod(flat, curves.shape[2])
         alphas, mean, std_error = curves[k]
         # In the order of the search, largest first, so that ties fall the same way.
         j = one_standard_error(alphas[::-1], sign * mean[::-1], std_error[::-1])

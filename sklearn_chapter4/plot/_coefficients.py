@@ -74,6 +74,9 @@ class CoefficientDisplay:
         sample_weight: Any = None,
         *,
         covariance: str = "classical",
+        groups: Any = None,
+        max_lag: int | None = None,
+        sampling_weights: bool = False,
         level: float = 0.95,
         intercept: bool = False,
         ax: Axes | None = None,
@@ -92,8 +95,14 @@ class CoefficientDisplay:
             The targets.
         sample_weight : float or array-like of shape (n_samples,), default=None
             The weights.
-        covariance : {"classical", "robust"}, default="classical"
-            The kind of standard errors.
+        covariance : {"classical", "robust", "cluster", "hac"}, default="classical"
+            The kind of standard errors, as in :func:`~sklearn_chapter4.summarize`.
+        groups : array-like of shape (n_samples,) or (n_samples, 2), default=None
+            For "cluster", each row's cluster.
+        max_lag : int, default=None
+            For "hac", the longest lag.
+        sampling_weights : bool, default=False
+            Whether each row is one draw that stands for ``sample_weight`` rows.
         level : float, default=0.95
             The level of the intervals.
         intercept : bool, default=False
@@ -111,7 +120,15 @@ class CoefficientDisplay:
             The display, drawn.
         """
         summary = summarize(
-            estimator, X, y, sample_weight, covariance=covariance, level=level
+            estimator,
+            X,
+            y,
+            sample_weight,
+            covariance=covariance,
+            groups=groups,
+            max_lag=max_lag,
+            sampling_weights=sampling_weights,
+            level=level,
         )
         return cls(summary, intercept=intercept, name=name).plot(ax, **kwargs)
 
@@ -164,8 +181,9 @@ class CoefficientDisplay:
             for height in y[np.isnan(coef[k])]:
                 font = {"color": bars.lines[0].get_color(), "size": "small"}
                 ax.text(0, height, " no estimate", va="center", fontdict=font)
-        what = "Coefficient" if summary.classes is None else "Coefficient (log-odds)"
-        ax.set_xlabel(what)
+        scale = "log-odds" if summary._loss.predicts_classes else "log of the mean"
+        is_plain = summary._loss.is_of_residual
+        ax.set_xlabel("Coefficient" if is_plain else f"Coefficient ({scale})")
         draw_legend(ax)
         self.ax_, self.figure_ = ax, ax.figure
         if is_new:  # a line of text for each term, up to a poster's height

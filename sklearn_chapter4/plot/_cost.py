@@ -1,7 +1,7 @@
 """A fitted model's cost as a function of two of its parameters.
 
-A parameter is an index into the coefficients followed by the intercept. The costs are
-rebuilt from the objectives that the estimators document.
+The loss and the penalty are the model's own. Only two columns of X matter once the
+other parameters are held, so a point of the picture costs no product with all of X.
 """
 
 from collections.abc import Callable
@@ -10,122 +10,76 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import huber, logsumexp
-from sklearn.base import is_classifier
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils import column_or_1d
-from sklearn.utils.validation import check_consistent_length, validate_data
 
 from .._data.arrays import Array
-from .._estimator.inputs import as_weights
-from .._estimator.labels import class_factors
+from .._data.design import make_design
+from .._data.rows import Rows
+from .._estimator.fitted import class_factors_of, read_again, theta_of
+from .._model.losses import Loss
+from .._model.penalty import Penalty
 
 
 @dataclass
 class CostSlice:
-    loss: Callable[[Array], Array]  # of points, one a row
-    l1: Array
-    l2: Array
+    losses: Callable[[Array], Array]  # the mean loss at each of some points
+    penalty: Penalty  # of the two free parameters
     held_penalty: float
 
     def __call__(self, first: Array, second: Array) -> Array:
         points = np.column_stack([np.ravel(first), np.ravel(second)])
-        penalty = np.abs(points) @ self.l1 + points**2 @ self.l2 / 2
-        costs = self.loss(points) + penalty + self.held_penalty
+        penalties = [self.penalty.value(point[:, None]) for point in points]
+        costs = self.losses(points) + penalties + self.held_penalty
         return costs.reshape(np.shape(first))
 
 
 def cost_slice(
-    model: Any, X: Any, y: Any, sample_weight: Any, row: int, free: list[int]
+    model: Any, X: Any, y: Any, sample_weight: Any, output: int, free: Array
 ) -> CostSlice:
-    """Free two parameters in one row of `coef_`, and hold the others as fitted."""
-    X = validate_data(model, X, reset=False, accept_sparse="csr", dtype=np.float64)
-    y = column_or_1d(y)
-    check_consistent_length(X, y)
-    weights = as_weights(sample_weight, y.size)
-    weights = np.ones(y.size) if weights is None else weights
-    held = np.column_stack([np.atleast_2d(model.coef_), model.intercept_])
-    held[row, free] = 0
-    selector = np.zeros((2, held.shape[1]))
-    selector[[0, 1], free] = 1
-    scores, columns = (X @ W[:, :-1].T + W[:, -1] for W in (held, selector))
-    if is_classifier(model):
-        labels, weights = _labels_and_weights(model, y, weights)
-        loss = _cross_entropy(scores, columns, labels, weights / weights.sum(), row)
-        alpha = 1 / model.C if model.alpha is None else model.alpha
-        strength = alpha / weights.sum()
+    """Free two entries in one column of theta, and hold the others as fitted."""
+    factors = class_factors_of(model, y, sample_weight)
+    rows, objective = (
+        read_again(model, X, y, sample_weight, factors),
+        model._objective(),
+    )
+    problem = objective.problem(make_design(rows, objective.fit_intercept, gram=False))
+    held = theta_of(model)
+    held[free, output] = 0.0
+    selector = np.zeros((len(held), 2))
+    selector[free, [0, 1]] = 1.0
+
+    def reduced(block: Rows) -> tuple[list[Array]]:
+        scores, columns = (block.X @ W[1:] + W[0] for W in (held, selector))
+        return ([np.column_stack([block.Y, block.row_weights, columns, scores])],)
+
+    table = np.vstack(rows.reduce(reduced)[0]).T.copy()
+    targets, shares, columns, scores = table[0], table[1], table[2:4], table[4:]
+    shares *= problem.loss_weight / shares.sum()
+    if objective.loss.is_quadratic:  # a 3 x 3 triangle has the same norms as all rows
+        weighted = np.sqrt(shares) * np.vstack([columns, targets - scores])
+        losses = partial(_squared_norms, np.linalg.qr(weighted.T, mode="r"))
     else:
-        terms = y.astype(np.float64) - scores[:, 0], columns, weights / weights.sum()
-        if model.loss == "huber":
-            loss = partial(_huber_losses, *terms, model.epsilon_)
-        else:
-            loss = _squared_error(*terms)
-        strength = 2 * model.alpha
-    l1, l2 = strength * _penalty_factors(model, X, weights)
-    held_penalty = np.sum(l1 * np.abs(held) + l2 * held**2 / 2)
-    return CostSlice(loss, l1[free], l2[free], held_penalty)
+        losses = partial(
+            _mean_losses, objective.loss, scores, output, columns, targets, shares
+        )
+    return CostSlice(losses, problem.penalty.of(free), problem.penalty.value(held))
 
 
-def _penalty_factors(model: Any, X: Any, weights: Array) -> Array:
-    """Return the L1 and the L2 factor of each parameter; the intercept's are zero."""
-    given = getattr(model, "penalty_weights", None)
-    factors = np.ones(X.shape[1]) if given is None else np.asarray(given, dtype=float)
-    scale = 1.0
-    if getattr(model, "standardize", False):
-        scale = StandardScaler(with_mean=False).fit(X, sample_weight=weights).scale_
-    l1, l2 = model.l1_ratio * scale, (1 - model.l1_ratio) * scale**2
-    return np.pad([factors * l1, factors * l2], [(0, 0), (0, 1)])
-
-
-def _squared_error(
-    residuals: Array, columns: Array, shares: Array
-) -> Callable[[Array], Array]:
-    # A 3 x 3 triangle has the same norms as all the rows.
-    weighted = np.sqrt(shares)[:, None] * np.column_stack([columns, residuals])
-    return partial(_squared_norms, np.asarray(np.linalg.qr(weighted, mode="r")))
-
-
-def _squared_norms(R: Array, points: Array) -> Array:
+def _squared_norms(R: Any, points: Array) -> Array:
     return np.sum((points @ R[:, :2].T - R[:, 2]) ** 2, axis=1)
 
 
-def _huber_losses(
-    residuals: Array, columns: Array, shares: Array, epsilon: float, points: Array
+def _mean_losses(
+    loss: Loss,
+    held_scores: Array,
+    output: int,
+    columns: Array,
+    y: Array,
+    shares: Array,
+    points: Array,
 ) -> Array:
-    """r² up to epsilon, and 2 epsilon |r| - epsilon² beyond: twice scipy's."""
-    losses = [huber(epsilon, residuals - columns @ at) @ shares for at in points]
-    return 2 * np.array(losses)
-
-
-def _labels_and_weights(model: Any, y: Array, weights: Array) -> tuple[Array, Array]:
-    classes = model.classes_
-    if not np.isin(y, classes).all():
-        raise ValueError(
-            f"y has labels outside the model's classes, {classes.tolist()}. Pass the "
-            "data it was fitted on."
-        )
-    labels = np.searchsorted(classes, y)
-    totals = np.bincount(labels, weights, classes.size)
-    factors = class_factors(model.class_weight, classes, totals)
-    return labels, weights if factors is None else weights * factors[labels]
-
-
-def _cross_entropy(
-    scores: Array, columns: Array, labels: Array, shares: Array, row: int
-) -> Callable[[Array], Array]:
-    """Only one class's score moves, so this is a logistic loss plus a constant."""
-    if scores.shape[1] == 1:
-        scores, row = np.column_stack([np.zeros(labels.size), scores]), 1
-    others = logsumexp(np.delete(scores, row, axis=1), axis=1)
-    is_own = labels == row
-    among_others = np.where(is_own, 0, others - scores[np.arange(labels.size), labels])
-    signs = np.where(is_own, -1.0, 1.0)
-    margins = signs * np.vstack([columns.T, scores[:, row] - others])
-    return partial(_logistic_losses, margins, shares, float(shares @ among_others))
-
-
-def _logistic_losses(
-    margins: Array, shares: Array, constant: float, points: Array
-) -> Array:
-    losses = [np.logaddexp(0, at @ margins[:2] + margins[2]) @ shares for at in points]
-    return constant + np.array(losses)
+    means = np.empty(len(points))
+    for i, point in enumerate(points):
+        scores = held_scores.copy()
+        scores[output] += point @ columns
+        means[i] = loss.evaluate(scores, y)[0] @ shares
+    return means

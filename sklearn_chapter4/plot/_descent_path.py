@@ -125,6 +125,8 @@ class DescentPathDisplay:
         ----------
         estimator : GDRegressor, SoftmaxClassifier or Pipeline
             A model fitted with ``store_path=True``, or a pipeline that ends in one.
+            Give it a numeric ``learning_rate`` to see the textbook's steps: "auto"
+            takes a faster way, which for one feature is a single step.
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
             The data it was fitted on.
         y : array-like of shape (n_samples,)
@@ -159,7 +161,8 @@ class DescentPathDisplay:
         require_fitted(
             model,
             "coef_path_",
-            "Fit a GDRegressor or a SoftmaxClassifier with store_path=True.",
+            "Fit a GDRegressor or a SoftmaxClassifier with store_path=True and a "
+            "numeric rate, such as learning_rate=0.1, to see the textbook's steps.",
         )
         X, names = transform(steps, X)
         names = names or getattr(model, "feature_names_in_", None)
@@ -172,7 +175,8 @@ class DescentPathDisplay:
                 "or choose two features as the parameters."
             )
         row, suffix = class_row(getattr(model, "classes_", []), class_of_interest)
-        cost = cost_slice(model, X, y, sample_weight, row, free)
+        terms = (np.array(free) + 1) % (p + 1)  # theta has the intercept first
+        cost = cost_slice(model, X, y, sample_weight, row, terms)
         coefs = model.coef_path_.reshape(n_points, -1, p)[:, row]
         intercepts = model.intercept_path_.reshape(n_points, -1)[:, row]
         path = np.column_stack([coefs[:, j] if j < p else intercepts for j in free])

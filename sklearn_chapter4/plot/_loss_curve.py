@@ -106,7 +106,10 @@ class LossCurveDisplay:
         """
         _, model = split_pipeline(estimator)
         require_fitted(
-            model, "loss_curve_", "Fit a GDRegressor or a SoftmaxClassifier instead."
+            model,
+            "loss_curve_",
+            "Fit a GDRegressor or a SoftmaxClassifier instead, with a numeric rate "
+            "such as learning_rate=0.1 to see the textbook's descent.",
         )
         return cls(
             loss_curve=model.loss_curve_,

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class RegularizationPathDisplay:
-    """The coefficients of a ridge, lasso, elastic net or classifier against alpha.
+    """The coefficients of a penalised model against alpha.
 
     Usually made by :meth:`from_estimator`.
 
@@ -105,9 +105,10 @@ class RegularizationPathDisplay:
 
         Parameters
         ----------
-        estimator : ManualRidge, ManualLasso, ManualElasticNet or SoftmaxClassifier
-            A model, or a pipeline that ends in one. It need not be fitted and is not
-            changed: copies of a pipeline's earlier steps are fitted to X and y.
+        estimator : estimator or Pipeline
+            A ManualRidge, ManualLasso, ManualElasticNet, SoftmaxClassifier or
+            GLMRegressor, or a pipeline that ends in one. It need not be fitted and is
+            not changed: copies of a pipeline's earlier steps are fitted to X and y.
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
             Training data.
         y : array-like of shape (n_samples,) or (n_samples, n_targets)

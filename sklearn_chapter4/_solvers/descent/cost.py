@@ -1,5 +1,6 @@
 """The cost as descent sees it: its value, its gradient, and the gap to the optimum."""
 
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -10,42 +11,48 @@ from ..._data.arrays import Array
 from ..._data.factor import triangular_solve
 from ..._model.penalty import Penalty
 from ..._model.problem import Point, Problem
-from ..._tuning import MAX_GRAM_FEATURES, SMALL_WORK
+from ..driver import Iterate, Tolerance
 from ..huber import huber_gap
-from ..result import Iterate
-from .gap_estimate import GapEstimate
-from .step_size import Coordinates
+from ..newton.gap import GapEstimate
+from .step_size import MAX_GRAM_FEATURES, Coordinates
 
-
-def is_small(problem: Problem) -> bool:
-    rows, (q, n_outputs) = problem.design.source.in_memory, problem.shape
-    return rows is not None and rows.n_rows * q * n_outputs <= SMALL_WORK
+# Below this many products for a gradient, numpy's calls take longer than their sums,
+# and a compiled loop on a copy of the data (1 MB at most) is faster.
+_SMALL_WORK = 2**17
 
 
 class Evaluation(NamedTuple):
     model: Array
     cost: float
     rough_gap: float
-    gradient: Array  # of the mean loss, with respect to the model
+    gradient: Any = None  # of the mean loss, with respect to the model
     point: Point | None = None  # the same in the problem's terms, if at hand
 
 
 class Cost:
     def __init__(
-        self, problem: Problem, coordinates: Coordinates, is_repeated: bool
+        self,
+        problem: Problem,
+        coordinates: Coordinates,
+        is_repeated: bool,
+        tolerance: Tolerance | None = None,
+        is_watched: bool = True,
     ) -> None:
-        """`is_repeated` says that there may be many evaluations."""
+        """`is_repeated` says that there may be many evaluations.
+
+        The last two tell `worth_reporting` which iterates the driver needs to see.
+        """
         self.problem, self.coordinates = problem, coordinates
-        self.penalty = Penalty(problem.penalty.l1[:, 0], problem.penalty.l2[:, 0])
+        self.tolerance, self.is_watched = tolerance, is_watched
+        self.penalty = Penalty(*(part[:, 0] for part in problem.penalty))
         self.shift = np.concatenate([[0.0], problem.centre - coordinates.centre])
         self.correction = 1.0  # of the rough gap, as the last sharp one found it
         self.table: Any = self._table() if is_repeated else None
 
     def evaluate(self, model: Array) -> Evaluation:
         if self.table is not None:
-            gradient = np.empty(model.shape)
-            found = self.kernels.evaluate(self.table, self.packed, model, gradient)
-            return Evaluation(model, found[0], found[1], gradient)
+            cost, gap = self.kernels.evaluate(self.table, self.packed, model)
+            return Evaluation(model, cost, gap, self.table.gradient.copy())
         point = self.problem.evaluate(self.to_beta(model))
         gradient = np.ascontiguousarray(point.gradient.T) - self.penalty.l2 * model
         gradient += gradient[:, :1] * self.shift
@@ -61,6 +68,40 @@ class Cost:
         return Iterate(
             at.model, at.cost, gap, partial(self._calibrating_gap, at), **more
         )
+
+    def worth_reporting(
+        self,
+        models: Array,
+        costs: Array,
+        gaps: Array,
+        n_updates: int = 1,
+        paths: Sequence[Array | None] = (),
+    ) -> Iterator[Iterate]:
+        """Yield the iterates of consecutive epochs, each of `n_updates` updates.
+
+        If nothing watches, those at which the run cannot end give only their costs.
+        """
+        first = 0
+        while first < len(models):
+            last = first
+            if not self.is_watched:
+                last += self._first_that_could_end(costs[first:], gaps[first:])
+            yield self.iterate(
+                Evaluation(models[last], costs[last], gaps[last]),
+                updates=(last + 1 - first) * n_updates,
+                earlier_costs=costs[first:last].tolist(),
+                path=paths[last] if paths else None,
+            )
+            first = last + 1
+
+    def _first_that_could_end(self, costs: Array, gaps: Array) -> int:
+        could_end = ~np.isfinite(costs)
+        if self.tolerance is not None:
+            targets = np.maximum(self.tolerance.tol * costs, self.tolerance.target(0.0))
+            could_end |= np.minimum(self.correction * gaps, costs) <= targets
+        could_end[-1] = True
+        # Separable classes are told by the last move, so the epoch before counts too.
+        return max(int(could_end.argmax()) - self.problem.loss.predicts_classes, 0)
 
     def gap(self, at: Evaluation) -> float:
         """Return the better estimate, which takes the Hessian."""
@@ -119,18 +160,14 @@ class Cost:
         """Return the problem as the kernels take it, or None if it is not small."""
         problem, design = self.problem, self.problem.design
         q, n_outputs = problem.shape
-        rows, variances = design.source.in_memory, problem.variances[:, 0]
+        rows, variances = design.source, problem.variances[:, 0]
         if problem.loss.is_quadratic and design.gram is not None:
             # A few rows stand in for all: MSE = β_0² + |b - R w|² + leftover.
             R, constant = design.columns(slice(None)), design.leftover[0]
             A, y = np.zeros((q, len(R) + 1)), np.zeros(len(R) + 1)
-            A[0, 0], A[1:, 1:], y[1:], s = (
-                1.0,
-                R.T,
-                design.targets[:, 0],
-                np.ones(y.size),
-            )
-        elif is_small(problem):
+            A[0, 0], A[1:, 1:] = 1.0, R.T
+            y[1:], s = design.targets[:, 0], np.ones(y.size)
+        elif rows.can_index and rows.n_rows * q * n_outputs <= _SMALL_WORK:
             A, y = np.empty((q, rows.n_rows)), rows.Y[:, 0] - problem.baseline
             A[0], s, constant = 1.0, rows.row_weights / design.moments.weight, 0.0
             np.subtract(rows.dense().T, problem.centre[:, None], out=A[1:])
@@ -148,4 +185,5 @@ class Cost:
             self.shift,
             curvatures + (curvatures == 0),
             np.empty((n_outputs, y.size)),
+            np.empty((n_outputs, q)),
         )

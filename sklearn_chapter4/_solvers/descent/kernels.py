@@ -1,7 +1,6 @@
 """The compiled loops of descent. Importing this module imports numba.
 
-A model here is θ transposed: a row for each output, with the intercept first. The
-loops share one file because numba's cache misses edits to a callee in another.
+A model here is θ transposed: a row for each output, with the intercept first.
 """
 
 from functools import partial
@@ -11,12 +10,19 @@ import numpy as np
 
 from ..._data.arrays import Array
 from ..._model.losses import HuberLoss, LogisticLoss, Loss, SoftmaxLoss, SquaredLoss
-from ..compiled import kernel, prefetch, sparse_dot
+from ..._model.penalty import soft_threshold
+from ..compiled import also_in_kernels, kernel, prefetch, sparse_dot
+from .batch import batch_step
 
 # These allocate nothing, so they need no reference counts, which would otherwise be
 # changed for each array of a tuple at each row. The rest saves time in compiling.
 _kernel = partial(kernel, reorder=True, _nrt=False, no_cfunc_wrapper=True)
 _loop, _inner = _kernel(forceinline=False), _kernel(no_cpython_wrapper=True)
+
+also_in_kernels(batch_step)
+
+# X of up to this many entries stays in the processor's cache, and needs no prefetching.
+_CACHED_ENTRIES = 2**15
 
 _SQUARED, _HUBER, _LOGISTIC, _SOFTMAX = range(4)
 _KINDS = {
@@ -49,7 +55,7 @@ def to_slopes(loss: CompiledLoss, scores: Array, i: int, y: float) -> float:
         scores[0, i] = 2 * (z - y)
         return (z - y) * (z - y)
     if loss.kind == _HUBER:
-        clipped = _clip(z - y, loss.epsilon)
+        clipped = min(max(z - y, -loss.epsilon), loss.epsilon)
         scores[0, i] = 2 * clipped
         return clipped * (2 * (z - y) - clipped)
     if loss.kind == _LOGISTIC:
@@ -70,13 +76,6 @@ def to_slopes(loss: CompiledLoss, scores: Array, i: int, y: float) -> float:
     return np.nan
 
 
-@_inner
-def _clip(value: float, limit: float) -> float:
-    """Return the value within ±limit. The soft threshold of w is w - clip(w)."""
-    value = limit if value > limit else value
-    return -limit if value < -limit else value
-
-
 class Rows(NamedTuple):
     values: Array  # X, as `flatten` returns it
     indices: Array
@@ -84,18 +83,8 @@ class Rows(NamedTuple):
     y: Array
     s: Array  # the rows' weights, or one weight for all
     loss: CompiledLoss
-
-
-class Model(NamedTuple):
-    theta: Array  # updated in place
-    slopes: Array  # room for those of one batch, and of one more row
-    path: Array  # receives theta after every update, unless it is empty
-
-
-class Schedule(NamedTuple):
-    order: Array  # the rows to visit
     batch_size: int
-    rates: Array  # one for each batch
+    slopes: Array  # room for those of one batch, and of one more row
 
 
 class Penalty(NamedTuple):
@@ -113,7 +102,7 @@ def _fetch(
 
     Half a row at a time, because the processor queues only so many requests.
     """
-    if at + 8 >= order.size:
+    if at + 8 >= order.size or rows.values.size <= _CACHED_ENTRIES:
         return
     far, near = order[at + 8], order[at + 4]
     if half:
@@ -171,7 +160,7 @@ def _row_slopes(
 
 
 @_inner
-def _stochastic_step(
+def stochastic_step(
     rows: Rows,
     i: int,
     eta: float,
@@ -201,14 +190,23 @@ def _rescale(theta: Array, factor: float, out: Array) -> None:
 
 @_loop
 def textbook_steps(
-    rows: Rows, model: Model, schedule: Schedule, penalty: Penalty, fit_intercept: bool
+    rows: Rows,
+    penalty: Penalty,
+    fit_intercept: bool,
+    order: Array,
+    rates: Array,
+    theta: Array,
+    path: Array,
 ) -> None:
     """θ ← θ - η (the batch's mean of slope · x + l2 w), then soft-threshold by η l1.
+
+    It visits the rows in `order`, with one of the `rates` for each batch, and changes
+    `theta` in place. Unless `path` is empty, it receives theta after every update.
 
     The coefficients are kept as w = scale · θ[1:], so that the same L2 decay of them
     all is one multiplication, and a sparse row costs only its non-zeros.
     """
-    (theta, slopes, path), (order, batch_size, rates) = model, schedule
+    batch_size, slopes = rows.batch_size, rows.slopes
     starts, l1, l2 = rows.starts, penalty.l1, penalty.l2
     n_outputs, p, scale = theta.shape[0], theta.shape[1] - 1, 1.0
     for update in range(rates.size):
@@ -230,13 +228,13 @@ def textbook_steps(
         share, unscale = eta / size, 1 / scale
         for b in range(size):
             i = order[first + b]
-            _stochastic_step(
-                rows, i, share, theta, unscale, slopes[:, b], fit_intercept
-            )
+            stochastic_step(rows, i, share, theta, unscale, slopes[:, b], fit_intercept)
         if penalty.has_l1:
             for k in range(n_outputs):
                 for j in range(p + 1):
-                    theta[k, j] -= _clip(theta[k, j], eta * abs(unscale) * l1[j])
+                    theta[k, j] = soft_threshold(
+                        theta[k, j], eta * abs(unscale) * l1[j]
+                    )
         if len(path):
             _rescale(theta, scale, path[update])
     _rescale(theta, scale, theta)
@@ -251,15 +249,23 @@ class Scaling(NamedTuple):
 
 @_loop
 def scaled_steps(
-    rows: Rows, model: Model, schedule: Schedule, penalty: Penalty, scaling: Scaling
+    rows: Rows,
+    penalty: Penalty,
+    scaling: Scaling,
+    order: Array,
+    rates: Array,
+    theta: Array,
+    path: Array,
 ) -> None:
-    """θ ← θ - η steps ((slope - anchor's slope) (x - centre) + anchor_gradient + l2 w).
+    """`batch_step` at the rate η steps, with a row's estimate of the gradient.
 
-    The anchor's two terms are equal on average, and cancel the noise near it (SVRG).
+    That is (slope - anchor's slope) (x - centre) + anchor_gradient. The anchor's two
+    terms are equal on average, and cancel the noise near it (SVRG).
+
     Only a row's non-zeros are updated and soft-thresholded, so `anchor_gradient`, l1
     and l2 come divided by each column's density, which makes them right on average.
     """
-    (theta, slopes, path), (order, batch_size, rates) = model, schedule
+    batch_size, slopes = rows.batch_size, rows.slopes
     centre, anchor, gradient = scaling.centre, scaling.anchor, scaling.anchor_gradient
     starts, s, steps = rows.starts, rows.s, scaling.steps[1:]
     l1, l2 = penalty.l1[1:], penalty.l2[1:]
@@ -286,9 +292,8 @@ def scaled_steps(
                 w, mean = theta[k, 1:], gradient[k, 1:]
                 for e in range(x.size):
                     j = e if starts is None else columns[e]
-                    step, centred = eta * steps[j], x[e] - _entry(centre, j)
-                    moved = w[j] - step * (slope * centred + mean[j] + l2[j] * w[j])
-                    w[j] = moved - _clip(moved, step * l1[j])
+                    estimate = slope * (x[e] - _entry(centre, j)) + mean[j]
+                    w[j] = batch_step(w[j], estimate, eta * steps[j], l1[j], l2[j])
         if len(path):
             _rescale(theta, 1.0, path[update])
 
@@ -309,15 +314,14 @@ class Table(NamedTuple):
     baseline: float  # β is the model with the intercept shift · θ - baseline
     shift: Array
     curvatures: Array  # of the cost in each coefficient alone, at most
-    scores: Array  # room for them
+    scores: Array  # room for them, and for the gradient of the loss
+    gradient: Array
 
 
 @_loop
-def evaluate(
-    table: Table, penalty: Penalty, theta: Array, gradient: Array
-) -> tuple[float, float]:
+def evaluate(table: Table, penalty: Penalty, theta: Array) -> tuple[float, float]:
     """`Cost.evaluate`: write the loss's gradient, return the cost and a rough gap."""
-    A, y, s, constant, loss, baseline, shift, curvatures, scores = table
+    A, y, s, constant, loss, baseline, shift, curvatures, scores, gradient = table
     (q, n), cost, gap = A.shape, constant, 0.0
     for k in range(theta.shape[0]):
         intercept = 0.0
@@ -341,116 +345,41 @@ def evaluate(
             w, l1, l2, h = theta[k, j], penalty.l1[j], penalty.l2[j], curvatures[j]
             cost += l1 * abs(w) + l2 * w * w / 2
             # What this coefficient could gain by a proximal step of its own.
-            pull = total + l2 * w
-            step = -pull / h - _clip(w - pull / h, l1 / h)
-            gap += l1 * (abs(w) - abs(w + step)) - step * (pull + h * step / 2)
+            slope = total + l2 * w
+            target = w - slope / h
+            step = (soft_threshold(target, l1 / h) - target) - slope / h
+            gap += l1 * (abs(w) - abs(w + step)) - step * (slope + h * step / 2)
     return cost, abs(gap)
 
 
 @_loop
-def batch_steps(
-    table: Table, penalty: Penalty, steps: Array, rates: Array, out: tuple[Array, ...]
+def evaluate_each(
+    table: Table, penalty: Penalty, thetas: Array, costs: Array, gaps: Array
 ) -> None:
-    """`batch_step` at each of the rates, from the first of `thetas`."""
-    thetas, gradient, costs, gaps = out
-    for t in range(rates.size + 1):
-        costs[t], gaps[t] = evaluate(table, penalty, thetas[t], gradient)
-        for k in range(gradient.shape[0] if t < rates.size else 0):
-            for j in range(steps.size):
-                w, eta = thetas[t, k, j], rates[t] * steps[j]
-                w -= eta * (gradient[k, j] + penalty.l2[j] * w)
-                thetas[t + 1, k, j] = w - _clip(w, eta * penalty.l1[j])
-
-
-class Pace(NamedTuple):
-    """How boldly variance-reduced descent steps."""
-
-    rate: float
-    streak: int  # slow epochs in a row; the momentum is streak / (streak + 3)
-    gain: float  # by how much the last good epoch lowered the cost
-    slowest: float
-    fastest: float
+    for t in range(len(thetas)):
+        costs[t], gaps[t] = evaluate(table, penalty, thetas[t])
 
 
 @_loop
-def adapted(pace: Pace, gain: float) -> Pace:
-    """While epochs gain slowly, rate and momentum creep up. A setback cuts both."""
-    rate, streak, earlier_gain, slowest, fastest = pace
-    if not gain >= 0:
-        return Pace(max(rate / 2, slowest), 0, earlier_gain, slowest, fastest)
-    if streak or gain > 0.2 * earlier_gain:
-        streak += 1
-        rate = min(rate * (1 + 0.5 / streak), fastest)
-    return Pace(rate, streak, gain, slowest, fastest)
-
-
-class Walk(NamedTuple):
-    """The arrays of `table_epochs`, which it keeps from call to call."""
-
-    X: Array  # the table's A, transposed
-    models: Array  # the current one, the anchor, and where the last epoch's steps ended
-    gradient: Array
-    slopes: Array  # room for those of one row
-    order: Array  # of the rows, and then the state of the random numbers
-    shuffles: bool
-    replaces: bool
-
-
-@_loop
-def table_epochs(
+def batch_steps(
     table: Table,
     penalty: Penalty,
-    walk: Walk,
-    pace: Pace,
-    goal: tuple[float, float],
+    steps: Array,
+    rates: Array,
+    thetas: Array,
     costs: Array,
-    path: Array,
-) -> tuple[int, float, Pace]:
-    """`variance_reduced_descent` row by row, until `costs` is full or gap <= goal.
-
-    `goal` is a share of the cost, and a floor. Return the epochs, gap and pace.
-    """
-    X, models, gradient, slopes, order, shuffles, replaces = walk
-    theta, anchor, landed, (n, q) = models[0], models[1], models[2], X.shape
-    done, anchor_cost, is_trial = 0, 0.0, False
-    while True:
-        cost, gap = evaluate(table, penalty, theta, gradient)
-        if is_trial:
-            is_trial, pace = False, adapted(pace, anchor_cost - cost)
-            if not cost <= anchor_cost:
-                _rescale(anchor, 1.0, theta)
-                _rescale(anchor, 1.0, landed)
-                continue
-        if done:
-            costs[done - 1], least = cost, min(gap, cost)
-            if done == costs.size or least <= max(goal[0] * cost, goal[1]):
-                return done, gap, pace
-        _rescale(theta, 1.0, anchor)
-        anchor_cost, is_trial, done, random = cost, True, done + 1, order[n]
-        for t in range(n):
-            random = random * 48271 % (2**31 - 1)  # Park and Miller's generator
-            if shuffles:
-                other = t + (random * (n - t) >> 31)
-                order[t], order[other] = order[other], order[t]
-            i = random * n >> 31 if replaces else order[t]
-            for k in range(len(theta)):
-                slopes[k, 0] = _dot(X[i], order, None, None, theta[k]) - table.baseline
-            to_slopes(table.loss, slopes, np.intp(0), table.y[i])
-            for k in range(len(theta)):
-                change = n * table.s[i] * (slopes[k, 0] - table.scores[k, i])
-                for j in range(q):
-                    w, eta = theta[k, j], pace.rate / table.curvatures[j]
-                    w -= eta * (change * X[i, j] + gradient[k, j] + penalty.l2[j] * w)
-                    theta[k, j] = w - _clip(w, eta * penalty.l1[j])
-            if len(path):
-                _rescale(theta, 1.0, path[t])
-        order[n] = random
+    gaps: Array,
+) -> None:
+    """Fill `thetas` from the first, by a `batch_step` at each of the rates."""
+    gradient, l1, l2 = table.gradient, penalty.l1, penalty.l2
+    evaluate(table, penalty, thetas[0])
+    for t in range(rates.size):
+        theta, moved = thetas[t], thetas[t + 1]
         for k in range(len(theta)):
-            for j in range(q):
-                w = theta[k, j]
-                moved = w + pace.streak / (pace.streak + 3) * (w - landed[k, j])
-                theta[k, j] = 0.0 if moved * w <= 0 and penalty.l1[j] else moved
-                landed[k, j] = w
+            for j in range(steps.size):
+                eta = rates[t] * steps[j]
+                moved[k, j] = batch_step(theta[k, j], gradient[k, j], eta, l1[j], l2[j])
+        costs[t + 1], gaps[t + 1] = evaluate(table, penalty, moved)
 
 
 @_loop
@@ -461,11 +390,9 @@ def add_zeros(
     share: float,
     new_offset: Array,
     new_variance: Array,
-    new_spread: Array,
 ) -> None:
     """Write the moments of columns that keep `share` of the weight, and gain zeros."""
     for j in range(origin.size):
         mean = origin[j] + offset[j]
         new_offset[j] = share * mean - origin[j]
         new_variance[j] = share * (variance[j] + (1 - share) * mean * mean)
-        new_spread[j] = np.sqrt(new_variance[j])

@@ -4,39 +4,40 @@ Their noise never dies down, so the gap settles at a level that grows with the r
 If that level is far above the tolerance, further epochs are of no use.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..._data.arrays import Array
-from ..driver import Watcher
-from ..result import Iterate, Tolerance
+from ..driver import Tolerance
 from .cost import Cost
 
 _FIRST_CHECK = 12  # epochs; then whenever they have grown by half
 _SETTLING = 2  # epochs at the start, which are left out
-_SHORT_RUN = 100  # epochs; up to this many are left to finish
+SHORT_RUN = 100  # epochs; a run of up to this many is left to finish
 # A run stops only if its typical gap is this many times the tolerance, and it expects
 # fewer epochs than the second number to land within that. Nearer runs often get lucky.
 _FAR, _UNLIKELY = 10, 0.2
 
 
-class NoiseFloor(Watcher):
+class NoiseFloor:
     def __init__(self, cost: Cost, tolerance: Tolerance, max_iter: int) -> None:
         self.cost, self.tolerance, self.max_iter = cost, tolerance, max_iter
         self.epoch, self.next_check = 0, _FIRST_CHECK
         self.costs: list[float] = []
         self.total: Array | float = 0.0  # of those epochs' models, each over its cost
-        self.last: Iterate | None = None  # set if this is what ended the run
 
-    def after(self, theta: Array, state: Iterate) -> bool:
-        self.epoch += 1
-        if self.epoch <= _SETTLING or self.max_iter <= _SHORT_RUN or state.cost <= 0:
+    def is_reached_after(self, models: Array, costs: Sequence[float]) -> bool:
+        """Take note of some more epochs, which must not go beyond `next_check`."""
+        for model, cost in zip(models, costs, strict=True):
+            self.epoch += 1
+            if self.epoch > _SETTLING and cost > 0:
+                self.costs.append(cost)
+                self.total = self.total + model / cost
+        if self.epoch < self.next_check:
             return False
-        self.costs.append(state.cost)
-        self.total = self.total + state.parameters / state.cost
-        if self.epoch == self.next_check:
-            self.last = state if self._is_reached(np.sort(self.costs)) else None
-            self.next_check += self.epoch // 2
-        return self.last is not None
+        self.next_check += self.epoch // 2
+        return bool(self.costs) and self._is_reached(np.sort(self.costs))
 
     def _is_reached(self, costs: Array) -> bool:
         """Whether the models surround the optimum, and none is likely to land near it.

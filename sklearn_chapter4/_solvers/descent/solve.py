@@ -9,15 +9,18 @@ from ..._data.arrays import Array
 from ..._model.problem import Problem
 from .. import huber
 from ..conjugate_gradient import conjugate_gradient
-from ..driver import Watcher, drive
+from ..driver import Iterate, Result, Status, Tolerance, Watcher, drive
+from ..early_stopping import EarlyStopping
 from ..newton import solve as newton
-from ..result import Iterate, Result, Status, Tolerance
+from ..newton.gap import GapEstimate
 from ..settings import Descent, Settings
 from .batch import batch_descent, compiled_batch_descent
-from .cost import Cost, is_small
-from .noise_floor import NoiseFloor
+from .cost import Cost
 from .schedules import rates_of
 from .step_size import Coordinates, stable_rate
+
+_BOUNCE = 0.01  # so far above its optimum, any run at a numeric rate warns
+_FAR = 0.25  # a model that could shed this share of its cost is far from the optimum
 
 
 class Run(NamedTuple):
@@ -25,7 +28,13 @@ class Run(NamedTuple):
     rate: float  # 0 if the iterates tell it
     states: Iterator[Iterate]
     to_theta: Callable[[Array], Array]
-    noisy_cost: Cost | None = None  # if the rate is constant, and the noise stays
+
+
+def first_theta(problem: Problem, how: Descent) -> Array:
+    """The textbook starts from zeros, and "auto" from the model without features."""
+    if how.is_textbook:
+        return np.zeros(problem.shape)
+    return problem.to_theta(problem.null_model[0])
 
 
 def solve(
@@ -34,109 +43,79 @@ def solve(
     start: Array | None,
     watchers: Sequence[Watcher],
 ) -> Result:
-    how = settings.descent
-    assert how is not None and start is not None
-    if how.batch_size and how.is_accelerated:
-        run = _variance_reduced(problem, settings, start, bool(watchers))
-    elif how.batch_size:
-        run = _in_batches(problem, settings, start)
-    elif not how.is_accelerated:
-        run = _on_all_rows(problem, settings, start, bool(watchers))
-    elif problem.loss.epsilon:
-        return huber.solve(problem, settings, start, watchers)
-    elif problem.loss.is_quadratic and not problem.has_l1:
+    how, max_iter = settings.descent, settings.max_iter
+    start = first_theta(problem, how) if start is None else start
+    if how.is_accelerated and not how.batch_size:  # any way to the optimum will do
+        if problem.loss.epsilon:
+            return huber.solve(problem, settings, start, watchers)
+        if problem.has_l1 or not problem.loss.is_quadratic:
+            return newton.solve(problem, settings, start, watchers)
+    tolerance = None
+    if settings.tol is not None:  # the null model takes a pass
+        tolerance = settings.tolerance(problem.null_model[1])
+    if how.batch_size:
+        run = _in_batches(problem, how, start, max_iter, tolerance, bool(watchers))
+    elif how.is_accelerated:
         run = Run("conjugate gradients", 0.0, _conjugate(problem, start), np.asarray)
     else:
-        return newton.solve(problem, settings, start, watchers)
-    floor, tolerance = None, _tolerance(problem, settings)
-    if run.noisy_cost and tolerance and not how.early_stopping:
-        floor = NoiseFloor(run.noisy_cost, tolerance, settings.max_iter)
-        watchers = [*watchers, floor]
-    result = drive(
-        run.method, run.states, settings.max_iter, tolerance, watchers, run.to_theta
-    )
+        run = _on_all_rows(problem, how, start, max_iter, tolerance, bool(watchers))
+    result = drive(run.method, run.states, max_iter, tolerance, watchers, run.to_theta)
     result.rate = run.rate or result.rate
-    if floor and floor.last:
-        last = floor.last.sharpened()
-        is_near, result.gap = floor.tolerance.is_acceptable(last), last.gap
-        result.status = Status.CONVERGED if is_near else Status.OUT_OF_ITERATIONS
     if _has_diverged(problem, how, start, result.costs[-1]):
         result.status = Status.DIVERGED
     return result
 
 
-def _tolerance(problem: Problem, settings: Settings) -> Tolerance | None:
-    """Without a `tol`, spare the pass that the null model takes."""
-    return None if settings.tol is None else settings.tolerance(problem.null_model[1])
-
-
 def _on_all_rows(
-    problem: Problem, settings: Settings, theta: Array, is_watched: bool
+    problem: Problem,
+    how: Descent,
+    theta: Array,
+    max_iter: int,
+    tolerance: Tolerance | None,
+    is_watched: bool,
 ) -> Run:
-    how = settings.descent
     if how.is_textbook:
         coordinates, rate = Coordinates.as_given(problem), how.learning_rate
     else:
         coordinates = Coordinates.scaled(problem, how.seen or problem.design.moments)
         rate = min(stable_rate(problem, coordinates, None), 1.0)
-    cost = Cost(problem, coordinates, not how.is_stream)
+    cost = Cost(problem, coordinates, not how.is_stream, tolerance, is_watched)
     model, rates = coordinates.to_model(theta), rates_of(how, rate)
-    updates = range(how.t, how.t + settings.max_iter)
+    updates = range(how.t, how.t + max_iter)
     if cost.table is None:
         states = batch_descent(cost, model, rates, updates)
     else:
-        tolerance = _tolerance(problem, settings)
         # The user's schedule need not be valid beyond the updates that are taken.
         may_run_ahead = not callable(how.schedule)
-        states = compiled_batch_descent(
-            cost, model, rates, updates, tolerance, is_watched, may_run_ahead
-        )
+        states = compiled_batch_descent(cost, model, rates, updates, may_run_ahead)
     return Run("batch descent", rate, states, coordinates.to_theta)
 
 
-def _in_batches(problem: Problem, settings: Settings, theta: Array) -> Run:
-    from . import stochastic  # imports numba
-
-    how = settings.descent
-    kind = stochastic.Epochs if how.is_textbook else stochastic.ScaledEpochs
-    epochs = kind(problem, how)
-    coordinates, rates = epochs.cost.coordinates, rates_of(how, epochs.rate)
-    numbers = range(how.epoch, how.epoch + settings.max_iter)
-    needs_gap = how.early_stopping or settings.tol is not None
-    model = coordinates.to_model(theta)
-    states = stochastic.stochastic_descent(epochs, model, rates, numbers, needs_gap)
-    noisy = epochs.cost if how.schedule in ("auto", "constant") else None
-    to_theta = np.transpose if how.is_textbook else coordinates.to_theta
-    return Run(_name(how), epochs.rate, states, to_theta, noisy)
-
-
-def _variance_reduced(
-    problem: Problem, settings: Settings, theta: Array, is_watched: bool
+def _in_batches(
+    problem: Problem,
+    how: Descent,
+    theta: Array,
+    max_iter: int,
+    tolerance: Tolerance | None,
+    is_watched: bool,
 ) -> Run:
-    from . import stochastic, variance_reduced  # they import numba
+    from .stochastic import Epochs, ScaledEpochs, stochastic_descent  # imports numba
+    from .variance_reduced import variance_reduced_descent
 
-    how, rows = settings.descent, problem.design.source
-    theta = problem.to_theta(newton.starting_beta(problem, theta))
-    if how.batch_size == 1 and is_small(problem) and not rows.is_sparse:
-        coordinates = Coordinates(
-            problem.centre, np.zeros(0)
-        )  # the table has the steps
-        cost, model = Cost(problem, coordinates, True), coordinates.to_model(theta)
-        limits = settings.max_iter, _tolerance(problem, settings), is_watched
-        states = variance_reduced.compiled_descent(cost, model, how, *limits)
-    else:
-        epochs = stochastic.ScaledEpochs(problem, how)
-        coordinates = epochs.cost.coordinates
-        model, numbers = (
-            coordinates.to_model(theta),
-            range(how.epoch, how.epoch + settings.max_iter),
-        )
-        states = variance_reduced.variance_reduced_descent(epochs, model, numbers)
-    return Run(f"variance-reduced {_name(how)}", 0.0, states, coordinates.to_theta)
-
-
-def _name(how: Descent) -> str:
-    return "stochastic descent" if how.batch_size == 1 else "mini-batch descent"
+    kind = Epochs if how.is_textbook else ScaledEpochs
+    epochs = kind(problem, how, tolerance, is_watched)
+    coordinates, numbers = (
+        epochs.cost.coordinates,
+        range(how.epoch, how.epoch + max_iter),
+    )
+    name = "stochastic descent" if how.batch_size == 1 else "mini-batch descent"
+    if how.is_accelerated:
+        theta = problem.to_theta(newton.starting_beta(problem, theta))
+        states = variance_reduced_descent(epochs, coordinates.to_model(theta), numbers)
+        return Run(f"variance-reduced {name}", 0.0, states, coordinates.to_theta)
+    model, rates = coordinates.to_model(theta), rates_of(how, epochs.rate)
+    states = stochastic_descent(epochs, model, rates, numbers)
+    return Run(name, epochs.rate, states, coordinates.to_theta)
 
 
 def _conjugate(problem: Problem, theta: Array) -> Iterator[Iterate]:
@@ -165,3 +144,25 @@ def rate_to_suggest(problem: Problem, batch_size: int | None) -> float:
     if batch_size is not None:  # a short last batch is the least stable
         batch_size = problem.design.moments.n_rows % batch_size or batch_size
     return stable_rate(problem, Coordinates.as_given(problem), batch_size)
+
+
+def overshoots(
+    problem: Problem, how: Descent, result: Result, validation: EarlyStopping
+) -> bool:
+    """Whether the epochs since the best one went back and forth for too large a rate.
+
+    That stops the validation loss from falling, just as overfitting does. But an
+    overfitting model still lowers its cost, apart from the noise of its batches.
+    """
+    costs = np.array(result.costs[-(validation.n_waited + 1) :])
+    lowest = np.minimum.accumulate(costs)
+    if not how.is_textbook or np.sum(costs - lowest) <= _BOUNCE * lowest.sum():
+        return False
+    (rate,) = rates_of(how, how.learning_rate)(np.array([how.t + result.updates - 1]))
+    if rate <= 2 * rate_to_suggest(problem, how.batch_size):
+        return False
+    if how.batch_size is None or validation.best is None:
+        return True
+    # Batches always bounce, and the best of many bounces may well be good enough.
+    best = problem.evaluate(problem.to_beta(validation.best))
+    return GapEstimate(problem).sharp(best) > _FAR * best.cost

@@ -11,7 +11,10 @@ from ..._data.arrays import Array, reciprocal
 from ..._data.moments import Moments
 from ..._data.rows import Rows, Sums
 from ..._model.problem import Problem
-from ..._tuning import MAX_GRAM_FEATURES
+
+# Up to this many columns, their Gram matrix costs only a few passes over the rows, and
+# its factors or eigenvalues next to nothing.
+MAX_GRAM_FEATURES = 256
 
 
 class Coordinates(NamedTuple):

@@ -1,8 +1,9 @@
 """Stochastic and mini-batch descent: each update sees only a few rows."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -12,16 +13,25 @@ from ..._data.moments import Moments
 from ..._data.rows import Rows
 from ..._data.threads import own_threads
 from ..._model.problem import Problem
-from ..._tuning import EPOCHS_A_PASS, FAR_IN_A_CHUNK, MANY_ROWS
 from ..compiled import flatten
-from ..result import Iterate
+from ..driver import Iterate, Tolerance
 from ..settings import Descent
 from . import kernels
 from .cost import Cost, Evaluation
+from .noise_floor import SHORT_RUN, NoiseFloor
 from .schedules import Rates
 from .step_size import Coordinates, stable_rate
 
 _WORK_A_CALL = 2**25  # a compiled call is short, so that Ctrl-C is heard
+
+# So many epochs are run before their costs are taken, all in one pass over the rows.
+# More would save little, and be wasted when the run ends at the first of them.
+_EPOCHS_AT_ONCE = 8
+_MANY_ROWS = 10**4  # to shuffle so many takes longer than to hand it to another thread
+
+# Centring a sparse column fills it in, which costs as much as the one epoch on a chunk.
+# So on a stream its mean must be this many standard deviations, and not just one.
+_FAR_IN_A_CHUNK = 2.0
 
 # A stream sees a rare column only a few times, and must learn from each. So its step
 # is that of a standardised column, until it occurs in under one batch of this many.
@@ -31,38 +41,45 @@ _RARE = 200
 class Epochs:
     """Runs epochs of the textbook's steps, on the data as given."""
 
-    def __init__(self, problem: Problem, how: Descent) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        how: Descent,
+        tolerance: Tolerance | None,
+        is_watched: bool,
+    ) -> None:
         self.problem, self.how, self.size = problem, how, how.batch_size or 1
         rows, coordinates = self._prepare(cast(Rows, problem.design.source))
-        self.cost = Cost(problem, coordinates, not how.is_stream)
+        self.cost = Cost(problem, coordinates, not how.is_stream, tolerance, is_watched)
         self.n_rows, self.index = rows.n_rows, rows.index
         self.n_updates = -(-rows.n_rows // self.size)
         self.bits, self.drawing = np.random.PCG64(how.seed), threading.Lock()
         self.random, self.first_state = np.random.Generator(self.bits), self.bits.state
-        y, s = (
-            np.array(rows.Y[:, 0]),
-            np.ones(1) if rows.weights is None else rows.weights,
-        )
+        y = np.array(rows.Y[:, 0])
+        s = np.ones(1) if rows.weights is None else rows.weights
         s = s * (problem.loss_weight / problem.design.moments.mean_weight)
         if rows.index is not None:  # number them as the rows of X
             y, s = (_scattered(part, rows.index, rows.X.shape[0]) for part in (y, s))
-        self.rows = kernels.Rows(*flatten(rows.X), y, s, kernels.compiled(problem.loss))
-        (q, n_outputs), penalty = problem.shape, self.cost.packed
-        self.slopes = np.empty((n_outputs, self.size + 1))
-        is_dense = how.is_textbook and (penalty.has_l1 or not penalty.same_l2)
-        work = self.size * (rows.entries_per_row + 10) + q * (
-            is_dense or how.store_path
+        q, n_outputs = problem.shape
+        loss, slopes = (
+            kernels.compiled(problem.loss),
+            np.empty((n_outputs, self.size + 1)),
         )
+        self.rows = kernels.Rows(*flatten(rows.X), y, s, loss, int(self.size), slopes)
+        penalty = self.cost.packed
+        touches_all = how.is_textbook and (penalty.has_l1 or not penalty.same_l2)
+        work = self.size * (rows.entries_per_row + 10)  # of one update
+        work += q if touches_all or how.store_path else 0
         self.stride = max(int(_WORK_A_CALL / (work * n_outputs)), 1)
 
     def _prepare(self, rows: Rows) -> tuple[Rows, Coordinates]:
         self.rate = self.how.learning_rate
         return rows, Coordinates.as_given(self.problem)
 
-    def _steps(self, model: Any, schedule: Any, anchor: Evaluation | None) -> None:
+    def _kernel(self, anchor: Evaluation | None) -> Callable[..., None]:
         fit_intercept = bool(self.problem.design.fit_intercept)
-        kernels.textbook_steps(
-            self.rows, model, schedule, self.cost.packed, fit_intercept
+        return partial(
+            kernels.textbook_steps, self.rows, self.cost.packed, fit_intercept
         )
 
     def order(self, epoch: int) -> Array:
@@ -78,21 +95,25 @@ class Epochs:
                 order = self.random.integers(self.n_rows, size=self.n_rows)
         return order if self.index is None else self.index[order]
 
+    def orders(self, numbers: range) -> Iterator[Array]:
+        """Yield the order of each epoch. Long ones are drawn while the last is run."""
+        if len(numbers) == 1 or self.n_rows <= _MANY_ROWS:
+            yield from map(self.order, numbers)
+        else:
+            with own_threads() as threaded_map:
+                yield from threaded_map(self.order, numbers)
+
     def run(
         self, model: Array, order: Array, rates: Array, anchor: Evaluation | None = None
     ) -> tuple[Array, Array | None]:
         """Return the model after one epoch, and the path of theta if that is kept."""
         model, size, keeps = model.copy(), self.size, self.how.store_path
         path = np.empty((self.n_updates * keeps, *model.shape))
+        take_steps = self._kernel(anchor)
         for first in range(0, self.n_updates, self.stride):
             last = first + self.stride
-            self._steps(
-                kernels.Model(model, self.slopes, path[first:last]),
-                kernels.Schedule(
-                    order[first * size : last * size], size, rates[first:last]
-                ),
-                anchor,
-            )
+            visited = order[first * size : last * size]
+            take_steps(visited, rates[first:last], model, path[first:last])
         return model, self.cost.coordinates.to_theta(path) if keeps else None
 
 
@@ -130,7 +151,7 @@ class ScaledEpochs(Epochs):
         Only columns that are mostly filled are centred, so the others stay sparse.
         """
         p, size, is_stream = rows.n_features, self.size, self.how.is_stream
-        far = FAR_IN_A_CHUNK if is_stream else 1.0
+        far = _FAR_IN_A_CHUNK if is_stream else 1.0
         filled = np.abs(moments.mean[:p]) > far * moments.spread[:p]
         centre, steps = Coordinates.scaled(self.problem, moments, filled)
         rows = rows.shifted(centre)
@@ -149,36 +170,62 @@ class ScaledEpochs(Epochs):
         steps = steps * (counts > 0) / np.maximum(rarity / size, 1.0)
         return rows, Coordinates(centre, steps), rows.n_rows * per_count
 
-    def _steps(self, model: Any, schedule: Any, anchor: Evaluation | None) -> None:
+    def _kernel(self, anchor: Evaluation | None) -> Callable[..., None]:
         if anchor is None:
-            anchored = model.theta[:0], np.zeros(model.theta.shape)
+            gradient = np.zeros(self.problem.shape[::-1])
+            scaling = kernels.Scaling(*self.scaling, gradient[:0], gradient)
         else:
-            anchored = anchor.model, anchor.gradient * self.per_density
-        scaling = kernels.Scaling(*self.scaling, *anchored)
-        kernels.scaled_steps(self.rows, model, schedule, self.penalty, scaling)
+            gradient = anchor.gradient * self.per_density
+            scaling = kernels.Scaling(*self.scaling, anchor.model, gradient)
+        return partial(kernels.scaled_steps, self.rows, self.penalty, scaling)
 
 
 def stochastic_descent(
-    epochs: Epochs, model: Array, rates: Rates, numbers: range, needs_gap: bool
+    epochs: Epochs, model: Array, rates: Rates, numbers: range
 ) -> Iterator[Iterate]:
     """Yield the model after each of the epochs with these numbers."""
-    cost, t, n_updates = epochs.cost, epochs.how.t, epochs.n_updates
+    cost, how, n_updates = epochs.cost, epochs.how, epochs.n_updates
+    needs_gap = how.early_stopping or cost.tolerance is not None
+    # A gap on large data takes a pass for each epoch. And the user's schedule need not
+    # be valid beyond the updates that are taken.
+    is_stepwise = (needs_gap and cost.table is None) or callable(how.schedule)
+    floor, t = _noise_floor(cost, how, len(numbers)), how.t
+    while numbers:
+        count = 1 if is_stepwise else min(_EPOCHS_AT_ONCE, len(numbers))
+        count = min(count, floor.next_check - floor.epoch) if floor else count
+        models, paths = np.empty((count, *model.shape)), []
+        for e, order in enumerate(epochs.orders(numbers[:count])):
+            model, path = epochs.run(model, order, rates(np.arange(t, t + n_updates)))
+            models[e], t = model, t + n_updates
+            paths.append(path)
+        costs: list[float] = []
+        for state in _iterates(cost, models, needs_gap, n_updates, paths):
+            costs += [*state.earlier_costs, state.cost]
+            if floor and len(costs) == count and floor.is_reached_after(models, costs):
+                state = state._replace(is_last=True)
+            yield state
+        numbers = numbers[count:]
 
-    def advance(order: Array) -> tuple[Array, Array | None]:
-        nonlocal model, t
-        model, path = epochs.run(model, order, rates(np.arange(t, t + n_updates)))
-        t += n_updates
-        return model, path
 
-    if needs_gap or cost.table is not None:
-        for reached, path in map(advance, map(epochs.order, numbers)):
-            yield cost.iterate(cost.evaluate(reached), updates=n_updates, path=path)
-        return
-    for first in range(0, len(numbers), EPOCHS_A_PASS):
-        ahead = numbers[first : first + EPOCHS_A_PASS]
-        with own_threads() as threaded_map:
-            draw = threaded_map if len(ahead) > 1 and epochs.n_rows > MANY_ROWS else map
-            group = [advance(order) for order in draw(epochs.order, ahead)]
-        values = cost.problem.costs([cost.to_beta(reached) for reached, _ in group])
-        for (reached, path), value in zip(group, values, strict=True):
-            yield Iterate(reached, value, np.inf, updates=n_updates, path=path)
+def _noise_floor(cost: Cost, how: Descent, max_iter: int) -> NoiseFloor | None:
+    is_constant = how.schedule in ("auto", "constant") and not how.early_stopping
+    if is_constant and cost.tolerance is not None and max_iter > SHORT_RUN:
+        return NoiseFloor(cost, cost.tolerance, max_iter)
+    return None
+
+
+def _iterates(
+    cost: Cost, models: Array, needs_gap: bool, n_updates: int, paths: list[Any]
+) -> Iterator[Iterate]:
+    """Find the costs of some epochs' models, and their gaps if need be."""
+    if cost.table is not None:
+        costs, gaps = np.empty((2, len(models)))
+        kernels.evaluate_each(cost.table, cost.packed, models, costs, gaps)
+        yield from cost.worth_reporting(models, costs, gaps, n_updates, paths)
+    elif needs_gap:
+        for model, path in zip(models, paths, strict=True):
+            yield cost.iterate(cost.evaluate(model), updates=n_updates, path=path)
+    else:
+        costs = cost.problem.costs([cost.to_beta(model) for model in models])
+        for model, value, path in zip(models, costs, paths, strict=True):
+            yield Iterate(model, value, np.inf, updates=n_updates, path=path)

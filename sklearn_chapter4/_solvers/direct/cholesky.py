@@ -1,6 +1,6 @@
 """The normal equation and ridge, by a Cholesky factorisation.
 
-A and B are the centred and weighted X and y, so no column of ones is needed.
+X and y are centred and weighted, so no column of ones is needed.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from ..._data.factor import inflation, triangular_solve
 
 
 class Factorised(NamedTuple):
-    """A solution, and the factor R'R = A'A + diag(l2) of the `columns` that it uses."""
+    """A solution, and the factor R'R = X'X + diag(l2) of the `columns` that it uses."""
 
     coef: Array
     R: Array
@@ -27,18 +27,18 @@ class Factorised(NamedTuple):
         return solution
 
 
-def cholesky_solve(R: Array, B: Array) -> Array:
-    """Solve R'R x = B."""
-    return triangular_solve(R, triangular_solve(R, B, transposed=True))
+def cholesky_solve(R: Array, b: Array) -> Array:
+    """Solve R'R x = b."""
+    return triangular_solve(R, triangular_solve(R, b, transposed=True))
 
 
 def normal_equation(design: Design) -> Factorised | None:
-    """w = (A'A)^-1 A'B, the least-squares solution."""
+    """w = (X'X)^-1 X'Y, the least-squares solution."""
     return _solve(design.gram.copy(), design.cross, design.norms)
 
 
 def ridge_equation(design: Design, l2: Array) -> Factorised | None:
-    """w = (A'A + diag(l2))^-1 A'B, which is ridge with a strength for each feature."""
+    """w = (X'X + diag(l2))^-1 X'Y, which is ridge with a strength for each feature."""
     matrix = design.gram.copy()
     np.fill_diagonal(matrix, matrix.diagonal() + l2)
     return _solve(matrix, design.cross, design.norms)
@@ -59,14 +59,14 @@ def _solve(matrix: Array, right_side: Array, norms: Array) -> Factorised | None:
 
 
 class Dual(NamedTuple):
-    """w = L^-1 A' (A L^-1 A' + alpha I)^-1 B, with L = diag(l2) > 0.
+    """w = L^-1 X' (X L^-1 X' + alpha I)^-1 Y, with L = diag(l2) > 0.
 
     This is ridge by a matrix of the rows, which is the smaller one for wide data. At
     alpha = 0 it is the exact fit with the least penalty. Centring leaves one direction
     of the rows empty, so a reflection turns that into the first row, which is dropped.
     """
 
-    R: Array  # R'R = A L^-1 A' + alpha I, without that row and column
+    R: Array  # R'R = X L^-1 X' + alpha I, without that row and column
     mirror: Array | None  # m, for the reflection I - m m'
     size: float  # the largest entry of that matrix
     inflation: float
@@ -91,10 +91,10 @@ class Dual(NamedTuple):
             return None
         return cls(lower.T, m, size, inflation(lower.T, np.sqrt(size)))
 
-    def solve(self, B: Array) -> Array:
-        """Return (A L^-1 A' + alpha I)^-1 B."""
+    def solve(self, Y: Array) -> Array:
+        """Return (X L^-1 X' + alpha I)^-1 Y."""
         if (m := self.mirror) is None:
-            return cholesky_solve(self.R, B)
-        solution = np.zeros(B.shape)
-        solution[1:] = cholesky_solve(self.R, (B - m[:, None] * (m @ B))[1:])
+            return cholesky_solve(self.R, Y)
+        solution = np.zeros(Y.shape)
+        solution[1:] = cholesky_solve(self.R, (Y - m[:, None] * (m @ Y))[1:])
         return solution - m[:, None] * (m @ solution)

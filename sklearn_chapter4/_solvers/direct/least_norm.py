@@ -10,12 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ..._data.arrays import Array
-from ..._data.factor import PivotedRoot, inflation, triangular_solve
+from ..._data.factor import dependence, inflation, reveal_rank, triangular_solve
 from .cholesky import Factorised
-from .orthogonal import dependence, has_like_scales
+from .orthogonal import has_like_scales
 
 Projection = Callable[[Array], Array]
 
@@ -28,7 +27,7 @@ def least_norm(
     Returns None if the dependent columns differ too much in units for that last step.
     """
     noise = design.noise()
-    R, Z, order = _reveal_rank(design.pivoted_root(), noise, design.norms)
+    R, Z, order = reveal_rank(design.pivoted_root(), noise, design.norms)
     rank = len(R)
     R1, independent = np.asfortranarray(R[:, :rank]), order[:rank]
     null = np.zeros((design.n_features, order.size - rank))
@@ -49,31 +48,3 @@ def least_norm(
     coef[independent] = triangular_solve(R1, Z)
     growth = inflation(R1, design.norms[independent])
     return Factorised(coef, R1, independent, growth), project, R
-
-
-def _reveal_rank(
-    root: PivotedRoot, noise: Array, norms: Array
-) -> tuple[Array, Array, Array]:
-    """Return [R1 R2], Z and the order of the columns, without rows of mere rounding.
-
-    Only what follows the strong columns needs a pivoted QR. Columns far from zero
-    carry more rounding than their spread suggests, and then all must be ranked anew.
-    """
-    R, Z, _, order, k = root
-    noise = noise[order]
-    shares = noise / norms[order]
-    k = k if k and shares.max() < 2 * shares.min() else 0
-    if not R[k:, k:].size:
-        return R[:k], Z[:k], order
-    work = 64 * (len(noise) + 1)  # enough for LAPACK to work in blocks
-    tail, pivots, tau, *_ = lapack.dgeqp3(R[k:, k:] / noise[k:], work)
-    turned = lapack.dormqr("L", "T", tail[:, : tau.size], tau, Z[k:], 64 * Z.shape[1])[
-        0
-    ]
-    more = np.count_nonzero(np.abs(tail.diagonal()) > 1)
-    pivots = k + pivots - 1
-    trapezoid = np.array(R[: k + more], order="F")
-    trapezoid[:k, k:] = R[:k, pivots]
-    trapezoid[k:, k:] = np.triu(tail[:more]) * noise[pivots]
-    order = np.concatenate([order[:k], order[pivots]])
-    return trapezoid, np.concatenate([Z[:k], turned[:more]]), order

@@ -4,32 +4,33 @@ Refitting without row i turns its residual r_i into r_i / (1 - h_i), where h_i i
 row's leverage. With f = alpha / (sigma^2 + alpha), the share of each direction that
 the penalty takes away,
 
-    r = (residual of least squares) + U (f * U'b)
+    r = (residual of least squares) + U (f * U'y)
     1 - h = (1 - leverage in least squares) + U^2 f.
 
-Written so, nothing cancels as alpha goes to zero, even when the fit interpolates.
-Both are matrix products over all alphas, taken on a few rows and targets at a time.
+Written so, nothing cancels as alpha goes to zero. But the two brackets cancel for a
+row whose leverage is near 1. They are measured again for such rows, and a row that is
+far from all the others is left out in earnest, by a refit.
 """
 
-from collections.abc import Iterator
-from functools import reduce
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._data.arrays import EPS, Array, column_squares
-from ..._data.design import Design
+from ..._data.design import Design, make_design, moments_of
 from ..._data.rows import Rows, Sums, add_sums
-from ..._tuning import (
-    FEWEST_ROWS,
-    LEAVE_ONE_OUT_BLOCK_ENTRIES,
-    TILE_ENTRIES,
-    TILE_HEIGHT,
-)
-from .shrinkage import Shrinkage
-from .spectrum import Spectrum
+from .spectrum import Spectrum, decompose
 
-_LEVERAGE_ROUNDING = 1e-10  # at most
+_NEAR_ONE = 1e-3  # a leverage this near to 1 costs 1 - h three digits or more
+_FAR = 1e-6  # of the average row's 1 - h
+# Errors are formed for so many pairs of an alpha and a target, and so many entries in
+# all, at a time. They then stay in the cache until they are summed.
+_TILE_HEIGHT, _TILE_ENTRIES = 128, 2**16
+_FEWEST_ROWS = 512  # for an efficient matrix product
 
 
 class LeaveOneOut(NamedTuple):
@@ -40,126 +41,236 @@ class LeaveOneOut(NamedTuple):
     residuals: Array | None  # (rows, alphas, targets)
 
 
-class _Terms(NamedTuple):
-    projections: Array  # U'B, in units that keep fourth powers from overflowing
-    shrinkage: Shrinkage
-    fit_intercept: bool
-    keep_rows: bool
-    rounding: float  # of a leverage
+class _Part(NamedTuple):
+    """Some rows in the fit of least squares. Each array has a column for each row."""
+
+    U: Array
+    shares: Array  # of the total weight
+    residuals: Array
+    freedom: Array  # 1 - h
+
+    def of_rows(self, mask: Array) -> "_Part":
+        return _Part(*(array[..., mask] for array in self))
 
 
 def leave_one_out(
     design: Design, spectrum: Spectrum, alphas: Array, keep_rows: bool
 ) -> LeaveOneOut:
-    n_rows, view = design.moments.n_rows, design.by_rows
-    unit = np.sqrt(design.null_errors.max()) or 1.0
-    f = Shrinkage.of(spectrum, alphas, n_rows * (1 + design.n_targets))
+    n_rows = design.moments.n_rows
+    unit = np.sqrt(design.null_errors.max()) or 1.0  # keeps fourth powers finite
+    f = alphas[:, None] * spectrum.penalised / spectrum.curvature(alphas)
     z = spectrum.projections / unit
-    terms = _Terms(z, f, design.fit_intercept, keep_rows, _LEVERAGE_ROUNDING)
-    if design.gram is None:
-        assert spectrum.left is not None
-        U, B = spectrum.left.T, design.targets.T / unit
-        if design.fit_intercept:  # rounding mixes the intercept into weak directions
-            U = U - np.outer(U @ view.row_scale, view.row_scale)
-        sums = _error_sums(U, B, view.row_scale**2, terms)
-    else:
-        sums = _sums_over_blocks(design, spectrum, terms, unit)
-    share_squares, (mean, first, second), residuals = sums
+    error_sums = partial(_error_sums, f, z, keep_rows)
+
+    def ordinary_sums(U: Array, Y: Array, shares: Array) -> Sums:
+        """Rows of high leverage are set aside for now."""
+        freedom = 1 - design.fit_intercept * shares - column_squares(U)
+        part = _Part(U, shares, Y / unit - z.T @ U, freedom)
+        is_high = freedom < _NEAR_ONE
+        aside = []
+        if is_high.any():
+            aside, part = [part.of_rows(is_high)], part.of_rows(~is_high)
+        return shares @ shares, *error_sums(part), [is_high], aside
+
+    share_squares, sums, kept, is_high, aside = _over_rows(
+        design, spectrum, ordinary_sums, alphas.size * design.n_targets
+    )
+    if aside:
+        high = _Part(*map(np.hstack, zip(*aside, strict=True)))
+        high = _measured_again(high, design, spectrum, unit)
+        more, kept_high = error_sums(high)
+        # At alphas far below the best, many rows may be far, and their errors are moot.
+        bests = (sums + more)[0].argmin(axis=1)
+        if far := _far_rows(high, f[bests[alphas[bests].argmin()]], design):
+            refits = {i: _refit(design, spectrum, alphas, high, i) / unit for i in far}
+            more, kept_high = error_sums(high, refits)
+        sums += more
+        kept += kept_high
+
+    residuals = None
+    if keep_rows:  # the rows that were set aside have come last
+        residuals = np.empty((n_rows, alphas.size, design.n_targets))
+        places = np.argsort(np.concatenate(is_high), kind="stable")
+        residuals[places] = np.concatenate(kept)
+        residuals *= unit
+    mean, first, second = sums
     scatter = np.maximum(second - 2 * mean * first + mean**2 * share_squares, 0.0)
     std_error = np.sqrt(scatter * (n_rows / (n_rows - 1)))
-    stacked = unit * np.concatenate(residuals) if keep_rows else None
-    return LeaveOneOut(unit**2 * mean.T, unit**2 * std_error.T, stacked)
+    return LeaveOneOut(unit**2 * mean.T, unit**2 * std_error.T, residuals)
 
 
-def _sums_over_blocks(
-    design: Design, spectrum: Spectrum, terms: _Terms, unit: float
+def _over_rows(
+    design: Design,
+    spectrum: Spectrum,
+    function: Callable[[Array, Array, Array], Sums],
+    width: int = 0,
+    M: Array | None = None,
 ) -> Sums:
-    """For tall data, U = A W / sigma is formed for one block of rows at a time."""
-    view, singular, weight = design.by_rows, spectrum.singular, design.moments.weight
-    to_left = spectrum.directions() / (singular * np.sqrt(weight))
-    growth = weight * design.norms**2 @ column_squares(to_left.T)
-    if spectrum.core is None:  # it comes from the Gram matrix as it stands
-        growth += (singular.max() / singular.min()) ** 2
-    terms = terms._replace(rounding=min(100 * EPS * (1 + growth), terms.rounding))
+    """Add up `function(U', Y', shares)` over the rows, with U M for U if M is given.
+
+    For tall data, U = X W / sigma is formed for a few rows at a time. `width` counts
+    the values that the function makes for each row.
+    """
+    view, weight = design.by_rows, design.moments.weight
+    if design.gram is None:
+        assert spectrum.left is not None
+        U = spectrum.left.T
+        if design.fit_intercept:  # rounding mixes the intercept into weak directions
+            U = U - np.outer(U @ view.row_scale, view.row_scale)
+        U = U if M is None else M.T @ U
+        return function(U, design.targets.T, view.row_scale**2)
+
+    to_left = spectrum.directions() / (spectrum.singular * np.sqrt(weight))
+    to_left = to_left if M is None else to_left @ M
     shift, (y_origin, y_offset) = (view.offset @ to_left)[:, None], view.y_mean
-    size = max(
-        LEAVE_ONE_OUT_BLOCK_ENTRIES // (singular.size + design.n_targets), FEWEST_ROWS
+    size = max(2 * _TILE_ENTRIES // (len(shift) + design.n_targets), _FEWEST_ROWS)
+
+    def of_piece(rows: Rows) -> Sums:
+        U = (rows.X @ to_left).T if rows.is_sparse else to_left.T @ rows.X.T
+        U -= shift
+        Y = (rows.Y - y_origin - y_offset).T / np.sqrt(weight)
+        if rows.weights is not None:
+            U *= np.sqrt(rows.weights)
+            Y *= np.sqrt(rows.weights)
+        return function(U, Y, rows.row_weights / weight)
+
+    def of_block(block: Rows) -> Sums:
+        pieces = map(block.take, _slices(block.n_rows, size))
+        return reduce(add_sums, map(of_piece, pieces))
+
+    return view.shifted.reduce(
+        of_block, design.n_features + width, min_rows=_FEWEST_ROWS // 2
     )
 
-    def part_sums(block: Rows) -> Sums:
-        U = (block.X @ to_left).T if block.is_sparse else to_left.T @ block.X.T
-        U -= shift
-        B = (block.Y - y_origin - y_offset).T / (unit * np.sqrt(weight))
-        if block.weights is not None:
-            U *= np.sqrt(block.weights)
-            B *= np.sqrt(block.weights)
-        return _error_sums(U, B, block.row_weights / weight, terms)
 
-    def block_sums(block: Rows) -> Sums:
-        if block.n_rows <= size:
-            return part_sums(block)
-        parts = (block.take(rows) for rows in _slices(block.n_rows, size))
-        return reduce(add_sums, map(part_sums, parts))
+def _measured_again(
+    high: _Part, design: Design, spectrum: Spectrum, unit: float
+) -> _Part:
+    """Find 1 - h = |v|^2 and r = v'r from v, the row's column of I - (hat matrix).
 
-    return view.shifted.reduce(block_sums, design.n_features)
-
-
-def _slices(length: int, size: int) -> Iterator[slice]:
-    """Cut a range into equal pieces of at most `size`."""
-    size = -(length // (length // -size))
-    return (slice(start, start + size) for start in range(0, length, size))
-
-
-def _error_sums(U: Array, B: Array, shares: Array, terms: _Terms) -> Sums:
-    """Return the sums behind the mean and the standard error, for some rows.
-
-    U and B are transposed, with a column for each row. With s the row's share of the
-    weight and e its squared error, the sums are those of s², then s e, s² e and s² e².
+    These sums over all rows do not cancel. Where least squares fits a row exactly, as
+    it does a category with one member, both are zero.
     """
-    f, z = terms.shrinkage, terms.projections
-    n_alphas, (n_targets, n_rows) = f.n_alphas, B.shape
-    squares = U * U
-    plain_residuals = B - z.T @ U
-    plain_freedom = 1 - terms.fit_intercept * shares - np.ones(len(U)) @ squares
-    # Where least squares interpolates a row, both are zero but for rounding.
-    if (interpolated := plain_freedom < terms.rounding).any():
-        plain_residuals[:, interpolated] = plain_freedom[interpolated] = 0.0
-        _require_penalised(f.is_penalised @ squares[:, interpolated])
 
-    sums = np.zeros((3, n_targets + (n_targets > 1), n_alphas))
-    kept = np.empty((n_rows * terms.keep_rows, n_alphas, n_targets))
-    factors = np.array([np.ones(n_rows), shares])
-    groups = list(_slices(n_targets, max(TILE_HEIGHT // n_alphas, 1)))
-    height = n_alphas * groups[0].stop
-    for rows in _slices(n_rows, max(TILE_ENTRIES // height, FEWEST_ROWS // 2)):
-        freedom = f.times(squares[:, rows], plus=plain_freedom[None, rows])
-        total = np.zeros(freedom.shape) if n_targets > 1 else None
-        for targets in groups:
-            residuals = f.times(
-                U[:, rows], plain_residuals[targets, rows], z.T[targets]
-            )
-            residuals /= freedom
-            if terms.keep_rows:
-                kept[rows, :, targets] = (residuals / np.sqrt(shares[rows])).T
-            errors = np.square(residuals, out=residuals)
-            _add_up(errors, factors[:, rows], sums[:, :n_targets][:, targets])
-            if total is not None:
-                total += errors if len(errors) == 1 else errors.sum(axis=0)
-        if total is not None:
-            _add_up(total / n_targets, factors[:, rows], sums[:, n_targets:])
-    return shares @ shares, sums, [kept]
+    def sums(products: Array, Y: Array, shares: Array) -> Sums:
+        hat, fitted = np.split(products, [high.shares.size])
+        if design.fit_intercept:
+            hat += np.outer(np.sqrt(high.shares), np.sqrt(shares))
+        v = np.subtract(hat > 0.5, hat, out=hat)  # only a row's own entry is large
+        return (Y - fitted) @ v.T / unit, np.vecdot(v, v)
 
-
-def _add_up(errors: Array, factors: Array, sums: Array) -> None:
-    """`errors` holds s e, in the shape (targets, alphas, rows)."""
-    flat = errors.reshape(-1, errors.shape[2])
-    sums[:2] += (factors @ flat.T).reshape(sums[:2].shape)
-    sums[2] += np.vecdot(errors, errors)
-
-
-def _require_penalised(penalised_leverage: Array) -> None:
-    if (penalised_leverage < 1e-20).any():
+    residuals, freedom = np.zeros_like(high.residuals), np.zeros_like(high.freedom)
+    if len(high.U) + design.fit_intercept < design.moments.n_rows:
+        M = np.hstack([high.U, spectrum.projections])
+        residuals, freedom = _over_rows(design, spectrum, sums, M=M)
+        is_exact = freedom < _rounding(design, spectrum) ** 2
+        residuals[:, is_exact] = freedom[is_exact] = 0.0
+    if (spectrum.penalised @ high.U[:, freedom == 0] ** 2 < 1e-20).any():
         raise ValueError(
             "Leave-one-out is undefined here: a row is fitted exactly by the intercept "
             "and the unpenalised features alone. Penalise them, or use cv=5."
         )
+    return high._replace(residuals=residuals, freedom=freedom)
+
+
+def _rounding(design: Design, spectrum: Spectrum) -> float:
+    """Return the error of the hat matrix, which collinearity raises up to 1e-10."""
+    if design.gram is None or not spectrum.singular.size:
+        return 1e-10
+    singular = spectrum.singular
+    growth = design.norms**2 @ column_squares((spectrum.directions() / singular).T)
+    if spectrum.core is None:  # it comes from the Gram matrix as it stands
+        growth += (singular.max() / singular.min()) ** 2
+    return min(100 * EPS * (1 + growth), 1e-10)
+
+
+def _far_rows(high: _Part, f: Array, design: Design) -> list[int]:
+    """Return the rows whose 1 - h is so small that even U has too few digits."""
+    average = 1 - ((1 - f).sum() + design.fit_intercept) / design.moments.n_rows
+    # Where least squares is exact nothing is subtracted, and half the digits will do.
+    least = np.where(high.freedom > 0, _FAR, _FAR**2) * average
+    return np.flatnonzero(high.freedom + f @ high.U**2 < least).tolist()
+
+
+def _refit(
+    design: Design, spectrum: Spectrum, alphas: Array, high: _Part, i: int
+) -> Array:
+    """Return sqrt(share) times a row's residuals in the fits without it."""
+    p, weight = design.n_features, design.moments.weight
+    root_share = np.sqrt(high.shares[i])
+    w = spectrum.to_coef(high.U[:, [i]] / spectrum.singular[:, None])[:, 0]
+    bias = design.fit_intercept * root_share - design.centre[:p] @ w
+
+    def only(wanted: bool, rows: Rows) -> Rows:
+        """Chunks have no row numbers, so the row is known by its leverage."""
+        scores = np.concatenate(rows.reduce(lambda block: ([block.X @ w],))[0])
+        is_the_row = np.sqrt(rows.row_weights / weight) * (scores + bias) > 0.5
+        return replace(rows, weights=rows.row_weights * (is_the_row == wanted))
+
+    row, others = (
+        design.source.mapped(partial(only, wanted)).without_zero_weights()
+        for wanted in (True, False)
+    )
+    rest = make_design(others, design.fit_intercept, gram=design.gram is not None)
+    x, y = np.split(moments_of(row, gram=False).mean - rest.centre, [p])
+    without = decompose(rest, spectrum.l2)
+    strengths = alphas * weight / rest.moments.weight  # the same penalty on the sum
+    predictions = [x @ without.coefs(strength)[0] for strength in strengths[:, None]]
+    return root_share * (y - np.array(predictions)).T
+
+
+def _error_sums(
+    f: Array,
+    z: Array,
+    keep_rows: bool,
+    part: _Part,
+    refits: dict[int, Array] | None = None,
+) -> Sums:
+    """Return the sums behind the mean and the standard error, for z = U'y.
+
+    With s the row's share of the weight and e its squared error, the sums are those of
+    s e, s² e and s² e².
+    """
+    n_alphas, (n_targets, n_rows) = len(f), part.residuals.shape
+    sums = np.zeros((3, n_targets + (n_targets > 1), n_alphas))
+    kept = np.empty((n_rows * keep_rows, n_alphas, n_targets))
+    groups = _slices(n_targets, max(_TILE_HEIGHT // n_alphas, 1))
+    width = max(_TILE_ENTRIES // (n_alphas * groups[0].stop), _FEWEST_ROWS // 2)
+    f_and_ones = np.column_stack([f, np.ones(n_alphas)])
+    for rows in _slices(n_rows, width):
+        U, shares = part.U[:, rows], part.shares[rows]
+        freedom = f_and_ones @ np.vstack([U**2, part.freedom[rows]])
+        total = np.zeros(freedom.shape) if n_targets > 1 else None
+        for targets in groups:
+            weights = np.concatenate(z.T[targets, None] * f)
+            residuals = (weights @ U).reshape(-1, n_alphas, shares.size)
+            residuals += part.residuals[targets, None, rows]
+            residuals /= freedom
+            for i, refitted in (refits or {}).items():
+                if rows.start <= i < rows.stop:
+                    residuals[:, :, i - rows.start] = refitted[targets]
+            if keep_rows:
+                kept[rows, :, targets] = (residuals / np.sqrt(shares)).T
+            errors = np.square(residuals, out=residuals)
+            _add_up(errors, shares, sums[:, :n_targets][:, targets])
+            if total is not None:
+                total += errors[0] if len(errors) == 1 else errors.sum(axis=0)
+        if total is not None:
+            _add_up(total[None] / n_targets, shares, sums[:, n_targets:])
+    return sums, [kept]
+
+
+def _add_up(errors: Array, shares: Array, sums: Array) -> None:
+    """`errors` holds s e, in the shape (targets, alphas, rows)."""
+    sums[0] += errors @ np.ones(shares.size)
+    sums[1] += errors @ shares
+    sums[2] += np.vecdot(errors, errors)
+
+
+def _slices(length: int, most: int) -> list[slice]:
+    """Cut a range into nearly equal pieces of at most `most`."""
+    if not length:
+        return []
+    n_pieces = ceil(length / most)
+    size = ceil(length / n_pieces)
+    return [slice(start, start + size) for start in range(0, length, size)]

@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack, qr
 
-from ..._data.arrays import Array, column_squares
-from ..._data.factor import triangular_solve
+from ..._data.arrays import Array
+from ..._data.factor import dependence
 
 _LIKE_SCALES = 1e3  # the ratio of two columns' lengths, which is lost in digits
 
 
 class Factors(NamedTuple):
-    """A @ right = left * singular, where `left` has orthonormal columns.
+    """X @ right = left * singular, where `left` has orthonormal columns.
 
-    `core` has the singular values of A / metric.
+    `core` has the singular values of X / metric.
     """
 
     left: Array
@@ -29,17 +29,17 @@ class Factors(NamedTuple):
 
 
 def orthogonal_factors(
-    A: Array, noise: Array, metric: Array, *, penalised: bool
+    X: Array, noise: Array, metric: Array, *, penalised: bool
 ) -> Factors:
-    """Factorise A, leaving out the directions that are only rounding error.
+    """Factorise X, leaving out the directions that are only rounding error.
 
     The columns of `right` span the solutions with the least |metric * w|. If
     `penalised`, they are also orthonormal in that metric, as a ridge penalty needs.
     """
-    n_rows, n_columns = A.shape
+    n_rows, n_columns = X.shape
     rank = 0
-    if A.size:
-        Q, R, order = qr(A / noise, mode="economic", pivoting=True, check_finite=False)
+    if X.size:
+        Q, R, order = qr(X / noise, mode="economic", pivoting=True, check_finite=False)
         rank = int((np.abs(R.diagonal()) > 1).sum())
     if rank == 0:
         nothing = np.zeros((0, 0))
@@ -65,13 +65,6 @@ def orthogonal_factors(
 def has_like_scales(lengths: Array) -> bool:
     """Whether methods that are not blind to units are accurate on these columns."""
     return not lengths.size or bool(lengths.max() <= _LIKE_SCALES * lengths.min())
-
-
-def dependence(R1: Array, R2: Array, noise: Array | float) -> Array:
-    """Return C with R1 C = R2, which makes dependent columns from independent ones."""
-    C = triangular_solve(R1, R2)
-    # A term below the noise is rounding; if it were kept, other units would magnify it.
-    return C * (np.abs(C) * np.sqrt(column_squares(R1))[:, None] >= noise)
 
 
 def _remove_null_space(R: Array, scale: Array) -> tuple[Array, Array]:

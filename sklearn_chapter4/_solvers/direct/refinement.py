@@ -1,8 +1,8 @@
 """Iterative refinement: solve again for the error that a direct solver left.
 
-    w <- w + (A'A + diag(l2))^-1 (A'(B - A w) - l2 w)
+    w <- w + (X'X + diag(l2))^-1 (X'(Y - X w) - l2 w)
 
-The bracket comes from the rows, which hold the digits that A'A has lost. In working
+The bracket comes from the rows, which hold the digits that X'X has lost. In working
 precision, for all targets at once, that makes w as accurate as a QR factorisation
 would. In twice the precision, one target at a time, it gives the last digits too.
 """
@@ -13,13 +13,15 @@ import numpy as np
 
 from ..._data.arrays import EPS, Array, reciprocal
 from ..._data.design import Design
-from ..._tuning import FEW_TARGETS, REFINEMENT_FEW_ENTRIES
 
 # From right sides, and the targets that they belong to, to the solutions.
 Solve = Callable[[Array, Array], Array]
 
 _MAX_STEPS = 6
 HARMLESS_GROWTH = 2e3  # of rounding errors: twelve digits are left
+# Twice the precision takes as long as several products with X, for each target. That is
+# lost in numpy's overhead on few entries, and otherwise spent on a few targets at most.
+_FEW_ENTRIES, _FEW_TARGETS = 2**16, 4
 
 
 def refined(
@@ -41,8 +43,8 @@ def refined(
     if not targets.size:
         return theta
     n_rows = design.moments.n_rows
-    doubled = n_rows * design.n_features * targets.size <= REFINEMENT_FEW_ENTRIES
-    if not doubled and targets.size <= FEW_TARGETS:
+    doubled = n_rows * design.n_features * targets.size <= _FEW_ENTRIES
+    if not doubled and targets.size <= _FEW_TARGETS:
         # The growth that working precision leaves, as in any stable method.
         share = residual * reciprocal(_sizes(coef, design)) / np.sqrt(n_rows)
         left = np.sqrt(growth) + min(growth, 1 / EPS) * share.max()
@@ -87,7 +89,7 @@ def _sizes(coef: Array, design: Design) -> Array:
 def _sums(
     design: Design, theta: Array, targets: Array, doubled: bool
 ) -> tuple[Array, Array]:
-    """Return A'(B - A w), and the mean residual of the whole model."""
+    """Return X'(Y - X w), and the mean residual of the whole model."""
     if not doubled:
         x_mean, y_mean = np.split(design.centre, [design.n_features])
         mean_residual = y_mean[targets] - x_mean @ theta[1:] - theta[0]

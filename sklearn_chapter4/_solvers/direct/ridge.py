@@ -1,14 +1,14 @@
 """Least squares and ridge by the cheapest direct method that is accurate on the data.
 
-The objective is |B - A w|^2 + alpha * sum(l2 w^2). At alpha = 0 and without full rank,
+The objective is |Y - X w|^2 + alpha * sum(l2 w^2). At alpha = 0 and without full rank,
 the solution is the one with the least penalty.
 """
 
 import numpy as np
 
-from ..._data.arrays import EPS, Array, column_squares
+from ..._data.arrays import EPS, Array, column_squares, reciprocal
 from ..._data.design import Centred, Design
-from ..result import Result
+from ..driver import Result
 from .cholesky import Dual, normal_equation, ridge_equation
 from .least_norm import least_norm
 from .refinement import HARMLESS_GROWTH, refined
@@ -47,6 +47,11 @@ def _by_normal_equation(design: Design, l2: Array, alphas: Array) -> Result | No
     alpha = alphas[0]
     found = ridge_equation(design, alpha * l2) if alpha else normal_equation(design)
     limit = _UNREFINED_GROWTH if design.rows is None else _REFINED_GROWTH
+    if design.moments.rounding is not None:
+        # Refinement cannot win back what float32 has lost. The routes below find out
+        # whether a weak direction is only that rounding.
+        share = (design.noise() * reciprocal(design.norms)).max()
+        limit = min(limit, 1e-2 / (share + EPS))
     if found is None or found.inflation > limit:
         return None
     theta = refined(
@@ -76,18 +81,18 @@ def _by_dual(design: Centred, l2: Array, alpha: float) -> Result | None:
     dual = Dual.of(design, per_l2, alpha)
     if dual is None or dual.inflation > _REFINED_GROWTH:
         return None
-    B = design.targets
-    weights = dual.solve(B)
+    Y = design.targets
+    weights = dual.solve(Y)
     coef = per_l2[:, None] * design.transposed_times(weights)
-    # Repeated rows with different targets get large weights, which cancel in A'weights.
+    # Repeated rows with different targets get large weights, which cancel in X'weights.
     terms = dual.size * column_squares(weights)
     total = column_squares(np.sqrt(l2)[:, None] * coef)
     cancels = (terms > _UNREFINED_GROWTH**2 * total).any()
     if cancels and dual.inflation > _UNREFINED_GROWTH:
         return None
     growth = dual.inflation
-    while growth > HARMLESS_GROWTH:  # solve again for what is left of B
-        step = dual.solve(B - design.times(coef) - alpha * weights)
+    while growth > HARMLESS_GROWTH:  # solve again for what is left of Y
+        step = dual.solve(Y - design.times(coef) - alpha * weights)
         coef += per_l2[:, None] * design.transposed_times(step)
         weights += step
         growth *= EPS * dual.inflation

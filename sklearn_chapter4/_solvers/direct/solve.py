@@ -7,18 +7,17 @@ import numpy as np
 from ..._data.arrays import Array, reciprocal
 from ..._model.penalty import Penalty
 from ..._model.problem import LeastSquares
-from ..._tuning import EVEN_LENGTHS
 from ..conjugate_gradient import conjugate_gradient
-from ..driver import Watcher
-from ..gram import factorises
-from ..result import Iterate, Result, Status, Tolerance
-from ..settings import Settings
+from ..driver import Iterate, Result, Status, Tolerance, Watcher
+from ..settings import Settings, factorises
 from ..targets import solve_each
-from .ranges import ridge_range
 from .ridge import solve_from_spectrum, solve_ridge
 from .spectrum import Spectrum, decompose
 
 _ENTRIES_AT_ONCE = 2**20  # of a path's solutions: 8 MB, however many targets there are
+# Unscaled, the steps multiply by at most the ratio of the columns' lengths. Up to this
+# ratio, that costs less than a scaled run and then an unscaled one for the least norm.
+_EVEN_LENGTHS = 4
 
 
 def spectrum_of(problem: LeastSquares) -> Spectrum:
@@ -71,7 +70,7 @@ def _iterate(
         return conjugate_gradient(problem.design, k, penalty.l2, w, scaled=False)
 
     lengths = problem.design.norms[problem.design.norms > 0]
-    is_even = lengths.max(initial=0) <= EVEN_LENGTHS * lengths.min(initial=np.inf)
+    is_even = lengths.max(initial=0) <= _EVEN_LENGTHS * lengths.min(initial=np.inf)
     if is_even and not np.any(problem.strength):
         return solve_each("sparse_cg", plain, problem, settings, None, watchers)
     result = solve_each("sparse_cg", scaled, problem, settings, start, watchers)
@@ -85,7 +84,7 @@ def _iterate(
 
 
 def path(
-    problem: LeastSquares, strengths: Array, settings: Settings
+    problem: LeastSquares, strengths: Array, settings: Settings, start: Array | None
 ) -> Iterator[Result]:
     if factorises(problem.design.source, settings):
         step = max(_ENTRIES_AT_ONCE // (problem.shape[0] * problem.shape[1]), 1)
@@ -93,14 +92,8 @@ def path(
             coefs = spectrum_of(problem).coefs(strengths[first : first + step])
             yield Result(problem.with_intercept(coefs), "svd")
         return
-    theta = None
+    theta = start
     for strength in strengths:
         result = _iterate(problem.at(strength), settings, theta)
         theta, result.theta = result.theta, result.theta[None]
         yield result
-
-
-def strength_range(problem: LeastSquares, settings: Settings) -> tuple[float, float]:
-    is_direct = factorises(problem.design.source, settings)
-    spectrum = spectrum_of(problem) if is_direct else None
-    return ridge_range(problem.design, problem.unit_penalty.l2, spectrum)

@@ -1,19 +1,18 @@
 """Ridge for every alpha from one decomposition.
 
 Choose directions W in which both the data and the penalty are diagonal:
-A W = U diag(sigma) with orthonormal U, and W' diag(l2) W = I. Then
+X W = U diag(sigma) with orthonormal U, and W' diag(l2) W = I. Then
 
-    w(alpha) = W diag(sigma / (sigma^2 + alpha)) U'B.
+    w(alpha) = W diag(sigma / (sigma^2 + alpha)) U'Y.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..._data.arrays import Array, column_squares, reciprocal, require_room
 from ..._data.design import Centred, Design
-from ..._tuning import SMALL_ENTRIES, SPECTRUM_FEW_ENTRIES
 from .orthogonal import Factors, has_like_scales, orthogonal_factors
 
 # Eigenvalues of a Gram matrix below this share of the largest have too few digits.
@@ -29,9 +28,10 @@ _BLOCK_ENTRIES = 2**21  # of a dense product with a wide X
 
 @dataclass(frozen=True)
 class Spectrum:
+    l2: Array  # the penalty on each feature at alpha = 1
     singular: Array  # sigma
     penalised: Array  # False for a direction that the penalty does not touch
-    projections: Array  # U'B
+    projections: Array  # U'Y
     to_coef: Callable[[Array], Array]  # C -> W C; for wide data W is never formed
     left: Array | None = None  # U, for wide data
     core: Array | None = None  # if given, it has the singular values and sigma has not
@@ -60,15 +60,14 @@ def decompose(design: Design, l2: Array, *, penalised: bool = True) -> Spectrum:
         return _decompose_wide(design.by_rows, l2, penalised)
     live = design.norms.nonzero()[0]
     if live.size and l2[live].all():
-        scale = 1 / np.sqrt(l2[live])
-        if has_like_scales(design.norms[live] * scale):
-            return _decompose_gram(design, live, scale)
+        if has_like_scales(design.norms[live] / np.sqrt(l2[live])):
+            return _decompose_gram(design, l2, live)
     return _decompose_columns(design, l2, live, penalised)
 
 
-def _decompose_gram(design: Design, live: Array, scale: Array) -> Spectrum:
-    """The directions are the eigenvectors of A'A, and sigma^2 are its eigenvalues."""
-    p = design.n_features
+def _decompose_gram(design: Design, l2: Array, live: Array) -> Spectrum:
+    """The directions are the eigenvectors of X'X, and sigma^2 are its eigenvalues."""
+    p, scale = design.n_features, 1 / np.sqrt(l2[live])
     gram = design.gram if live.size == p else design.gram[np.ix_(live, live)]
     values, vectors = np.linalg.eigh(gram * scale * scale[:, None])
     W = np.zeros((p, live.size))
@@ -79,20 +78,20 @@ def _decompose_gram(design: Design, live: Array, scale: Array) -> Spectrum:
     if m:
         view = design
         if design.rows is not None and design.moments.root is None:
-            is_few = design.rows.n_rows * m <= max(SPECTRUM_FEW_ENTRIES, p * p)
+            is_few = design.rows.n_rows * m <= p * p  # entries, against the root's
             view = design.by_rows if is_few else design
         more_W, more_singular, U = _measure_weak(view, weak, W / singular)
         W, singular = np.hstack([more_W, W]), np.concatenate([more_singular, singular])
         projections = np.concatenate([U.T @ view.targets, projections])
-    return Spectrum(singular, singular > 0, projections, W.__matmul__, W=W)
+    return Spectrum(l2, singular, singular > 0, projections, W.__matmul__, W=W)
 
 
 def _measure_weak(
     design: Design, weak: Array, strong: Array
 ) -> tuple[Array, Array, Array]:
-    """Return W, sigma and U within the weak directions, from A itself and not A'A.
+    """Return W, sigma and U within the weak directions, from X itself and not X'X.
 
-    A @ strong is orthonormal. Directions that hold only rounding error are left out.
+    X @ strong is orthonormal. Directions that hold only rounding error are left out.
     """
     image = design.times(weak)
     leak = strong @ (strong.T @ design.transposed_times(image))
@@ -112,9 +111,9 @@ def _decompose_wide(design: Centred, l2: Array, penalised: bool) -> Spectrum:
     # The QR that columns aside need is slow, and a second measurement may spare it.
     is_mild = l2[aside].all() and size.max() < _TOO_LONG * typical
     if aside.any() and is_mild and _is_large(design):
-        if (whole := _decompose_kernel(design, scale * live)) is not None:
+        if (whole := _decompose_kernel(design, l2, live)) is not None:
             return whole
-    rest = _decompose_kernel(design, scale * (live & ~aside))
+    rest = _decompose_kernel(design, l2, live & ~aside)
     if rest is not None and not aside.any():
         return rest
     chosen = np.flatnonzero(live if rest is None else aside)
@@ -122,14 +121,17 @@ def _decompose_wide(design: Centred, l2: Array, penalised: bool) -> Spectrum:
 
 
 def _is_large(design: Centred) -> bool:
-    return design.rows.n_rows * design.n_features > SMALL_ENTRIES
+    """Otherwise a QR of X is quick, and a digit better than a second measurement."""
+    return design.rows.n_rows * design.n_features > 2**14
 
 
-def _decompose_kernel(design: Centred, scale: Array) -> Spectrum | None:
-    """U holds the eigenvectors of A L^-1 A', and W = L^-1 A'U / sigma.
+def _decompose_kernel(design: Centred, l2: Array, chosen: Array) -> Spectrum | None:
+    """U holds the eigenvectors of X L^-1 X', and W = L^-1 X'U / sigma.
 
-    Here L^-1 = diag(scale^2). Returns None if that matrix has lost some of the data.
+    Here L = diag(l2), and X has only the `chosen` columns. Returns None if that matrix
+    has lost some of the data.
     """
+    scale = reciprocal(np.sqrt(l2)) * chosen
     values, U = np.linalg.eigh(design.kernel(scale))
     top = max(values[-1], 0.0)
 
@@ -158,12 +160,12 @@ def _decompose_kernel(design: Centred, scale: Array) -> Spectrum | None:
 
     def to_coef(C: Array) -> Array:
         coef = from_rows(U @ (C / singular[:, None]))
-        if is_remeasured:  # that sum has cancelled, so correct it by A W = U sigma
+        if is_remeasured:  # that sum has cancelled, so correct it by X W = U sigma
             missing = C - U.T @ design.times(coef) / singular[:, None]
             coef += from_rows(U @ (missing / singular[:, None]))
         return coef
 
-    return Spectrum(singular, singular > 0, U.T @ design.targets, to_coef, U)
+    return Spectrum(l2, singular, singular > 0, U.T @ design.targets, to_coef, U)
 
 
 def _decompose_columns(
@@ -179,15 +181,15 @@ def _decompose_columns(
         "The orthogonal factorisation that this ill-conditioned data needs",
         "Use a larger alpha, solver='sparse_cg', or fewer columns.",
     )
-    A, noise, strength = design.columns(chosen), design.noise()[chosen], l2[chosen]
+    X, noise, strength = design.columns(chosen), design.noise()[chosen], l2[chosen]
     if rest is not None:
         assert rest.left is not None
-        A = np.hstack([A, rest.left * rest.singular])
+        X = np.hstack([X, rest.left * rest.singular])
         # An eigenvector is only as exact as its eigenvalue is large.
         leak = 1e-12 * rest.singular + 1e-14 * rest.singular[-1:] ** 2 / rest.singular
         noise = np.concatenate([noise, leak])
         strength = np.concatenate([strength, np.ones(rest.singular.size)])
-    factors, n_free = _factorise_around_free(A, noise, strength, penalised)
+    factors, n_free = _factorise_around_free(X, noise, strength, penalised)
 
     def to_coef(C: Array) -> Array:
         both = factors.right @ C
@@ -201,22 +203,22 @@ def _decompose_columns(
 
     U, singular = factors.left, factors.singular
     is_penalised = np.arange(singular.size) >= n_free
-    spectrum = Spectrum(singular, is_penalised, U.T @ design.targets, to_coef, U)
-    return replace(spectrum, core=factors.core)
+    projections = U.T @ design.targets
+    return Spectrum(l2, singular, is_penalised, projections, to_coef, U, factors.core)
 
 
 def _factorise_around_free(
-    A: Array, noise: Array, l2: Array, penalised: bool
+    X: Array, noise: Array, l2: Array, penalised: bool
 ) -> tuple[Factors, int]:
     """Put the unpenalised columns first, then what they leave of the others."""
     free = l2 == 0
     if not free.any():
-        return orthogonal_factors(A, noise, np.sqrt(l2), penalised=penalised), 0
+        return orthogonal_factors(X, noise, np.sqrt(l2), penalised=penalised), 0
     first = orthogonal_factors(
-        A[:, free], noise[free], np.ones(free.sum()), penalised=False
+        X[:, free], noise[free], np.ones(free.sum()), penalised=False
     )
-    explained = first.left.T @ A[:, ~free]
-    remainder = A[:, ~free] - first.left @ explained
+    explained = first.left.T @ X[:, ~free]
+    remainder = X[:, ~free] - first.left @ explained
     second = orthogonal_factors(
         remainder, noise[~free], np.sqrt(l2[~free]), penalised=penalised
     )

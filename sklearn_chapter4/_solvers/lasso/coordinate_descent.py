@@ -2,7 +2,7 @@
 
 Most coefficients are zero at the optimum, so each round looks at all features once,
 picks those that are in the model or nearest to entering it, and solves that smaller
-problem: in quadratic.py if it has a Gram matrix, and otherwise in columns.py.
+problem: a quadratic model, as a Gram matrix or as columns.
 """
 
 from collections.abc import Iterator
@@ -12,18 +12,21 @@ import numpy as np
 
 from ..._data.arrays import Array, reciprocal
 from ..._data.design import Design
-from ..._model.penalty import Penalty
-from ..._tuning import FIRST_NEW, LEAST_NEW, ROUGH_SHARE
-from ..result import Iterate, Tolerance
-from .columns import MAX_DENSE, ColumnDescent
+from ..._model.penalty import Penalty, violation
+from ..driver import Iterate, Tolerance
+from ..quadratic.columns import MAX_DENSE
+from ..quadratic.sweeps import Ending, Goal
+from ..quadratic.working_set import working_set
 from .polish import polished_iterates
-from .sweeps import Goal
 from .working_set import WorkingSet
 
 _PATIENCE = 4  # rounds without progress after which rounding has the last word
 # scikit-learn's sweeps go on until their steps are within tol. Ours go a little
 # further, so that a tol which is copied from a script is no looser here.
 _STEP_SHARE = 0.02
+_LEAST_STEP = 1e-13  # smaller ones are rounding
+# While more than a few features are entering, sweeps end once they add this little.
+_FEW_ENTERING, _ROUGH_GAIN = 10, 1e-3
 
 
 class Start(NamedTuple):
@@ -36,15 +39,14 @@ class CoordinateDescent:
     """The solver for one target. It keeps its columns from one alpha to the next."""
 
     def __init__(
-        self, design: Design, target: int, positive: bool, is_path: bool = False
+        self, design: Design, target: int, signs: Array, is_path: bool = False
     ) -> None:
-        self.norms, self.positive = design.norms, positive
+        self.norms, self.signs = design.norms, signs
         self.working = WorkingSet.on(design, target, is_path)
-        self.by_columns = ColumnDescent(self.working)
         self.correlations = np.zeros(design.n_features)  # at the latest iterate
 
     def start_at(self, w: Array) -> Start:
-        w = (np.maximum(w, 0.0) if self.positive else w) * (self.norms > 0)
+        w = np.where((w * self.signs < 0) | (self.norms == 0), 0.0, w)
         self.working.choose(w != 0)
         return Start(w, *self.working.all_correlations(w))
 
@@ -69,58 +71,38 @@ class CoordinateDescent:
         self, penalty: Penalty, start: Start, tolerance: Tolerance
     ) -> Iterator[tuple[Iterate, float]]:
         """Yield each iterate with the error of its gap."""
-        working, (w, c, error) = self.working, start
-        cost, gap, _ = working.certificate(w, c, error, penalty, self.norms)
+        working, (w, c, _) = self.working, start
+        step, was_met = _STEP_SHARE * tolerance.tol, False
         while True:
-            goal = Goal(tolerance.target(cost - gap) / 2, _STEP_SHARE * tolerance.tol)
-            is_rough = False
-            if working.is_whole:
-                w = self._minimise(w.copy(), c, penalty, goal)
-            else:
-                w, is_rough = self._round(w, c, penalty, goal, gap)
+            n_entering = 0 if working.is_whole else self._choose(w, c, penalty)
+            # While many features are still to enter, precision here would be wasted.
+            is_early = n_entering > _FEW_ENTERING + np.count_nonzero(w) // 100
+            is_rough = is_early and not was_met
+            w = working.minimise(w, c, penalty, Goal(step, _ROUGH_GAIN * is_rough))
             c, error = working.all_correlations(w)
             cost, gap, gap_error = working.certificate(w, c, error, penalty, self.norms)
             self.correlations, state = c, Iterate(w, cost, gap)
-            if is_rough and tolerance.is_met(state):
+            is_met = tolerance.is_met(state)
+            ending = working.model.ending if working.features.size else Ending.EXACT
+            if is_rough and is_met and ending not in (Ending.EXACT, Ending.STUCK):
+                was_met = True
                 continue  # the last round must meet the goal for the steps too
+            # Sweeps that have settled leave too large a gap if their goal was too easy.
+            has_settled = ending is Ending.SETTLED and not n_entering
+            if has_settled and not is_met and step > _LEAST_STEP:
+                step /= 10
+                continue
             yield state, gap_error
-            if (working.quadratic or self.by_columns).is_stuck and _can_polish(w):
+            if (has_settled or ending is Ending.STUCK) and _can_polish(w):
                 return
 
-    def _round(
-        self, w: Array, c: Array, penalty: Penalty, goal: Goal, gap: float
-    ) -> tuple[Array, bool]:
-        """Return a better w, and whether it was found only roughly."""
-        wanted, n_entering = self._promising(w, c, penalty)
-        if not wanted.any():
-            return w, False
+    def _choose(self, w: Array, c: Array, penalty: Penalty) -> int:
+        """Choose the next working set. Return how many features should enter."""
+        excess = violation(c, penalty.l1, self.signs) * reciprocal(self.norms)
+        excess[self.norms == 0] = -np.inf
+        wanted, n_entering = working_set(w != 0, excess)
         self.working.choose(wanted)
-        features = self.working.features
-        # While many features still want in, precision on this set would be wasted.
-        is_early = n_entering > LEAST_NEW + np.count_nonzero(w) // 100
-        if is_rough := is_early and ROUGH_SHARE * gap > goal.gap:
-            goal = Goal(ROUGH_SHARE * gap, 1.0)
-        part = self._minimise(w[features], c[features], penalty.of(features), goal)
-        w = np.zeros(w.size)
-        w[features] = part
-        return w, bool(is_rough)
-
-    def _minimise(self, w: Array, c: Array, penalty: Penalty, goal: Goal) -> Array:
-        if self.working.quadratic is None:
-            return self.by_columns.minimise(w, penalty, goal)
-        return self.working.quadratic.minimise(w, c, penalty, goal)
-
-    def _promising(self, w: Array, c: Array, penalty: Penalty) -> tuple[Array, int]:
-        """Return a mask of the features to work on, and how many want to enter."""
-        pull = c if self.positive else np.abs(c)
-        excess, support = (pull - penalty.l1) * reciprocal(self.norms), w != 0
-        excess[support | (self.norms == 0)] = -np.inf
-        size, n_entering = int(support.sum()), int((excess > 0).sum())
-        extra = max(min(n_entering, max(size, FIRST_NEW)), LEAST_NEW + size // 10)
-        extra = min(extra, w.size)
-        best = np.argpartition(excess, -extra)[-extra:]
-        support[best[np.isfinite(excess[best])]] = True
-        return support, n_entering
+        return n_entering
 
 
 def _can_polish(w: Array) -> bool:

@@ -1,17 +1,24 @@
 """The duality gap: a proof that a lasso or an elastic net is near its optimum."""
 
-from ..._data.arrays import EPS, Array
+import math
+
+from ..._data.arrays import Array
 from ..._model.penalty import Penalty
 from ..compiled import kernel
+from ..quadratic.active_set import residual_rounding
 
 
 @kernel(reorder=True)
-def residual_rounding(w: Array, norms: Array, target_norm: float) -> float:
-    """Return the length of the rounding error in b - A w."""
-    size = target_norm
-    for j in range(w.size):
-        size += abs(w[j]) * norms[j]
-    return 4 * EPS * size
+def subgradient_interval(w: float, l1: float, sign: float) -> tuple[float, float]:
+    """Return the range of the slopes of l1 |w|, which is infinite on the wrong side."""
+    if w != 0:
+        return (l1, l1) if w > 0 else (-l1, -l1)
+    return -math.inf if sign > 0 else -l1, math.inf if sign < 0 else l1
+
+
+@kernel(reorder=True)
+def _clip(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
 
 
 @kernel(reorder=True)
@@ -31,17 +38,17 @@ def duality_gap(
     value. Otherwise an unpenalised feature could never be feasible. The gap's error
     bounds how much of the true gap that may hide.
     """
-    l1, l2, positive = penalty
+    l1, l2, signs = penalty
     s, l1_term, l2_term, aligned, smooth_gap = 1.0, 0.0, 0.0, 0.0, 0.0
     share_of_l1, error_by_l2 = 0.0, 0.0
     for j in range(w.size):
         noise = rounding * norms[j]
-        if w[j] == 0 and (c[j] if positive else abs(c[j])) + noise <= l1[j]:
+        if w[j] == 0 and abs(c[j]) * (c[j] * signs[j] >= 0) + noise <= l1[j]:
             continue
         g = c[j] - l2[j] * w[j] if norms[j] > 0 else 0.0
-        lowest = l1[j] if w[j] > 0 else (min(g, 0.0) if positive else -l1[j])
-        optimal = min(max(g, lowest), -l1[j] if w[j] < 0 else l1[j])
-        g = min(max(optimal, g - noise), g + noise)
+        low, high = subgradient_interval(w[j], l1[j], signs[j])
+        optimal = _clip(g, low, high)
+        g = _clip(optimal, g - noise, g + noise)
         if noise > 0:
             share_of_l1 = max(share_of_l1, noise / l1[j])
             error_by_l2 += noise * noise / l2[j]
@@ -51,7 +58,7 @@ def duality_gap(
             smooth_gap += (g - optimal) * (g - optimal) / (2 * l2[j])
             continue
         aligned += g * w[j]
-        pull = g if positive else abs(g)
+        pull = abs(g) * (g * signs[j] >= 0)
         if s * pull > l1[j]:
             s = l1[j] / pull
     squares = max(error, 0.0) + l2_term
@@ -72,7 +79,7 @@ def path_gaps(
 ) -> None:
     """For each w, c and error, write `duality_gap` and its rounding to a column."""
     w, c, errors = stack
-    penalty = Penalty(unit.l1.copy(), unit.l2.copy(), unit.positive)
+    penalty = Penalty(unit.l1.copy(), unit.l2.copy(), unit.signs)
     for k in range(strengths.size):
         for j in range(norms.size):
             penalty.l1[j] = strengths[k] * unit.l1[j]

@@ -11,10 +11,13 @@ import numpy as np
 
 from ..._data.arrays import Array, reciprocal
 from ..._model.penalty import Penalty
-from ..._tuning import PATH_REACH, PATH_SPARE
-from ..result import Iterate, Result, Tolerance
+from ..driver import Iterate, Result, Tolerance
 from .coordinate_descent import CoordinateDescent, Start
 from .duality import path_gaps
+
+# The likely features are twice those in the model and so many more. They are trusted
+# down to this share of the last alpha, by when the model has seldom doubled.
+_SPARE, _REACH = 40, 0.6
 
 
 class Path:
@@ -26,10 +29,11 @@ class Path:
         unit: Penalty,
         tolerance: Tolerance,
         finish: Callable[[Iterator[Iterate]], Result],
+        start: Array,
     ) -> None:
         self.solver, self.unit = solver, unit
         self.tolerance, self.finish = tolerance, finish
-        self.alpha, self.w = np.inf, np.zeros(unit.l1.size)  # the latest solution
+        self.alpha, self.w = np.inf, start  # the latest solution
 
     def follow(self, alphas: Array, coefs: Array) -> list[Result]:
         """Fill a row of `coefs` for each alpha. Return the results of any mending."""
@@ -62,12 +66,12 @@ class Path:
         if solver.working.is_whole:
             # A lone alpha is an ordinary fit, whose sweeps find the support sooner.
             return alphas if alphas.size > 1 or self.alpha < np.inf else alphas[:0]
-        near = alphas[alphas >= PATH_REACH * self.alpha]
-        count = min(2 * int(np.count_nonzero(w)) + PATH_SPARE, w.size)
+        near = alphas[alphas >= _REACH * self.alpha]
+        count = min(2 * int(np.count_nonzero(w)) + _SPARE, w.size)
         if not (near.size and solver.working.keeps_gram(count)):
             return alphas[:0]
         c, likely = solver.correlations, (w != 0) | (self.unit.l1 == 0)
-        pull = (c if self.unit.positive else np.abs(c)) * reciprocal(self.unit.l1)
+        pull = np.abs(c) * (c * self.unit.signs >= 0) * reciprocal(self.unit.l1)
         pull[likely] = np.inf
         likely[np.argpartition(pull, -count)[-count:]] = True
         solver.working.choose(likely & (solver.norms > 0))
@@ -75,11 +79,8 @@ class Path:
 
     def _solve_together(self, alphas: Array, w: Array) -> dict[int, Start]:
         """Write the solutions to the rows of w. Return those that fail the check."""
-        working, norms, tolerance = (
-            self.solver.working,
-            self.solver.norms,
-            self.tolerance,
-        )
+        working, norms = self.solver.working, self.solver.norms
+        tolerance = self.tolerance
         assert working.quadratic is not None
         features = working.features
         w[:] = 0.0

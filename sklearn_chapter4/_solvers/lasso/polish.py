@@ -14,12 +14,12 @@ from scipy.linalg import qr
 
 from ..._data.arrays import Array, reciprocal
 from ..._data.factor import scaled_cholesky
-from ..._model.penalty import Penalty
+from ..._model.penalty import Penalty, violation
 from ..direct.cholesky import cholesky_solve
-from ..result import PROMISE, Iterate
-from .active_set import drop_dependent, newton_step
-from .cholesky import Factor
-from .duality import duality_gap, residual_rounding
+from ..driver import PROMISE, Iterate
+from ..quadratic.active_set import drop_dependent, newton_step, residual_rounding
+from ..quadratic.cholesky import Factor
+from .duality import duality_gap
 from .working_set import WorkingSet
 
 _SEED = 1e-100  # gives a new feature its sign, and no say in the predictions
@@ -45,19 +45,18 @@ def polished_iterates(
         working.choose(w != 0)
         features = working.features
         part = w[features]
-        solve_on_support(working, part, np.flatnonzero(part), penalty.of(features))
+        _solve_on_support(working, part, np.flatnonzero(part), penalty.of(features))
         w[features] = part
         state, c, _ = _checked(working, w, penalty)
         yield state, c
-        pull = c if penalty.positive else np.abs(c)
-        excess = (pull - penalty.l1) * per_norm * (w == 0)
+        excess = violation(c, penalty.l1, penalty.signs) * per_norm * (w == 0)
         entering = np.argsort(-excess)[: 10 + np.count_nonzero(w) // 10]
         seeds = _SEED * np.maximum(excess, 0.0) * per_norm * np.sign(c)
         w = w.copy()
         w[entering] += seeds[entering]
 
 
-def solve_on_support(
+def _solve_on_support(
     working: WorkingSet, w: Array, support: Array, penalty: Penalty
 ) -> None:
     """Move the working set's w, at the places in `support`, to the minimum."""
@@ -67,13 +66,13 @@ def solve_on_support(
         factor = Factor.of(R, np.arange(size), part.l2, size)
         downhill = _downhill(working, w, penalty)[support]
         drop_dependent(factor, 0, v, part.l1, norms, _RESOLUTION)
-        newton_step(factor, v, downhill, part, norms, 0.5, np.empty((2, size)))
+        newton_step(factor, v, downhill, part, norms, 0.5, np.empty((3, size)))
         w[support] = v
 
 
 def _hessian_factor(working: WorkingSet, support: Array, l2: Array) -> Array:
     """Return R with R'R the Hessian, from the columns if their Gram matrix is poor."""
-    R, condition = scaled_cholesky(working.gram(support) + np.diag(l2))
+    R, condition = scaled_cholesky(working.model.gram(support) + np.diag(l2))
     if condition <= _MAX_CONDITION:
         return R
     stacked = np.vstack([working.columns(support), np.diag(np.sqrt(l2))])

@@ -12,12 +12,19 @@ from ..._data.design import Compressed, Design
 from ..._data.factor import compress
 from ..._data.rows import Rows
 from ..._model.penalty import Penalty
-from ..._tuning import COLUMNS_A_ROW, FEW_COLUMNS, FEW_ON_A_PATH, SHORT_COLUMNS
-from .duality import duality_gap, residual_rounding
-from .quadratic import Quadratic
-from .sweeps import Products
+from ..quadratic.active_set import Products, residual_rounding
+from ..quadratic.columns import ColumnModel
+from ..quadratic.gram import GramModel
+from ..quadratic.sweeps import Goal
+from .duality import duality_gap
 
 _GRAM_ROUNDING = 4  # the error of a Gram matrix's entries, in that of one product
+# An update on a Gram matrix costs one operation for each column of the set, and one on
+# the columns two for each row. So the matrix pays up to a few columns for each row, or
+# while it is small enough to stay in the cache. A path reuses it, and can afford more.
+_COLUMNS_A_ROW, _FEW_COLUMNS, _FEW_ON_A_PATH = 3, 400, 1500
+# Sparse columns are filled in for it, which only a path on few rows earns back.
+_SHORT_COLUMNS = 1500
 
 
 class WorkingSet:
@@ -35,7 +42,8 @@ class WorkingSet:
         self.target_norm = float(design.null_errors[target]) ** 0.5
         self.features = np.zeros(0, dtype=np.intp)
         self.norms = self.means = np.zeros(0)
-        self.quadratic: Quadratic | None = None
+        self.quadratic: GramModel | None = None
+        self.by_columns: ColumnModel | None = None  # serves if there is no Gram matrix
 
     @staticmethod
     def on(design: Design, target: int, is_path: bool) -> WorkingSet:
@@ -53,10 +61,10 @@ class WorkingSet:
 
     def keeps_gram(self, size: int) -> bool:
         rows = self.design.rows
-        if rows.is_sparse and not (self.is_path and rows.n_rows <= SHORT_COLUMNS):
+        if rows.is_sparse and not (self.is_path and rows.n_rows <= _SHORT_COLUMNS):
             return False
-        few = FEW_ON_A_PATH if self.is_path else FEW_COLUMNS
-        return size <= max(COLUMNS_A_ROW * rows.n_rows, few)
+        few = _FEW_ON_A_PATH if self.is_path else _FEW_COLUMNS
+        return size <= max(_COLUMNS_A_ROW * rows.n_rows, few)
 
     def choose(self, wanted: Array) -> None:
         """Hold the features in the mask `wanted`; a few others may stay too."""
@@ -87,9 +95,14 @@ class WorkingSet:
         self.features, self.norms = features, design.norms[features]
         self.means = design.offset[features] * self.is_sparse
         if not has_gram:
-            self.quadratic = None
+            work = self.by_columns.work if self.by_columns else 0.0
+            self.by_columns = ColumnModel(
+                self.transposed, self.norms, self.means, self.target_norm
+            )
+            self.by_columns.work, self.quadratic = work, None
         elif self.quadratic is None:
-            self.quadratic = Quadratic(self.products(self.gram(slice(None))))
+            gram = self.transposed @ self.transposed.T
+            self.quadratic = GramModel(self.products(gram))
         else:
             gram, k = np.empty((size, size)), kept.size
             gram[:k, :k] = self.quadratic.products.gram[kept].take(kept, axis=1)
@@ -101,13 +114,17 @@ class WorkingSet:
         cross = self.correlations_with(self.b)[0]
         return Products(np.ascontiguousarray(gram), cross, self.norms, self.target_norm)
 
-    def gram(self, places: Array | slice) -> Array:
-        if self.quadratic is not None:
-            return self.quadratic.products.gram[places][:, places]
-        part, means = self.transposed[places], self.means[places]
-        if self.is_sparse:
-            return (part @ part.T).toarray() - np.outer(means, means)
-        return part @ part.T
+    @property
+    def model(self) -> Any:
+        return self.quadratic or self.by_columns
+
+    def minimise(self, w: Array, c: Array, penalty: Penalty, goal: Goal) -> Array:
+        """Return a better w, in which only the set's own features have moved."""
+        features, moved = self.features, np.zeros(w.size)
+        if features.size:
+            part = w[features], c[features], penalty.of(features)
+            moved[features] = self.model.minimise(*part, goal)
+        return moved
 
     def columns(self, places: Array) -> Array:
         """Return some of the columns, or fewer rows that stand in for them."""
@@ -167,14 +184,14 @@ class WholeSet(WorkingSet):
     """Tall data: the Gram matrix of all columns is there. Only a polish needs more."""
 
     is_whole = True
-    quadratic: Quadratic
+    quadratic: GramModel
 
     def __init__(self, design: Design, target: int, is_path: bool) -> None:
         super().__init__(design, target, is_path)
         self.features, self.norms = np.arange(design.n_features), design.norms
         cross = np.ascontiguousarray(design.cross[:, target])
         products = Products(design.gram, cross, design.norms, self.target_norm)
-        self.quadratic = Quadratic(products)
+        self.quadratic = GramModel(products)
 
     @cached_property
     def transposed(self) -> Any:
@@ -184,7 +201,9 @@ class WholeSet(WorkingSet):
         """All are held already."""
 
     def all_correlations(self, coef: Array) -> tuple[Array, Any]:
-        return self.quadratic.correlations(coef)
+        gram, cross, _, target_norm, _ = self.quadratic.products
+        c = cross - coef @ gram
+        return c, target_norm**2 - np.vecdot(coef, cross + c)
 
     def correlate(self, residual: Array) -> Array:
         return residual @ self.transposed.T

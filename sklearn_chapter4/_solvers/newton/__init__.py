@@ -1,1 +1,1 @@
-"""Methods that use the cost's curvature, for losses without a closed form."""
+"""Newton's method for every smooth loss. Start reading at `loop.py`."""

@@ -1,72 +1,49 @@
-"""How far a cost may be above its optimum, along directions that no step has explored.
+"""How far a cost is above its optimum, for descent, which has no Hessian of its own.
 
-Between correlated columns the cost is almost flat, and a method that has not met such a
-direction expects no gain from it. An L2 term bounds how flat it can be. Where the
-penalty is too weak for that, only the Hessian can tell.
+The gradient in scaled coordinates gives a cheap estimate. It overlooks the long flat
+directions between correlated columns, so a fit asks Newton's step before it stops.
 """
-
-from functools import cached_property
 
 import numpy as np
 
-from ..._data.arrays import Array, reciprocal
-from ..._model.problem import Point
-from ..._tuning import MAX_SIDE
-from .hessian import Hessian
-from .objective import Objective
+from ..._model.problem import Point, Problem
+from .loop import StepFinder
+from .preconditioner import diagonal_of
+from .solve import smooth_steps
 
-# A penalty below this share of a column's own curvature is too weak to rely on.
-WEAK = 1e-5
-
-
-def gap_bound(objective: Objective, point: Point, diagonal: Array) -> float:
-    """gap <= Σ g² / (2 l2), since the penalty alone curves the cost by l2.
-
-    A weaker penalty counts as `WEAK` of the Hessian's `diagonal`, so the bound leaves
-    those columns to `WeakColumns`. It takes the intercepts to be on their own.
-    """
-    flattest = np.maximum(objective.penalty.l2, WEAK * diagonal)
-    flattest[0] = diagonal[0]
-    return float(np.vdot(point.gradient / flattest, point.gradient)) / 2
+# A single step has no later one to correct it, so it may spend this many products on
+# its preconditioner.
+_PRODUCTS = 100
 
 
-class WeakColumns:
-    """The columns whose penalty is less than `share` of their own curvature."""
+class GapEstimate:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.factor = 1.0  # the sharp estimate over the rough one, when last compared
 
-    def __init__(
-        self, objective: Objective, share: float = WEAK, max_side: int = MAX_SIDE
-    ) -> None:
-        self.objective, self.share, self.max_side = objective, share, max_side
+    def quick(self, point: Point) -> float:
+        # No cost is negative, which bounds the gap where the model is poor.
+        return min(self.factor * self._rough(point), point.cost)
 
-    def newton_step(self, point: Point) -> tuple[Array, float]:
-        """Return the best step in those columns, and the decrease that it expects."""
-        if self._block.size == 1:
-            return np.zeros(point.beta.shape), 0.0
-        moving = np.zeros(point.beta.shape, bool)
-        moving[self._block] = True
-        return Hessian(self.objective, point, moving, self._n_rows).best_step(point)
+    def sharp(self, point: Point) -> float:
+        problem, rough = self.problem, self._rough(point)
+        if problem.has_kinks:
+            from .proximal_step import ProximalSteps  # imports numba
 
-    @property
-    def _n_rows(self) -> int:
-        return self.objective.work.sample_size(
-            self._block.size * self.objective.shape[1]
-        )
+            finder: StepFinder = ProximalSteps()
+        else:
+            finder = smooth_steps(problem, _PRODUCTS)
+        gap = finder.step(problem, point, 0.0, 0.0).decrease
+        self.factor = max(gap / max(rough, 1e-300), 1.0)
+        return min(gap or rough, point.cost)
 
-    @cached_property
-    def _block(self) -> Array:
-        """Their rows of beta, and the intercept's.
-
-        If they are too many for a Hessian, the fullest columns go first: those are the
-        measurements, which can be nearly collinear in a way that indicators cannot.
-        """
-        objective, (l1, l2, _) = self.objective, self.objective.penalty
-        per_spread = reciprocal(np.sqrt(objective.variances[1:, 0]))
-        typical_score = np.sqrt(objective.null_cost) or 1.0
-        hold = per_spread * (l2[1:, 0] * per_spread + l1[1:, 0] / typical_score)
-        is_weak = hold < self.share * objective.loss.max_curvature
-        weak = np.flatnonzero(is_weak & (per_spread > 0))
-        room = max(self.max_side // objective.shape[1] - 1, 0)
-        if weak.size > room:
-            filled = objective.count_non_zeros()
-            weak = np.sort(weak[np.lexsort([hold[weak], -filled[weak]])[:room]])
-        return np.append(0, weak + 1)
+    def _rough(self, point: Point) -> float:
+        """Return the sum of what each coefficient could gain by moving alone."""
+        beta, g, penalty = point.beta, point.gradient, self.problem.penalty
+        h = diagonal_of(self.problem, point.hessian) + penalty.l2
+        if not self.problem.has_kinks:
+            return float(np.vdot(g / h, g)) / 2
+        best = penalty.prox(beta - g / h, 1 / h)
+        step = best - beta
+        gains = penalty.l1 * (abs(beta) - abs(best)) - step * (g + h * step / 2)
+        return max(float(gains.sum()), 0.0)

@@ -5,60 +5,63 @@ scaled to a penalty of λ. Here the rows are too many to factorise their kernel 
 which is only ever applied. With the scores z = K a, the penalty is λ a'z / 2, and the
 gradient in w is X'r for r = slopes / m + λ a.
 
-L-BFGS on w needs nothing but such combinations and their inner products, (X'a)'(X'r) =
-a'K r. So beta holds [intercept, a, z] and the gradient [its own, K r / 2, r / 2], whose
-plain inner product is that one. No array is as long as w until the end.
+Newton's method on w needs nothing but such combinations and their inner products,
+(X'a)'(X'r) = a'K r. So beta holds [intercept, a, z] and the gradient [its own, K r / 2,
+r / 2], whose plain inner product is that one. No array is as long as w until the end.
 """
 
 from __future__ import annotations
 
 import copy
 import operator
-from collections.abc import Iterator
-from typing import Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from ..._data.arrays import Array, Matrix, reciprocal
 from ..._data.threads import map_reduce
+from ..._model.hessian import change_of_slopes, curvatures
 from ..._model.problem import Point, Problem
-from ..._tuning import LARGEST_SHARE, ROW_KERNEL_WIDER
-from ..result import Iterate, Tolerance
-from .lbfgs import BOUND_SLACK, CAUTION, new_pairs, remember, two_loops
-from .line_search import line_search
-from .objective import View
+from .inexact_step import BOUND_SLACK, InexactSolver
+from .loop import Step
 
-_PAIRS = 8  # Speed: they are short here, and weak penalties need them (news20 search)
 _PIECE_ENTRIES = 2**18  # of w at a time, which stay in the cache
+_WIDER = 3  # beta has two entries for each row, so X must be wider than that to gain
+# This form cannot scale the columns, which costs little unless a few of them hold much
+# of the variance. Word counts do, and TF-IDF does not.
+_LARGEST_SHARE = 0.02
 
 
 def row_kernel(problem: Problem, strengths: Array) -> RowKernel | None:
     """Return this form of the problem, if it is the faster one."""
     rows, l2 = problem.design.rows, problem.unit_penalty.l2
-    if rows is None or not rows.is_sparse or problem.has_l1 or not strengths.min():
+    if not rows.is_sparse or not strengths.min():
         return None
-    if ROW_KERNEL_WIDER * rows.n_rows > l2.size or not l2.all():
+    if _WIDER * rows.n_rows > l2.size or not l2.all():
         return None
     variances = problem.design.norms**2 / l2
-    is_even = variances.max() < LARGEST_SHARE * variances.sum()
+    is_even = variances.max() < _LARGEST_SHARE * variances.sum()
     return RowKernel(problem, variances) if is_even else None
 
 
-class RowKernel(View):
-    has_l1 = False
+class RowKernel:
+    """Stands in for the problem in Newton's loop, and is its own `StepFinder`."""
 
-    def __init__(self, problem: Problem, variances: Array) -> None:
+    may_be_singular = False
+
+    def __init__(self, whole: Problem, variances: Array) -> None:
         """`variances` are those of the scaled columns."""
-        self.problem, self.strength = problem, problem.strength
-        self.null_cost, view = problem.null_model[1], problem.design.by_rows
-        rows, K = view.rows, problem.shape[1]
-        self.y = rows.Y[:, 0] - problem.baseline[0]
-        self.weights = rows.row_weights * (problem.loss_weight / view.moments.weight)
+        self.whole, self.strength, self.problem = whole, whole.strength, self
+        view, K = whole.design.by_rows, whole.shape[1]
+        rows, self.solver = view.rows, InexactSolver()
+        self.y = rows.Y[:, 0] - whole.baseline[0]
+        self.weights = rows.row_weights * whole.terms.factor
         self.shape = 1 + 2 * rows.n_rows, K
         self.a, self.z = slice(1, 1 + rows.n_rows), slice(1 + rows.n_rows, None)
         self.typical_variance = variances @ variances / variances.sum()
-        self.scale = np.sqrt(reciprocal(problem.unit_penalty.l2)) * (variances > 0)
+        self.scale = np.sqrt(reciprocal(whole.unit_penalty.l2)) * (variances > 0)
         columns = sparse.csr_array(rows.X.T)  # a copy, since its layout changes
         columns.data *= np.repeat(self.scale, np.diff(columns.indptr))
         self.mean = view.offset * self.scale
@@ -83,66 +86,68 @@ class RowKernel(View):
         image -= self.towards_mean @ r - (self.mean @ self.mean) * total
         return image
 
-    def from_problem(self, beta: Array) -> Array:
-        """Only the intercept is taken over, so this form is for cold starts."""
+    def from_whole(self, beta: Array) -> Array:
+        """At an optimum, a is a multiple of the slopes. Match the scores by one."""
         start = np.zeros(self.shape)
         start[0] = beta[0]
+        if beta[1:].any():
+            scores = self.whole.terms.scorer(beta)(self.whole.design.rows)
+            a = (self.whole.loss.evaluate(scores.copy(), self.y)[1] * self.weights).T
+            z = self.kernel_times(a)
+            multiple = np.vdot(z, scores.T - beta[0]) / (np.vdot(z, z) or 1.0)
+            start[self.a], start[self.z] = multiple * a, multiple * z
         return start
 
-    def to_theta(self, beta: Array) -> Array:
+    def to_whole(self, beta: Array) -> Array:
         a = beta[self.a]
         full = np.vstack([beta[:1], *(piece @ a for piece in self.pieces)])
         full[1:] -= self.mean[:, None] * a.sum(axis=0)
         full[1:] *= self.scale[:, None]
-        return self.problem.to_theta(full)
+        return full
 
-    def penalty_value(self, beta: Array) -> float:
-        return self.strength * float(np.vdot(beta[self.a], beta[self.z])) / 2
+    def _scores(self, beta: Array) -> Array:
+        return np.add(beta[self.z].T, beta[0][:, None], order="C")
+
+    def _gradient(self, slopes: Array, beta: Array) -> Array:
+        slopes = slopes * self.weights
+        gradient = np.empty(self.shape)
+        gradient[0] = slopes.sum(axis=1) * self.whole.design.fit_intercept
+        gradient[self.z] = (slopes.T + self.strength * beta[self.a]) / 2
+        gradient[self.a] = self.kernel_times(gradient[self.z])
+        return gradient
 
     def evaluate(self, beta: Array) -> Point:
-        loss = self.problem.loss
-        scores = np.add(beta[self.z].T, beta[0][:, None], order="C")
+        """In the place of a `Hessian`, the point holds each row's c or p."""
+        loss, scores = self.whole.loss, self._scores(beta)
         losses, slopes = loss.evaluate(scores, self.y)
-        curvature = (loss.curvatures(slopes) @ self.weights).mean()
-        slopes *= self.weights
-        gradient = np.empty(self.shape)
-        gradient[0] = slopes.sum(axis=1) * self.problem.design.fit_intercept
-        np.add(slopes.T, self.strength * beta[self.a], out=gradient[self.z])
-        gradient[self.z] /= 2
-        gradient[self.a] = self.kernel_times(gradient[self.z])
-        cost = float(losses @ self.weights) + self.penalty_value(beta)
-        return Point(beta, cost, gradient, curvature or loss.max_curvature)
+        penalty = self.strength * np.vdot(beta[self.a], beta[self.z]) / 2
+        cost = float(losses @ self.weights + penalty)
+        c: Any = loss.second_order(scores, self.y, slopes)
+        return Point(beta, cost, self._gradient(slopes, beta), c)
 
-    def solve(self, gradient: Array, point: Point) -> Array:
+    def _hessian_times(self, c: Array, V: Array) -> Array:
+        return self._gradient(change_of_slopes(c, self._scores(V)), V)
+
+    def _precondition(self, curvature: float, gradient: Array) -> Array:
         """Return X'r over a typical curvature, as the change of beta that it makes."""
         step = np.vstack([gradient[:1], gradient[self.z], gradient[self.a]])
-        step[0] /= point.curvature
-        step[1:] *= 2 / (self.strength + point.curvature * self.typical_variance)
+        step[0] /= curvature
+        step[1:] *= 2 / (self.strength + curvature * self.typical_variance)
         return step
 
-    def gap_bound(self, point: Point) -> float:
-        """gap <= |X'r|² / (2 λ), as in `gap.gap_bound`."""
-        g = point.gradient
-        of_w = 2 * abs(float(np.vdot(g[self.a], g[self.z]))) / self.strength
-        return of_w + float(g[0] @ g[0]) / (2 * point.curvature)
-
-
-def kernel_lbfgs(
-    view: RowKernel, point: Point, tolerance: Tolerance | None
-) -> Iterator[Iterate]:
-    pairs, length = new_pairs(point, _PAIRS), 0.0
-    while True:
-        direction = two_loops(point, point.gradient, pairs, view)
-        decrease = max(-float(np.vdot(point.gradient, direction)) / 2, 0.0)
-        gap = max(CAUTION * decrease, view.gap_bound(point) / BOUND_SLACK)
-        state = Iterate(point.beta, point.cost, min(gap, point.cost), rate=length)
-        if length or (tolerance and tolerance.is_met(state)):
-            yield state
-        if found := line_search(view, point, direction, -2 * decrease):
-            remember(pairs, point, found[0])
-            point, length = found
-        elif pairs:  # try again without them
-            pairs, length = new_pairs(point, _PAIRS), 0.0
-        else:
-            yield state
-            return
+    def step(self, problem: Any, point: Point, target: float, length: float) -> Step:
+        c, g = np.asarray(point.hessian), point.gradient
+        curvature = float((curvatures(c) @ self.weights).mean())
+        curvature = curvature or self.whole.usual_curvature
+        M = partial(problem._precondition, curvature)
+        # gap <= |X'r|² / (2 λ), since the penalty alone curves the cost by λ.
+        of_w = 2 * abs(float(np.vdot(g[self.a], g[self.z]))) / problem.strength
+        bound = of_w + float(g[0] @ g[0]) / (2 * curvature)
+        decrease = float(np.vdot(g, direction := M(g))) / 2
+        gap = max(decrease * self.solver.flatness, bound / BOUND_SLACK)
+        if length and gap <= target:
+            return Step(-direction, decrease, gap)
+        step = self.solver.solve(
+            partial(problem._hessian_times, c), M, point, target / 10
+        )
+        return step._replace(gap=max(step.gap, bound / BOUND_SLACK))

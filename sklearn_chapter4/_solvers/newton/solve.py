@@ -1,55 +1,103 @@
-"""A smooth loss without a closed form: one fit, and the path of a search.
+"""A smooth loss without a closed form: one fit, and the path of a search."""
 
-Under an L1 term the method is proximal Newton. Otherwise it is L-BFGS from the best
-stand-in for the Hessian that is worth its time, which on small data is Newton's method.
-"""
+from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from math import log, prod
+from typing import Any
 
 import numpy as np
 
 from ..._data.arrays import Array
-from ..._model.problem import Point, Problem
-from ..driver import Watcher, drive
-from ..result import Iterate, Result, joined
+from ..._model.problem import Problem
+from ..driver import Iterate, Result, Watcher, drive, joined
+from ..optima import balanced, with_least_norm
 from ..settings import Settings
-from .extrapolation import Trail
-from .lbfgs import lbfgs
-from .objective import View, objective_of
-from .ranges import l1_range, l2_range
-from .renewal import Renewal
-from .row_kernel import kernel_lbfgs, row_kernel
+from .inexact_step import InexactSteps
+from .lbfgs import QuasiNewtonSteps
+from .loop import ExactSteps, newton
+from .preconditioner import FEW, Work
+from .row_kernel import row_kernel
 from .row_span import row_span
-from .working_set import on_working_sets
 
-_STACK_ENTRIES = 2**18  # a path yields its solutions together until they take 2 MB
+_STACK_ENTRIES = 2**18  # a path yields its solutions together until they take 2 MB,
+_STACK_RANGE = 3  # or until their strengths span this factor, so that a search can stop
 
 
-class Method(NamedTuple):
-    name: str
-    iterates: Callable[..., Iterator[Iterate]]  # of a view, a start and a tolerance
+class Solver:
+    """The form of a problem, and the steps, that suit some strengths."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        settings: Settings,
+        strengths: Array,
+        is_cold: bool = True,
+    ) -> None:
+        self.whole, self.settings = problem, settings
+        self.form: Any = None  # the same problem in fewer coefficients, if it has one
+        self.finder: Any = None
+        self.iterates: Callable[..., Iterator[Iterate]]
+        if problem.has_kinks:
+            from .working_set import WorkingSets  # imports numba
+
+            self.name, self.iterates = "proximal Newton", WorkingSets().iterates
+            return
+        is_newton, rows = settings.method == "auto", problem.design.rows
+        if rows is not None and not rows.is_tall and settings.method != "gd":
+            if is_newton and is_cold:
+                self.form = self.finder = row_kernel(problem, strengths)
+            self.form = self.form or row_span(problem, strengths)
+        self.name = "Newton" if is_newton else "L-BFGS"
+        if self.finder is None:
+            self.finder = (smooth_steps if is_newton else QuasiNewtonSteps)(
+                self.problem
+            )
+        self.iterates = partial(newton, finder=self.finder)
+
+    @property
+    def problem(self) -> Any:
+        return self.form.problem if self.form else self.whole
+
+    def from_theta(self, theta: Array | None) -> Array:
+        beta = starting_beta(self.whole, theta)
+        return self.form.from_whole(beta) if self.form else beta
+
+    def to_theta(self, beta: Array) -> Array:
+        """Takes several models side by side, too."""
+        return self.whole.to_theta(self.form.to_whole(beta) if self.form else beta)
+
+    def minimise(
+        self,
+        strength: float,
+        beta: Array,
+        watchers: Sequence[Watcher] = (),
+        to_theta: Callable[[Array], Array] = np.asarray,
+    ) -> Result:
+        tolerance = self.settings.tolerance(self.whole.null_model[1])
+        states = self.iterates(self.problem.at(strength), beta, tolerance)
+        return drive(
+            self.name, states, self.settings.max_iter, tolerance, watchers, to_theta
+        )
+
+
+def smooth_steps(problem: Problem, n_products: int = FEW) -> ExactSteps | InexactSteps:
+    """Factorise the whole Hessian if that takes no more than so many products."""
+    (q, K), work = problem.shape, Work(problem, problem.design.moments.n_rows)
+    if work.is_cheap(q * K, K, n_products):
+        return ExactSteps(problem)
+    return InexactSteps(problem, n_products)
 
 
 def starting_beta(problem: Problem, start: Array | None) -> Array:
     """Return the start, without the parts that no gradient would ever move."""
     if start is None:
         return problem.null_model[0]
-    return _balanced(problem, problem.to_beta(start) * (problem.variances > 0))
-
-
-def _balanced(problem: Problem, theta: Array) -> Array:
-    """Adding a constant to all classes changes no probability, so make their sum zero.
-
-    Terms under L1 are left as they are, since that has its own best constant.
-    """
-    if (K := problem.loss.n_outputs) == 1:
-        return theta
-    shifts = theta @ np.full((K, 1), 1 / K)
-    shifts[..., 1:, 0] *= problem.unit_penalty.l1 * problem.strength == 0
-    return theta - shifts
+    beta = problem.to_beta(start) * (problem.variances > 0)
+    beta[beta * problem.penalty.signs < 0] = 0.0
+    return balanced(problem, beta)
 
 
 def solve(
@@ -58,72 +106,58 @@ def solve(
     start: Array | None = None,
     watchers: Sequence[Watcher] = (),
 ) -> Result:
-    beta, strengths = starting_beta(problem, start), np.array([problem.strength])
-    view, method = _choose(problem, settings, strengths, is_cold=not beta[1:].any())
+    is_cold = start is None or not start[1:].any()
+    solver = Solver(problem, settings, np.array([problem.strength]), is_cold)
 
     def to_theta(beta: Array) -> Array:
-        return _balanced(problem, view.to_theta(beta))
+        return balanced(problem, solver.to_theta(beta))
 
-    point = view.evaluate(view.from_problem(beta))
-    if watchers:
-        return _minimise(view, method, point, settings, watchers, to_theta)
-    result = _minimise(view, method, point, settings)  # which frees its arrays first
-    # Only the test for separable classes reads `earlier`, and only of free features.
-    l1, l2, _ = problem.unit_penalty
-    earlier = None if problem.strength and (l1 + l2).all() else result.earlier
-    result.theta = to_theta(result.theta)
-    result.earlier = None if earlier is None else to_theta(earlier)
+    result = solver.minimise(
+        problem.strength, solver.from_theta(start), watchers, to_theta
+    )
+    if solver.finder is None or solver.finder.may_be_singular:
+        result.theta = with_least_norm(problem, result.theta)
     return result
 
 
-def path(problem: Problem, strengths: Array, settings: Settings) -> Iterator[Result]:
-    """The strengths share their copy of the data, their preconditioner and a trail."""
-    whole, method = _choose(problem, settings, strengths)
-    trail, results = Trail(whole.from_problem(problem.null_model[0])), []
+def path(
+    problem: Problem, strengths: Array, settings: Settings, start: Array | None = None
+) -> Iterator[Result]:
+    """The strengths share their form and their Hessians, and each predicts the next."""
+    solver = Solver(problem, settings, strengths)
+    solutions: deque[tuple[float, Array]] = deque(maxlen=3 if problem.has_kinks else 4)
+    beta, first, results = solver.from_theta(start), strengths[0], []
     for count, strength in enumerate(strengths.tolist(), 1):
-        view = whole.at(strength)
-        result = _minimise(view, method, trail.start(view, strength), settings)
-        trail.add(view, strength, result.theta, result.costs[-1])
-        results.append(replace(result, earlier=None))
+        guess = _predicted(solutions, log(strength), problem) if solutions else beta
+        results.append(solver.minimise(strength, guess))
+        solutions.append((log(strength), results[-1].theta))
         is_full = len(results) * np.prod(problem.shape) >= _STACK_ENTRIES
-        if is_full or count == strengths.size:
-            thetas = whole.to_theta(np.hstack([each.theta for each in results]))
+        if is_full or count == strengths.size or first > _STACK_RANGE * strength:
+            thetas = solver.to_theta(np.hstack([each.theta for each in results]))
             stack = thetas.reshape(len(thetas), len(results), -1).swapaxes(0, 1)
-            yield joined(_balanced(problem, stack), results)
-            results = []
+            yield joined(balanced(problem, stack), results)
+            first, results = strength, []
 
 
-def _choose(
-    problem: Problem, settings: Settings, strengths: Array, is_cold: bool = True
-) -> tuple[View, Method]:
-    """Return the form of the problem and the method that suit these strengths."""
-    is_plain = settings.method == "gd"  # descent may scale the columns, but no more
-    span = None if is_plain else row_span(problem, strengths)
-    if not (span or is_plain) and is_cold and (form := row_kernel(problem, strengths)):
-        return form, Method("L-BFGS", kernel_lbfgs)
-    objective = span or objective_of(problem)
-    if problem.has_l1 and settings.method == "auto":
-        return objective, Method("proximal Newton", on_working_sets)
-    renewal = Renewal(objective, diagonal_only=is_plain or problem.has_l1)
-    name = "Newton" if renewal.is_newton and settings.method == "auto" else "L-BFGS"
-    return objective, Method(name, partial(lbfgs, renewal=renewal))
+def _predicted(
+    solutions: deque[tuple[float, Array]], t: float, problem: Problem
+) -> Array:
+    """Return the value at t = log(strength) of a polynomial through the last solutions.
 
-
-def _minimise(
-    view: View,
-    method: Method,
-    point: Point,
-    settings: Settings,
-    watchers: Sequence[Watcher] = (),
-    to_theta: Callable[[Array], Array] = np.asarray,
-) -> Result:
-    tolerance = settings.tolerance(view.null_cost)
-    states = method.iterates(view, point, tolerance)
-    return drive(method.name, states, settings.max_iter, tolerance, watchers, to_theta)
-
-
-def strength_range(problem: Problem, settings: Settings) -> tuple[float, float]:
-    """Return strengths that shrink everything, and almost nothing, in any units."""
-    if problem.unit_penalty.has_l1:
-        return l1_range(problem, lambda other: solve(other, settings).theta)
-    return l2_range(problem)
+    The solution is a smooth function of t, apart from the kinks at which a coefficient
+    enters or leaves. Lagrange's formula is β(t) = Σ_i β_i Π_j (t - t_j) / (t_i - t_j),
+    for j ≠ i. It is trusted for a short step, from solutions about as far apart.
+    """
+    used = [solutions[-1]]
+    step, latest = used[0][0] - t, used[0][1]
+    for earlier in list(solutions)[-2::-1]:
+        if not 0 < step < min(1.2, 2 * (earlier[0] - used[-1][0])):
+            break
+        used.append(earlier)
+    beta = 0 * latest
+    for ti, solution in used:
+        beta += prod((t - tj) / (ti - tj) for tj, _ in used if tj != ti) * solution
+    if problem.has_kinks:  # zeros stay, and no coefficient passes through zero
+        has_kink = (problem.penalty.l1 > 0) | (problem.penalty.signs != 0)
+        beta[(beta * latest <= 0) & has_kink] = 0.0
+    return beta

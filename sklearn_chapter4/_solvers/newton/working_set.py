@@ -1,80 +1,98 @@
 """Under an L1 term most features stay at zero, so solve on a few and check the rest.
 
-Each round copies the columns that are in use or nearest to it, and runs proximal Newton
-on those alone. One gradient on all columns then shows whether any other wants in.
-
-While too many want in, a round raises the penalty until they are few enough. That
-follows the regularisation path, along which the quadratic models stay accurate.
+Each round copies the columns that are in use or nearest to it, and runs Newton's method
+on those alone. One gradient on all columns then shows whether any other should enter.
+Importing this module imports numba.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from ..._data.arrays import Array, reciprocal
-from ..._model.problem import Point
-from ..._tuning import LEAST_RAISE, WORKING_SET_NEAR, WORKING_SET_ROUGH, WORTH_COPYING
-from ..result import Iterate, Tolerance
-from .objective import Objective
-from .proximal import proximal_newton
+from ..._data.rows import Rows
+from ..._model.penalty import violation
+from ..._model.problem import Problem
+from ..driver import Iterate, Tolerance
+from ..quadratic.working_set import working_set
+from .loop import newton
+from .proximal_step import ProximalSteps
+
+_WORTH_COPYING = 1 / 4  # a share of the columns; more would save too little
+_SPARE = 30  # more features, so that a set serves several strengths of a path
 
 
-def on_working_sets(
-    objective: Objective, point: Point, tolerance: Tolerance | None
-) -> Iterator[Iterate]:
-    is_sparse = objective.work.non_zeros is not None
-    per_l1, highest = reciprocal(objective.penalty.l1[:, 0]), np.inf if is_sparse else 0
-    widest = objective.shape[0] * (1 if is_sparse else WORTH_COPYING)
-    pulls = np.abs(point.gradient).max(axis=1) * per_l1  # above 1, a feature wants in
-    while is_sparse or objective.work.spare < widest:
-        block, factor = _promising(objective, point.beta, pulls)
-        if block.size > widest or (part := objective.restricted(block)) is None:
-            break
-        highest = min(factor, highest / LEAST_RAISE)
-        if is_raised := highest > LEAST_RAISE:
-            part = part.at(highest * objective.strength)
-        start, was_far, has_ended = part.evaluate(point.beta[block]), False, False
-        states = proximal_newton(part, start, tolerance)
-        for state in islice(
-            states, 1 if is_raised else WORKING_SET_ROUGH if factor > 1 else None
-        ):
-            beta = np.zeros(objective.shape)
-            beta[block] = state.parameters
-            is_met = tolerance.is_met(state) if tolerance else state.gap == 0
-            is_far = state.gap > WORKING_SET_NEAR * state.cost
-            if is_met or (was_far and not is_far):
+class WorkingSets:
+    """Keeps its columns, and their Hessian, from one strength to the next."""
+
+    def __init__(self) -> None:
+        self.finder = ProximalSteps()
+        self.terms: Array | None = None  # of the set, or None for all
+        self.part: Problem
+        self.downhill: Any = None  # minus the last gradient on all columns
+        self.strength = 0.0  # at which that was taken
+
+    def iterates(
+        self, problem: Problem, beta: Array, tolerance: Tolerance | None
+    ) -> Iterator[Iterate]:
+        rows, cost = problem.design.rows, np.inf
+        # Sparse data has most of its entries in the few columns that would be copied.
+        is_dense = rows is not None and not rows.is_sparse
+        while is_dense and _WORTH_COPYING * problem.shape[0] > 2 * _SPARE:
+            if self.downhill is None:
+                self.downhill = -problem.evaluate(beta).gradient
+            elif problem.strength < self.strength:
+                # Along a path the gradients fall too, though more slowly than the l1.
+                self.downhill *= np.sqrt(problem.strength / self.strength)
+            self.strength = problem.strength
+            is_rough = self._choose(problem, beta)
+            if (terms := self.terms) is None:
                 break
-            if not is_raised:
-                yield Iterate(beta, state.cost, state.cost, rate=state.rate)
-            was_far = is_far
-        else:
-            has_ended = factor <= 1
-        point, earlier = objective.evaluate(beta), point
-        if is_raised and point.cost >= earlier.cost:
-            point, highest = earlier, 0
-            continue
-        pulls = np.abs(point.gradient).max(axis=1) * per_l1
-        # As in the lasso's duality gap: if no gradient outside the set exceeds its l1
-        # by more than some share, then at most that share of the cost is left to gain
-        # there.
-        outside = max(np.delete(pulls, block).max(initial=0) - 1, is_raised)
-        gap = min(state.gap + outside * point.cost, point.cost)
-        yield Iterate(beta, point.cost, gap, rate=state.rate)
-        if (has_ended and not outside) or point.cost >= earlier.cost:
-            return
-    yield from proximal_newton(objective, point, tolerance)
+            part = self.part.at(problem.strength)
+            for state in newton(part, beta[terms], tolerance, self.finder):
+                beta = np.zeros(problem.shape)
+                beta[terms] = state.parameters
+                is_met = tolerance.is_met(state) if tolerance else state.gap == 0
+                # While others are left waiting, precision on this set would be wasted.
+                if is_rough or is_met:
+                    break
+                yield state._replace(parameters=beta, gap=state.cost)
+            self.downhill = -problem.evaluate(beta).gradient
+            # As in the lasso's duality gap: if no gradient outside the set exceeds its
+            # l1 by more than some share, at most that share of the cost is left there.
+            outside = np.delete(self._violations(problem), terms).max(initial=0.0)
+            gap = min(state.gap + outside * state.cost, state.cost)
+            yield state._replace(parameters=beta, gap=gap)
+            if state.cost >= cost or not (outside or is_rough):
+                return
+            cost = state.cost
+        yield from newton(problem, beta, tolerance, self.finder)
 
+    def _violations(self, problem: Problem) -> Array:
+        """Return by what share of its l1 each term's gradient exceeds it."""
+        l1, _, signs = problem.penalty
+        return violation(self.downhill, l1, signs).max(axis=1) * reciprocal(l1[:, 0])
 
-def _promising(objective: Objective, beta: Array, pulls: Array) -> tuple[Array, float]:
-    """Return the rows of beta to work on, and the largest pull among the others."""
-    in_use = beta.any(axis=1) | (objective.penalty.l1[:, 0] == 0)
-    ranks = np.where(in_use, np.inf, pulls)
-    size = 2 * int(np.count_nonzero(in_use)) + objective.work.spare
-    is_live = objective.variances[:, 0] > 0
-    is_live[0] = True
-    if size >= ranks.size:
-        return np.flatnonzero(is_live), 0.0
-    order = ranks.argpartition(-size - 1)
-    block = np.sort(order[-size:])
-    return block[is_live[block]], float(ranks[order[-size - 1]])
+    def _choose(self, problem: Problem, beta: Array) -> bool:
+        """Hold the terms that are needed. Return whether some are left waiting."""
+        is_live = problem.variances[:, 0] > 0
+        support = beta.any(axis=1) | ((problem.penalty.l1[:, 0] == 0) & is_live)
+        support[0] = True
+        excess = np.where(is_live, self._violations(problem), -np.inf)
+        needed = support | (excess > 0)
+        n_needed = np.count_nonzero(needed)
+        if self.terms is not None and np.count_nonzero(needed[self.terms]) == n_needed:
+            return False
+        wanted = working_set(support, excess, _SPARE)[0]
+        if np.count_nonzero(wanted) > _WORTH_COPYING * wanted.size:
+            self.finder = self.finder if self.terms is None else ProximalSteps()
+            self.terms = None
+            return False
+        self.terms, self.finder = np.flatnonzero(wanted), ProximalSteps()
+        rows, features = problem.design.source, self.terms[1:] - 1
+        rows = Rows(rows.dense(features), rows.Y, rows.weights)
+        self.part = problem.with_rows(rows, problem.unit_penalty.of(features))
+        return bool(np.any(needed > wanted))

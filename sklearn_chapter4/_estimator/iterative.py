@@ -1,0 +1,168 @@
+"""A model that can go on from its last fit: where it starts, and what it records."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array, check_random_state
+
+from .._data.arrays import Array
+from .._data.chunked import AnyRows
+from .._data.design import make_design
+from .._data.moments import Moments
+from .._model.problem import Problem
+from .._solvers.driver import Result
+from .._solvers.early_stopping import EarlyStopping
+from .base import LinearModel
+from .callbacks import Data
+from .objective import Objective
+from .stored import AddedAttribute
+
+TIGHT = 1e-10  # the tol="auto" of a solver that can reach the optimum
+
+
+class IterativeModel(LinearModel):
+    """Any solver's fit leaves what `warm_start` and `partial_fit` need to go on."""
+
+    solver_: Any = AddedAttribute()
+    warm_start: bool
+    random_state: Any
+    t_: int
+    loss_curve_: Array
+    validation_loss_curve_: Any
+    best_iteration_: Any
+    _last_theta: Array | None  # where descent was, if the model is of an earlier epoch
+    _seen: dict[str, Any]  # the fields of the moments of all rows so far, without Gram
+
+    def _read_held_out(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
+        raise NotImplementedError
+
+    def _validation_rows(self, given: Data) -> AnyRows | None:
+        if all(part is None for part in given):
+            return None
+        if given.X is None or given.y is None:
+            raise ValueError("X_val and y_val go together. Pass both, or neither.")
+        with _naming_validation_rows():
+            return self._read_held_out(*given)
+
+    def _start(
+        self, n_outputs: int, continues: bool, coef: Any = None, intercept: Any = None
+    ) -> Array | None:
+        """Return the theta to start from, as given or as left, if there is one."""
+        p = self.n_features_in_
+        if self.warm_start and not hasattr(self, "t_") and coef is None:
+            coef = getattr(self, "coef_", None)  # set by hand, as scikit-learn allows
+            if intercept is None:
+                intercept = getattr(self, "intercept_", None)
+        if coef is not None and intercept is None:
+            is_theta = np.shape(coef) in ((p + 1, n_outputs), (p + 1,))
+            if is_theta and np.shape(coef) != (n_outputs, p):
+                intercept, coef = np.asarray(coef)[0], np.asarray(coef)[1:].T
+        if continues:
+            coef = self.coef_ if coef is None else coef
+            intercept = self.intercept_ if intercept is None else intercept
+        if coef is None and intercept is None:
+            return None
+        return self._theta(coef, intercept, (p + 1, n_outputs))
+
+    def _theta(self, coef: Any, intercept: Any, shape: tuple[int, int]) -> Array:
+        theta = np.zeros(shape)
+        if coef is not None:
+            theta[1:] = _initial(coef, "coef_init", (shape[1], shape[0] - 1)).T
+        if intercept is not None and self.fit_intercept:
+            theta[0] = _initial(intercept, "intercept_init", (1, shape[1]))
+        return theta
+
+    def _start_afresh(self) -> None:
+        """Forget the record of earlier fits."""
+        self.t_, self.loss_curve_ = 0, np.zeros(0)
+        self.validation_loss_curve_ = self.best_iteration_ = self._last_theta = None
+        for name in "coef_path_", "intercept_path_":
+            self.__dict__.pop(name, None)
+        is_number = isinstance(self.random_state, int)
+        self._seed = (_seed_of_number if is_number else _seed)(self.random_state)
+
+    def _follow(
+        self, held_out: Problem | None, start: Any, patience: int | None = None
+    ) -> EarlyStopping | None:
+        """Return what goes on with the validation curve, if there are rows for it."""
+        if held_out is None:
+            return None
+        validation = EarlyStopping(held_out, patience)
+        if self.validation_loss_curve_ is not None:
+            validation.curve = self.validation_loss_curve_.tolist()
+            validation.best, validation.best_epoch = start, self.best_iteration_
+        return validation
+
+    def _record(
+        self,
+        result: Result,
+        validation: EarlyStopping | None = None,
+        path: Array | None = None,
+    ) -> None:
+        """Store a result, and add to the curves. `path` has each update's theta."""
+        self._set(self._shaped(result.theta))
+        self.solver_, self.n_iter_ = result.method, result.n_iter
+        self.learning_rate_ = float(result.rate)
+        self.t_ += result.updates
+        self.loss_curve_ = np.concatenate([self.loss_curve_, result.costs])
+        self.validation_loss_curve_ = self.best_iteration_ = self._last_theta = None
+        if validation is not None:
+            self.validation_loss_curve_ = np.array(validation.curve)
+            self.best_iteration_ = validation.best_epoch
+        for name in "coef_", "intercept_":
+            earlier = self.__dict__.pop(f"{name}path_", None)
+            if path is not None:
+                steps = self._shaped(path)[name]
+                if earlier is not None:
+                    steps = np.concatenate([earlier, steps[1:]])
+                setattr(self, f"{name}path_", steps)
+
+    def _keep_moments(self, seen: Moments) -> None:
+        seen = seen.without_gram()
+        self._seen = {field.name: getattr(seen, field.name) for field in fields(seen)}
+        self._total_weight = float(seen.weight)
+        self.__dict__.pop("_column_spread", None)
+
+    @cached_property
+    def _column_spread(self) -> Array:  # type: ignore[override]
+        """It takes a pass over all columns, which each chunk of a stream is spared."""
+        return Moments(**self._seen).spread[: self.n_features_in_]
+
+
+def validation_problem(objective: Objective, rows: AnyRows | None) -> Problem | None:
+    if rows is None:
+        return None
+    with _naming_validation_rows():
+        return objective.problem(make_design(rows, objective.fit_intercept, gram=False))
+
+
+@contextmanager
+def _naming_validation_rows() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"In the validation rows: {error}") from error
+
+
+def _seed(random_state: Any) -> int:
+    return int(check_random_state(random_state).randint(2**31))
+
+
+# Seeding numpy's generator takes as long as a small fit, and a search repeats its seed.
+_seed_of_number = lru_cache(_seed)
+
+
+def _initial(values: Any, name: str, shape: tuple[int, int]) -> Array:
+    array = np.atleast_2d(values)
+    if array.dtype != np.float64 or not np.isfinite(array).all():
+        array = check_array(array, dtype=np.float64, input_name=name)
+    if array.shape not in (shape, (shape[1], 1) if shape[0] == 1 else shape):
+        wanted = shape[1:] if shape[0] == 1 else shape
+        raise ValueError(
+            f"{name} has shape {np.shape(values)}, and this data needs {wanted}."
+        )
+    return array.reshape(shape)

@@ -1,0 +1,191 @@
+"""Poisson, gamma and Tweedie regression, with alpha chosen by cross-validation."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from ._data.chunked import AnyRows
+from ._data.design import Design
+from ._data.folds import Folds, Plan
+from ._estimator.base import PenaltyKind, fit_method
+from ._estimator.docs import shared_docs
+from ._estimator.inputs import one_column, require_y
+from ._estimator.objective import Objective, penalty_weights_of, signs_of
+from ._estimator.parameters import SHARE, SHARES, explains_other_spellings, rules_for
+from ._estimator.search import SearchByScore
+from ._glm import GLMRegressor, LogLinearRegressor
+
+
+@shared_docs
+class GLMRegressorCV(LogLinearRegressor, SearchByScore):
+    """:class:`GLMRegressor` with alpha and l1_ratio chosen by cross-validation.
+
+    It chooses what ``GridSearchCV`` over :class:`GLMRegressor` would choose, but each
+    fold follows the path from the largest alpha down, and the alphas share their work.
+    For counts over different exposures, pass the rate as y and the exposure as
+    ``sample_weight``, which then weighs the held-out rows too.
+
+    Parameters
+    ----------
+    alphas : int or array-like, default=30
+        The strengths of the penalty to try, or how many to generate from the data. A
+        generated grid ends where smaller alphas no longer help. A grid of your own is
+        scored whole, and warns if it ends where the deviance is still falling.
+    {family}
+    l1_ratio : float or list of float, default=0.0
+        The shares of L1 in the penalty to try, from 0 to 1.
+    cv : int, splitter or iterable of (train, test) indices, default=None
+        The folds. None means 5 consecutive folds.
+    scoring : str or callable, default=None
+        What the best alpha maximises. None is minus the family's mean deviance, which
+        also decides between equal scores.
+    alpha_rule : {"best", "1se"}, default="best"
+        Keep the alpha with the best mean score, or the largest alpha whose mean score
+        is within one standard error of the best.
+    {fit_intercept}
+    {penalty_options}
+    {monotonic_cst}
+    tol : float, default=1e-10
+        Stop each fit when the cost is estimated to be within this share of its
+        optimum.
+    max_iter : int, default=1000
+        The most iterations of each fit.
+    n_jobs : int, default=None
+        How many folds to work on at once, in threads.
+    random_state : int or RandomState, default=None
+        Accepted as in :class:`SoftmaxClassifierCV`. Nothing is random, so the result is
+        the same.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+        The coefficients of the final fit on all rows, in float64.
+    intercept_ : float
+        Its intercept.
+    alpha_ : float
+        The chosen alpha.
+    l1_ratio_ : float
+        The chosen l1_ratio. For a list of them, ``score_mean_``, ``score_std_error_``
+        and a generated ``alphas_`` gain a first axis.
+    alphas_ : ndarray of shape (n_alphas,)
+        The alphas tried, descending.
+    score_mean_ : ndarray of shape (n_alphas,)
+        The mean score of each over the folds. Higher is better.
+    score_std_error_ : ndarray of shape (n_alphas,)
+        Its standard error.
+    best_score_ : float
+        The mean score of the chosen alpha.
+    solver_ : str
+        The method of the final fit.
+    n_iter_ : int
+        Its iterations.
+    loss_curve_ : ndarray of shape (n_iter,)
+        The objective after each of them.
+    {features_in}
+
+    Examples
+    --------
+    Two of twenty features bear on a count, and the lasso's penalty finds them:
+
+    >>> import numpy as np
+    >>> from sklearn_chapter4 import GLMRegressorCV
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(500, 20))
+    >>> visits = rng.poisson(np.exp(1 + 0.5 * X[:, 3] - 0.4 * X[:, 7]))
+    >>> model = GLMRegressorCV(l1_ratio=1, alpha_rule="1se").fit(X, visits)
+    >>> np.flatnonzero(model.coef_).tolist()
+    [3, 7]
+    """
+
+    penalty = PenaltyKind()
+    _plain_class = GLMRegressor
+    _default_score = "neg_mean_deviance"
+    set_params = explains_other_spellings(SearchByScore.set_params)
+
+    @explains_other_spellings
+    def __init__(
+        self,
+        *,
+        alphas: Any = 30,
+        family: str | float = "poisson",
+        l1_ratio: Any = 0.0,
+        cv: Any = None,
+        scoring: Any = None,
+        alpha_rule: str = "best",
+        fit_intercept: bool = True,
+        penalty_weights: Any = None,
+        standardize: bool = False,
+        monotonic_cst: Any = None,
+        tol: float = 1e-10,
+        max_iter: int = 1000,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.alphas = alphas
+        self.family = family
+        self.l1_ratio = l1_ratio
+        self.cv = cv
+        self.scoring = scoring
+        self.alpha_rule = alpha_rule
+        self.fit_intercept = fit_intercept
+        self.penalty_weights = penalty_weights
+        self.standardize = standardize
+        self.monotonic_cst = monotonic_cst
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    _rules = rules_for(__init__, l1_ratio=SHARE | SHARES)
+
+    @shared_docs
+    @fit_method
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Choose alpha, then fit on all rows.
+
+        Parameters
+        ----------
+        {X}
+        y : array-like of shape (n_samples,)
+            Counts, rates or amounts: zero or more, and above zero for the gamma family.
+        {sample_weight}
+        **params : dict
+            Metadata for the splitter and the scorer, such as ``groups``. Needs metadata
+            routing.
+
+        {self}
+        """
+        require_y(self, y)
+        given = self._route(X, one_column(y), sample_weight, params)
+        rows = self._read_all(X, given.y, given.sample_weight)
+        self._search(rows, given, self.alphas)
+        return self
+
+    def _objective(self) -> Objective:
+        """Σ s deviance / (2 Σ s) + alpha * penalty."""
+        return Objective(
+            loss=self._tweedie_loss(),
+            fit_intercept=self.fit_intercept,
+            alpha=getattr(self, "alpha_", 1.0),
+            l1_ratio=getattr(self, "l1_ratio_", np.max(self.l1_ratio)),
+            penalty_weights=penalty_weights_of(self),
+            standardize=self.standardize,
+            signs=signs_of(self),
+        )
+
+    def _folds(self, rows: AnyRows, plan: Plan, gram: bool, needs_rows: bool) -> Folds:
+        return _CountFolds(rows, plan, self.fit_intercept, gram, needs_rows)
+
+
+class _CountFolds(Folds):
+    """Each training fold needs a y above zero, since it takes the log of their mean."""
+
+    def designs(self, fold: int) -> tuple[Design, Design]:
+        train, test = super().designs(fold)
+        if train.moments.mean[-1] <= 0:
+            raise ValueError(
+                "y is zero in every training row of a fold, so there is nothing to fit "
+                "there. Spread the rows with a positive y over the folds, for example "
+                "with cv=KFold(5, shuffle=True), or give GLMRegressor an alpha."
+            )
+        return train, test

@@ -1,0 +1,350 @@
+"""The cost near a model, to second order, on the uncorrelated axes of `columns`.
+
+`gamma` is the model on those axes: beta = T gamma. It has a column for each score. With
+three or more classes, adding one vector to every class's coefficients changes no
+probability, so the first class is held at zero and the others are contrasts with it.
+Vectors and matrices over the parameters are in the order of `gamma.flat`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property, partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .._data.arrays import Array, Matrix, column_squares
+from .._data.rows import Rows, Sums, add_sums
+from .._model.losses import Loss
+from .._model.problem import Problem
+from .columns import Axes
+
+# A piece's values take 1 MiB and stay in the cache, unless that leaves BLAS few rows.
+_PIECE_ENTRIES, _PIECE_ROWS = 2**17, 256
+NEARLY_DENSE = 0.05  # from this share of entries, BLAS multiplies faster than scipy
+# A mean curvature below this is rounding error: a usual one is about 1.
+_FLAT = 1e-12
+# If one direction is flat, those this weak are on the same way, a few steps behind.
+_NEARLY_FLAT = 1e-9
+# The stretch is the longest axis, in standardised coefficients. Each power of ten in it
+# costs a Hessian over the columns as they are two digits, and mean(z z') = I one.
+_MAX_STRETCH, _ROUGH_AXES = 1e3, 1e6
+# An MSE below this share of y's variance is mostly rounding if taken from the moments.
+_NEARLY_PERFECT = 1e-12
+# A Newton step that changes every score by less than 1 proves that a minimum exists.
+_SETTLED = 0.25
+# Below this, a curvature summed over the columns as they are may be rounding error.
+_DOUBTFUL = 1e-8
+_NEAR = 1e-4  # a gap, as a share of the cost, from which full Newton steps are safe
+_MAX_STEPS = 100  # a curvature falls by a factor e in each, so about 30 make it flat
+
+
+class Expansion(NamedTuple):
+    """cost(gamma + d) ≈ cost + g'd + d'H d / 2, where H is the loss's plus penalty's.
+
+    The columns v of `directions` make H diagonal, and v'H v are the `curvatures`.
+    """
+
+    gamma: Array
+    loss: float  # the cost without the penalty
+    cost: float
+    gradient: Array
+    loss_hessian: Array
+    curvatures: Array
+    directions: Array
+    flat_below: float  # a direction of less curvature determines nothing
+
+    def inverse_root_and_flat_directions(self) -> tuple[Array, Array]:
+        """Return L with L L' = H⁻¹ where H is not flat, and orthonormal flat ones."""
+        is_flat = self.curvatures <= self.flat_below
+        flat = np.linalg.qr(self.directions[:, is_flat])[0]
+        return self._inverse_root(self.flat_below), flat
+
+    def _inverse_root(self, limit: float) -> Array:
+        kept = self.curvatures > limit
+        return self.directions.compress(kept, axis=1) / np.sqrt(self.curvatures[kept])
+
+    def newton_step(self) -> Array:
+        """d = -H⁻¹ g."""
+        L = self._inverse_root(_FLAT)
+        return -(L @ (self.gradient @ L)).reshape(self.gamma.shape)
+
+    def gap(self) -> float:
+        """cost - optimal cost ≈ g'H⁻¹ g / 2, and no cost is negative."""
+        slopes = self.gradient @ self.directions
+        return min(slopes**2 @ (0.5 / np.maximum(self.curvatures, _FLAT)), self.cost)
+
+
+class Piece(NamedTuple):
+    """A few rows, and what the loss makes of a model's scores for them."""
+
+    X: Matrix
+    y: Array
+    s: Array  # the weights
+    scores: Array  # like the slopes, with a row for each output
+    losses: Array
+    slopes: Array
+
+
+class Cost:
+    """cost = Σ s loss / `weight` + penalty, as a function of gamma.
+
+    Sums are taken over (1, x) for the rows x of a `Piece`, and `basis` turns them onto
+    the axes. A piece holds the columns as they are, which keeps sparse rows sparse,
+    unless that would lose digits or `exact` is set. It is then on the axes already.
+    """
+
+    def __init__(self, problem: Problem, axes: Axes, exact: bool = False) -> None:
+        self.problem, self.axes, self.loss = problem, axes, problem.loss
+        n_terms, n_axes = axes.basis.shape
+        K = self.loss.n_outputs
+        self.shape = n_axes, max(K - 1, 1)
+        # Of all W for K classes with contrasts d, the least |W|² is d'(I - 11'/K) d.
+        self.coupling = np.eye(self.shape[1]) - (K > 1) / K
+        self.weight = problem.design.moments.weight * usual_curvature(problem)
+
+        view = problem.design.by_rows
+        self.rows: Any = view.shifted  # in memory, or in chunks
+        self.basis = axes.basis.copy()
+        self.basis[0] -= view.offset @ axes.basis[1:]
+        sizes = np.hypot(view.norms, view.offset)[:, None]
+        self.stretch = np.sqrt(column_squares(axes.basis[1:] * sizes).max(initial=0.0))
+        is_wide = 2 * n_axes < n_terms  # then sums on the axes need far less memory
+        self._onto_axes = None
+        if self.stretch and (exact or is_wide or self.stretch > _MAX_STRETCH):
+            self._onto_axes = self.basis
+            self.basis = np.eye(n_axes + 1)[:, 1:]
+
+    def piece(self, block: Rows, gamma: Array) -> Piece:
+        X = block.X if block.is_sparse else block.dense()
+        if self._onto_axes is not None:
+            X = affine(X, self._onto_axes)
+        scores = affine(X, self.all_scores(self.basis @ gamma)).T.copy()
+        y = block.Y[:, 0] - self.problem.baseline[0]
+        losses, slopes = self.loss.evaluate(scores.copy(), y)
+        return Piece(X, y, block.row_weights, scores, losses, slopes)
+
+    def density(self, rows: Rows) -> float:
+        """Return the share of a piece's entries that are stored, the ones included."""
+        if self._onto_axes is not None:
+            return 1.0
+        return (rows.entries_per_row + 1) / len(self.basis)
+
+    def piece_size(self, rows: Rows, fill: int = 1) -> int:
+        """Return how many rows to take at once, if each mixes with `fill` others."""
+        width = self.shape[1] * len(self.basis)
+        entries = width * min(fill * self.density(rows), 1.0)
+        # A piece's sums are a square matrix, which must not outweigh sparse rows.
+        return max(rows_in_cache(entries), int(width**2 / 4 / entries))
+
+    def over_rows(
+        self, sums: Callable[[Piece], Sums], gamma: Array, is_dense: bool = False
+    ) -> Sums:
+        """Add up `sums(piece)`. `is_dense` says that it makes sparse rows dense."""
+
+        def on_block(block: Rows) -> Sums:
+            size = rows_in_cache(gamma.size) if is_dense else self.piece_size(block)
+            return in_pieces(lambda part: sums(self.piece(part, gamma)), size, block)
+
+        return self.rows.reduce(on_block, gamma.size)
+
+    @cached_property
+    def penalty(self) -> Array:
+        """The penalty's second derivatives."""
+        return np.kron(np.diag(self.axes.penalty), self.coupling)
+
+    def _penalty_gradient(self, gamma: Array) -> Array:
+        return (self.axes.penalty[:, None] * gamma @ self.coupling).ravel()
+
+    def gamma_of(self, beta: Array) -> Array:
+        """Solve beta = T gamma, given that T'(A'A + diag(l2)) T = I + the penalty."""
+        design, beta = self.problem.design, contrasts(beta)
+        products = np.transpose([design.gram_times(w)[0] for w in beta[1:].T])
+        products = np.vstack([beta[0], products + self.axes.l2[:, None] * beta[1:]])
+        return self.axes.basis.T @ products / (1 + self.axes.penalty[:, None])
+
+    def all_scores(self, parameters: Array) -> Array:
+        """Put back the first class's column of zeros, if it was left out."""
+        missing = self.loss.n_outputs - self.shape[1]
+        return np.hstack([np.zeros((len(parameters), missing)), parameters])
+
+    def at(self, gamma: Array) -> float:
+        (total,) = self.over_rows(lambda piece: (piece.losses @ piece.s,), gamma)
+        return total / self.weight + self._penalty_gradient(gamma) @ gamma.ravel() / 2
+
+    def expand_at_fit(self, beta: Array) -> Expansion:
+        gamma, design = self.gamma_of(beta), self.problem.design
+        if not self.loss.is_quadratic:
+            return self.expand(gamma)
+        # The moments give the MSE = |b - A w|² + β_0², and its Hessian 2 mean(z z').
+        correlations, error = design.correlations(beta[1:, 0], 0)
+        if error < _NEARLY_PERFECT * design.null_errors[0]:
+            correlations, error = design.by_rows.correlations(beta[1:, 0], 0)
+        gradient = 2 * np.append(beta[0], -correlations) @ self.axes.basis
+        is_rough = self.stretch > _ROUGH_AXES and not self.axes.penalty.any()
+        hessian = self.expand(gamma).loss_hessian if is_rough else None
+        return self._with_penalty(gamma, error + beta[0, 0] ** 2, gradient, hessian)
+
+    def expand(self, gamma: Array, is_observed: bool = False) -> Expansion:
+        """The Hessian is the expected one, as in `information`, or the observed."""
+        sums = self.over_rows(partial(_derivative_sums, self.loss, is_observed), gamma)
+        loss, gradient, hessian = (total / self.weight for total in sums)
+        gradient = self.basis.T @ gradient[:, -self.shape[1] :]
+        return self._with_penalty(gamma, loss, gradient, self.to_axes(hessian))
+
+    def to_axes(self, matrix: Array) -> Array:
+        """Return T'M T, for a matrix M over the columns of `outer_rows`."""
+        (q, r), K = self.basis.shape, self.shape[1]
+        pairs = matrix.reshape(-1, q, len(matrix) // q, q)[-K:, :, -K:]
+        turned = self.basis.T @ np.ascontiguousarray(pairs.swapaxes(1, 2)) @ self.basis
+        return turned.transpose(2, 0, 3, 1).reshape(r * K, r * K)
+
+    def _with_penalty(
+        self, gamma: Array, loss: float, gradient: Array, hessian: Array | None
+    ) -> Expansion:
+        # Scaled, an axis with a huge penalty cannot drown the others in rounding.
+        diagonal = np.outer(self.axes.penalty, self.coupling.diagonal()).ravel()
+        scale = 1 / np.sqrt(1 + diagonal)
+        if hessian is None:
+            hessian = np.diag(np.full(gamma.size, 2.0))
+            values, directions = (2 + diagonal) * scale**2, np.diag(scale)
+        else:
+            scaled = (hessian + self.penalty) * scale * scale[:, None]
+            values, vectors = np.linalg.eigh(scaled)
+            directions = scale[:, None] * vectors
+        penalty_gradient = self._penalty_gradient(gamma)
+        cost = loss + penalty_gradient @ gamma.ravel() / 2
+        gradient = gradient.ravel() + penalty_gradient
+        limit = _NEARLY_FLAT if (values <= _FLAT).any() else _FLAT
+        return Expansion(
+            gamma, loss, cost, gradient, hessian, values, directions, limit
+        )
+
+
+def _derivative_sums(loss: Loss, is_observed: bool, piece: Piece) -> Sums:
+    """Return Σ s loss, Σ s x slopes' and Σ s (curvatures) ⊗ x x', with a 1 before x."""
+    X, y, s, scores, losses, slopes = piece
+    weighted = (slopes * s).T
+    gradient = np.vstack([weighted.sum(axis=0), X.T @ weighted])
+    if (P := loss.coupling(slopes, y)) is None:
+        curvatures = loss.curvatures if is_observed else partial(information, loss)
+        roots = np.sqrt(s * curvatures(scores, y, slopes))
+        return losses @ s, gradient, products(outer_rows(X, roots))
+    hessian = -products(outer_rows(X, P * np.sqrt(s)))
+    # Each row of diag(p) - p p' sums to zero, which gives its diagonal.
+    pairs, k = hessian.reshape(len(P), len(gradient), len(P), -1), np.arange(len(P))
+    pairs[k, :, k] = 0.0
+    pairs[k, :, k] = -pairs.sum(axis=2)
+    return losses @ s, gradient, hessian
+
+
+def settle(cost: Cost, fitted: Expansion) -> tuple[Cost, Expansion]:
+    """Return the expansion at the fit if a minimum is near, or else at the limit.
+
+    Near a true minimum, a Newton step hardly changes any score. The loss of separated
+    rows, or of a category whose counts are all zero, falls exponentially and never
+    stops, so each step moves their scores by 1 or more. Their curvature then vanishes,
+    and the directions that only they hold in place go flat. The other parameters settle
+    at the values and errors that the remaining rows give them.
+    """
+    if (fitted.curvatures > _DOUBTFUL).all() and _is_settled(cost, fitted):
+        return cost, fitted
+    cost = Cost(cost.problem, cost.axes, exact=True)
+    here = cost.expand(fitted.gamma, is_observed=True)
+    if here.gap() > _NEAR * here.cost and here.cost > _NEAR:
+        here = cost.expand(cost.gamma_of(cost.problem.null_model[0]), is_observed=True)
+    for _ in range(_MAX_STEPS):
+        if _is_settled(cost, here):
+            break
+        step = here.newton_step()
+        # The last gains are too small to see, so only a clear rise is turned down.
+        while not cost.at(here.gamma + step) <= here.cost * (1 + _FLAT) + _FLAT:
+            step /= 2
+        here = cost.expand(here.gamma + step, is_observed=True)
+    return cost, cost.expand(here.gamma)._replace(flat_below=here.flat_below)
+
+
+def _is_settled(cost: Cost, here: Expansion) -> bool:
+    (changes,) = cost.over_rows(
+        lambda piece: ([np.abs(piece.scores).max()],), here.newton_step()
+    )
+    return max(changes) < _SETTLED
+
+
+def power_of(loss: Loss) -> float | None:
+    """Return p for a loss of counts or amounts, whose variance is taken to be φ μ^p."""
+    return getattr(loss, "power", None)
+
+
+def information(loss: Loss, scores: Array, y: Array, slopes: Array) -> Array:
+    """Return the curvatures, averaged over the targets that the model expects.
+
+    Only those of counts and amounts change by that: they become μ^(2 - p).
+    """
+    if (power := power_of(loss)) is None:
+        return loss.curvatures(scores, y, slopes)
+    return np.exp((2 - power) * scores)
+
+
+def usual_curvature(problem: Problem) -> float:
+    """Return a divisor that frees the cost's curvature of the units of y."""
+    if (power := power_of(problem.loss)) is None:
+        return 1.0
+    return float(problem.design.moments.mean[-1] or 1.0) ** (2 - power)
+
+
+def contrasts(parameters: Array) -> Array:
+    """Subtract the first class's column from the others, if there are several."""
+    if parameters.shape[1] == 1:
+        return parameters
+    return parameters[:, 1:] - parameters[:, :1]
+
+
+def rows_in_cache(width: float) -> int:
+    return max(int(_PIECE_ENTRIES / max(width, 1)), _PIECE_ROWS)
+
+
+def in_pieces(sums: Callable[[Rows], Sums], size: int, block: Rows) -> Sums:
+    """Add up `sums` over pieces of a block. A sparse one may have very many rows."""
+    if block.n_rows < 2 * size:
+        return sums(block)
+    pieces = (block.take(slice(i, i + size)) for i in range(0, block.n_rows, size))
+    return reduce(add_sums, map(sums, pieces))
+
+
+def affine(X: Matrix, M: Array) -> Array:
+    """Return (1, x) M for each row x."""
+    product = X @ M[1:]
+    product += M[0]
+    return product
+
+
+def outer_rows(X: Matrix, factors: Array) -> Matrix:
+    """Return f_1 (1, x), f_2 (1, x), ... side by side, for each row x and its factors.
+
+    `factors` has a column for each row. If they are slopes, the result holds each
+    row's gradient.
+    """
+    (n, p), K = X.shape, len(factors)
+    if not sparse.issparse(X):
+        U = np.empty((n, K, p + 1))
+        U[:, :, 0] = factors.T
+        np.multiply(X[:, None], factors.T[:, :, None], out=U[:, :, 1:])
+        return U.reshape(n, -1)
+    starts = X.indptr + np.arange(n + 1)
+    values = np.insert(X.data, X.indptr[:-1], 1.0)[:, None]
+    values = values * np.repeat(factors.T, np.diff(starts), axis=0)
+    columns = np.insert(X.indices + 1, X.indptr[:-1], 0)[:, None]
+    columns = columns + (p + 1) * np.arange(K)
+    parts = values.ravel(), columns.ravel(), K * starts
+    return sparse.csr_array(parts, (n, K * (p + 1)))
+
+
+def products(U: Matrix) -> Array:
+    """Return U'U as a dense matrix."""
+    if sparse.issparse(U) and U.nnz > NEARLY_DENSE * np.prod(U.shape):
+        U = U.toarray()
+    product = U.T @ U
+    return product.toarray() if sparse.issparse(product) else product

@@ -1,0 +1,344 @@
+"""The quadratic model of a loss in some entries of beta, as a matrix or as columns."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..._data.arrays import Array, Matrix, require_room
+from ..._data.rows import Rows, Sums
+from ..._model.hessian import Entries, curvatures
+from ..._model.penalty import Penalty
+from ..._model.problem import Point, Problem
+from ..compiled import kernel
+from ..optima import shifted_best
+from ..quadratic.columns import MAX_DENSE, ColumnModel
+from ..quadratic.gram import GramModel
+from ..quadratic.sweeps import Ending, Goal
+from .preconditioner import Work
+from .thinning import Thinned, thinnable
+
+_SMALL = 500  # a matrix of this side is factorised in a few milliseconds
+_PRODUCTS_A_STEP = 100  # about the work of a step that has no matrix
+_ROUGH_GAIN = (
+    1e-3  # the sweeps of a rough step end once they add this share to its gain
+)
+_NEGLIGIBLE = 1e-4  # a term of H under this share of the mean is left out
+_DAMPING = 1e-13  # a share of H's diagonal, which keeps it definite despite rounding
+_FRESH_RATE = 1e-4  # about how far a step by a new Hessian cuts the decrease
+
+
+class Care(NamedTuple):
+    """What the steps so far have shown that a model needs."""
+
+    effort: int = 1  # with more, it leaves out fewer rows and is solved more fully
+    # No coefficient should move a score by more than this many times the usual size of
+    # scores, plus its own part in that score: the curvature would no longer be what
+    # the model takes it for. A rare column is apt to, and would shorten the whole step.
+    reach: float = 2.0
+
+
+def model_at(problem: Problem, point: Point, moving: Array, care: Care) -> Model:
+    """Return the cheapest model of the entries of beta that `moving` marks.
+
+    A matrix has the square of their number, which blocks divide by the number of
+    classes. Columns avoid it, and serve if they are sparse, or many and short.
+    """
+    if (size := int(np.count_nonzero(moving))) <= _SMALL / 2:
+        return _Matrix(problem, point, moving, care)
+    K, work = problem.shape[1], Work(problem, problem.design.moments.n_rows)
+    n_terms = int(np.count_nonzero(moving.any(axis=1)))
+    allowed = _PRODUCTS_A_STEP * care.effort * work.product
+    is_small = work.block(size, work.n_sampled(size, K), K) <= allowed
+    if work.is_sparse:
+        blocks_work = K * work.block(n_terms, work.n_sampled(n_terms))
+        suits_columns = (
+            size > _SMALL and not is_small and (K == 1 or blocks_work > allowed)
+        )
+    else:
+        suits_columns = K == 1 and size > 3 * care.effort * work.n_rows
+    is_too_large = K * n_terms**2 > (4 if K > 1 else 1) * MAX_DENSE**2
+    has_columns = work.can_sample and point.hessian.rows is not None
+    if has_columns and (suits_columns or is_too_large):
+        return _Columns(problem, point, moving, care)
+    if K == 1 or size <= _SMALL or (is_small and size <= MAX_DENSE):
+        return _Matrix(problem, point, moving, care)
+    return _ClassBlocks(problem, point, moving, care)
+
+
+class Model(ABC):
+    rate = 0.0  # it is kept while each step cuts the decrease to this share
+    is_rough = True  # whether more effort would improve it
+
+    def __init__(self, moving: Array, care: Care) -> None:
+        self.effort, self.reach = care
+        self.moving, self.entries = moving, Entries.of(moving)
+        self.is_used: Array = np.asarray(moving.any(axis=1))  # of the terms
+        self.places = self.entries.terms * moving.shape[1] + self.entries.outputs
+
+    @abstractmethod
+    def minimum(
+        self, problem: Problem, point: Point, is_near: bool
+    ) -> tuple[Array, float]:
+        """Return the best step, and the decrease that it expects."""
+
+    def _start(self, problem: Problem, point: Point) -> tuple[Array, Array, Penalty]:
+        """Return the coefficients, minus the loss's gradient, and their penalty."""
+        (l1, l2, signs), terms = problem.penalty, self.entries.terms
+        penalty = Penalty(l1.take(terms), l2.take(terms), signs.take(terms))
+        w = point.beta.take(self.places)
+        return w, penalty.l2 * w - point.gradient.take(self.places), penalty
+
+    def _within_reach(
+        self, problem: Problem, w: Array, c: Array, penalty: Penalty
+    ) -> Array:
+        """Return the curvatures that keep each coefficient's own move within reach."""
+        largest = _largest_entries(problem)[self.entries.terms]
+        slopes = np.abs(penalty.steepest_slope(w, penalty.l2 * w - c))
+        usual_score = np.sqrt(problem.null_model[1] / problem.usual_curvature)
+        return slopes * largest / (self.reach * (usual_score + np.abs(w) * largest))
+
+    def _like_beta(self, d: Array) -> Array:
+        direction = np.zeros(self.moving.shape)
+        direction.put(self.places, d)
+        return direction
+
+
+class _Matrix(Model):
+    def __init__(
+        self, problem: Problem, point: Point, moving: Array, care: Care
+    ) -> None:
+        super().__init__(moving, care)
+        terms, K = self.entries.terms, problem.shape[1]
+        size, n_rows = terms.size, problem.design.moments.n_rows
+        what = "The Hessian of the coefficients in use"
+        require_room(
+            (size, size), what, "Use a stronger L1 penalty, or data in memory."
+        )
+        work, thinned = Work(problem, n_rows), Thinned(point.hessian, None, n_rows)
+        if not work.is_cheap(size, K):
+            thinned = thinnable(problem, point.hessian, is_used=self.is_used)
+            thinned = thinned.without_flat_rows(_NEGLIGIBLE / care.effort**4)
+            thinned = thinned.sample(2 * care.effort * work.n_sampled(size, K))
+        self.is_rough = thinned.n_rows < n_rows
+        H = problem.definite_matrix(thinned.hessian, self.entries)
+        _damp(H, self._within_reach(problem, *self._start(problem, point)))
+        self.quadratic = GramModel.of(H, np.sqrt(point.cost), is_damped=True)
+        # An old Hessian should gain as many digits for the work as a new one would.
+        n_gradients = work.block(size, thinned.n_rows, K) / work.product
+        self.rate = _FRESH_RATE ** (1 / (1 + n_gradients))
+
+    def minimum(
+        self, problem: Problem, point: Point, is_near: bool
+    ) -> tuple[Array, float]:
+        (w, c, penalty), model = self._start(problem, point), self.quadratic
+        model.move_to(w, c)
+        if is_near:
+            moved = model.solve(w, penalty)
+        # Sweeps never raise the cost, so they also serve if rounding spoils the above.
+        if not is_near or model.ending is Ending.STUCK:
+            moved = model.minimise(w.copy(), c, penalty, Goal(0.0, _ROUGH_GAIN))
+        d = moved - w
+        decrease = d @ (c - model.times(d) / 2) + penalty.fall(w, moved)
+        return self._like_beta(d), max(float(decrease), 0.0)
+
+
+class _ClassBlocks(Model):
+    """Proximal gradient steps with momentum (FISTA), scaled by a block for each class.
+
+    Each step solves a lasso for each class alone, which copes with any correlation of
+    the columns. Products with H then bring in how the classes act on each other.
+    """
+
+    def __init__(
+        self, problem: Problem, point: Point, moving: Array, care: Care
+    ) -> None:
+        self.terms = terms = np.flatnonzero(moving.any(axis=1))
+        super().__init__(moving | moving.any(axis=1, keepdims=True), care)
+        whole = thinnable(problem, point.hessian, is_used=self.is_used)
+        self.hessian = whole.without_flat_rows(_NEGLIGIBLE / care.effort**4).hessian
+        self.share = 10 * _ROUGH_GAIN / care.effort**2
+        n_rows = 2 * care.effort * Work(problem, whole.n_rows).n_sampled(terms.size)
+        w, c, penalty = self._start(problem, point)
+        steep = self._within_reach(problem, w, c, penalty)
+        one_class = Entries(0 * terms, terms)
+        self.blocks, self.damping = [], np.zeros((terms.size, moving.shape[1]))
+        for k, part in enumerate(self.entries.parts()):
+            sample = whole.of_outputs(slice(k, k + 1)).without_flat_rows(_NEGLIGIBLE)
+            H = problem.definite_matrix(sample.sample(n_rows).hessian, one_class)
+            self.damping[:, k] = _damp(H, steep[part])
+            self.blocks.append(GramModel.of(H, np.sqrt(point.cost), is_damped=True))
+
+    def minimum(
+        self, problem: Problem, point: Point, is_near: bool
+    ) -> tuple[Array, float]:
+        terms, start = self.terms, point.beta[self.terms]
+        penalty = problem.penalty.of(terms)
+        c_start = penalty.l2 * start - point.gradient[terms]
+        direction = np.zeros(point.beta.shape)
+        W, c, earlier = start, c_start, (start, c_start)
+        gains, streak, stiffness = [0.0], 0, 1.3
+        for _ in range(_PRODUCTS_A_STEP // 2 * self.effort):
+            momentum = streak / (streak + 3)
+            ahead = W + momentum * (W - earlier[0]), c + momentum * (c - earlier[1])
+            moved = self._each_class(W, *ahead, penalty, stiffness)
+            direction[terms] = d = shifted_best(moved, penalty) - start
+            there = c_start - self.hessian.times(direction)[terms] - self.damping * d
+            gain = np.vdot(d, c_start + there) / 2 + penalty.fall(start, start + d)
+            if gain < gains[-1]:  # too much momentum, or else H is steeper than assumed
+                stiffness *= 1 if streak else 2
+                streak = 0
+                if stiffness > 100:
+                    break
+                continue
+            earlier, (W, c), streak = (W, c), (start + d, there), streak + 1
+            gains.append(float(gain))
+            if len(gains) > 3 and gain - gains[-4] <= self.share * gain:
+                break
+        direction[terms] = W - start
+        return direction, gains[-1]
+
+    def _each_class(
+        self, W: Array, ahead: Array, c: Array, penalty: Penalty, stiffness: float
+    ) -> Array:
+        """Minimise about `ahead`, as if H were `stiffness` times the blocks."""
+        own = Penalty(*(part[:, 0] for part in penalty)).times(1 / stiffness)
+        moved = np.empty(W.shape)
+        for k, block in enumerate(self.blocks):
+            block.move_to(ahead[:, k], c[:, k] / stiffness)
+            moved[:, k] = block.solve(W[:, k], own)
+        return moved
+
+
+class _Columns(Model):
+    """For one output, d'H d = |√(s c) Z d|². For the softmax it is a difference,
+
+    d'H d = Σ_k |√(s p_k) Z d_k|² - |Σ_k √s p_k Z d_k|².
+    """
+
+    def __init__(
+        self, problem: Problem, point: Point, moving: Array, care: Care
+    ) -> None:
+        super().__init__(moving, care)
+        rows, (outputs, terms) = point.hessian.rows, self.entries
+        self.goal = Goal(0.0, 5 * _ROUGH_GAIN / care.effort**2)
+        # Sparse columns are not centred, so their intercept is the score at x = 0.
+        self.offsets = problem.terms.offsets * rows.is_sparse
+        if rows.is_sparse:
+            Z, places = _sparse_terms(problem), terms.copy()
+        else:
+            used, places = np.unique(terms, return_inverse=True)
+            X = rows.dense(used[1:] - 1) - problem.terms.offsets[used[1:]]
+            Z = sparse.csr_array(np.vstack([np.ones(rows.n_rows), X.T]))
+        counts, c = np.diff(Z.indptr)[places], np.ascontiguousarray(rows.Y.T)
+        s, is_coupled = rows.row_weights * problem.terms.factor, len(c) > 1
+        room = int(counts.sum()) * (1 + is_coupled)
+        out = _Gathered(
+            np.empty(room),
+            np.empty(room, np.int32),
+            np.zeros(terms.size + 1, np.int32),
+            *np.zeros((2, terms.size)),
+        )
+        factors = curvatures(c) * s, np.sqrt(c * s), np.sqrt(c)
+        which = places, outputs.copy(), _NEGLIGIBLE / care.effort**4
+        _gather((Z.data, Z.indices, Z.indptr), which, factors, out)
+        A = sparse.csr_array(out[:3], (terms.size, c.size + rows.n_rows * is_coupled))
+        B = None
+        if is_coupled:
+            B = sparse.csr_array((A.data.copy(), A.indices, A.indptr), A.shape)
+            B.data[1::2] *= -1
+        is_live = problem.variances[terms, 0] > 0
+        norms = np.sqrt(out.diagonal + problem.least_curvatures[terms]) * is_live
+        self.quadratic = ColumnModel(A, norms, 0 * norms, np.sqrt(point.cost), B)
+        self.quadratic.is_damped = True
+        self.quadratic.is_full = (2 * counts > rows.n_rows) & rows.is_sparse
+        self.left_out = out.left_out
+
+    def minimum(
+        self, problem: Problem, point: Point, is_near: bool
+    ) -> tuple[Array, float]:
+        (w, c, penalty), model = self._start(problem, point), self.quadratic
+        outputs, terms = self.entries
+        c -= self.offsets[terms] * point.gradient[0, outputs]
+        damping = self._within_reach(problem, w, c, penalty)
+        damping += self.left_out + _DAMPING * model.norms**2
+        # Its term, damping (moved - w)² / 2, is an L2 term and a linear one.
+        damped = penalty._replace(l2=penalty.l2 + damping)
+        moved = model.minimise(w.copy(), c + damping * w, damped, self.goal)
+        d = moved - w
+        decrease = d @ (c - (model.times(d) + damping * d) / 2) + penalty.fall(w, moved)
+        direction = self._like_beta(d)
+        direction[0] += self.offsets @ direction
+        return direction, max(float(decrease), 0.0)
+
+
+def _damp(H: Array, least: Array) -> Array:
+    """Raise H's diagonal to `least`, and a trace more. Return the first part."""
+    diagonal = np.einsum("ii->i", H)  # a view
+    added = np.maximum(least - diagonal, 0.0)
+    diagonal += added + _DAMPING * diagonal
+    return added
+
+
+def _largest_entries(problem: Problem) -> Array:
+    """Return the most that each term reaches in any row."""
+
+    def block_largest(block: Rows) -> Sums:
+        X, largest = block.X, np.zeros(block.n_features)
+        if not block.is_sparse:
+            return ([np.abs(X - problem.terms.offsets[1:]).max(axis=0)],)
+        np.maximum.at(largest, X.indices, np.abs(X.data))
+        return ([largest],)
+
+    if "largest" not in problem.shared:
+        (each,) = problem.design.by_rows.shifted.reduce(block_largest)
+        problem.shared["largest"] = np.append(1.0, np.max(each, axis=0))
+    return problem.shared["largest"]
+
+
+def _sparse_terms(problem: Problem) -> Matrix:
+    """Return [1, X]', so that each term can be read alone."""
+    if "by term" not in problem.shared:
+        X = problem.design.by_rows.rows.X
+        ones = sparse.csr_array(np.ones((1, X.shape[0])))
+        problem.shared["by term"] = sparse.vstack([ones, X.T.tocsr()], "csr")
+    return problem.shared["by term"]
+
+
+class _Gathered(NamedTuple):
+    """A sparse matrix with a row for each entry of beta, and two facts of each row."""
+
+    values: Array
+    places: Array
+    starts: Array
+    diagonal: Array  # of H
+    left_out: Array  # the part of the diagonal that was negligible
+
+
+@kernel(reorder=False, _nrt=False)
+def _gather(Z: tuple, which: tuple, factors: tuple, out: _Gathered) -> None:
+    """Write the non-zeros of √(s p_k) Z, and after each that of √s p_k Z."""
+    (data, rows, bounds), (terms, outputs, negligible) = Z, which
+    curvatures, roots, couplings = factors
+    (K, n), size = roots.shape, 0
+    for e in range(terms.size):
+        k, first, last = outputs[e], bounds[terms[e]], bounds[terms[e] + 1]
+        total = kept = 0.0
+        for s in range(first, last):
+            total += data[s] ** 2 * curvatures[k, rows[s]]
+        least = negligible * total / (last - first + 1)
+        for s in range(first, last):
+            i = rows[s]
+            if data[s] ** 2 * curvatures[k, i] > least:
+                kept += data[s] ** 2 * curvatures[k, i]
+                out.values[size], out.places[size] = data[s] * roots[k, i], k * n + i
+                size += 1
+                if K > 1:
+                    out.values[size] = out.values[size - 1] * couplings[k, i]
+                    out.places[size] = K * n + i
+                    size += 1
+        out.starts[e + 1], out.diagonal[e] = size, kept
+        out.left_out[e] = max(total - kept, 0.0)

@@ -1,0 +1,125 @@
+"""The quadratic model whose Hessian is a matrix in memory."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ..._data.arrays import Array
+from ..._model.penalty import Penalty
+from .active_set import Products, follow_path
+from .cholesky import SIZE, Factor, drop_zeros
+from .sweeps import Columns, Ending, Goal, sweeps
+
+_FIRST_SWEEPS = 4  # full sweeps, after which the size of the support is roughly known
+_CALL_WORK = 1e5  # the multiplications that take as long as a call from Python
+_MOST_WORK = 1e9  # in one round, since Ctrl-C is noticed only between compiled calls
+_SLACK = 1e-11  # the share of l1 by which an exact solution may miss its conditions
+_CLEAR = 1e-8  # a column with less of its square outside the others' span is dependent
+_NO_PLACES, _NO_HISTORY = np.zeros(0, np.uint32), np.zeros((0, 0))
+
+
+class GramModel:
+    """Sweeps find the support, and the active-set method finishes where they crawl."""
+
+    def __init__(self, products: Products) -> None:
+        self.products = products
+        self.factor: Factor | None = None
+        self.work = 0.0  # of the sweeps since the last exact solution
+        self.ending = Ending.UNFINISHED
+
+    @classmethod
+    def of(cls, H: Array, scale: float, is_damped: bool) -> "GramModel":
+        """`scale` is the root of a usual value of the cost, for judging rounding.
+
+        Unlike a Gram matrix, a loss's Hessian can be flat where the loss has a slope.
+        So Newton's method damps it, and then no direction counts as flat.
+        """
+        products = Products(H, np.zeros(len(H)), np.sqrt(H.diagonal()), scale)
+        return cls(products._replace(resolution=1e-9) if is_damped else products)
+
+    def move_to(self, w: Array, c: Array) -> None:
+        """Keep the Hessian and its factor, and make c minus the gradient at w."""
+        self.products = self.products._replace(cross=c + w @ self.products.gram)
+
+    def times(self, d: Array) -> Array:
+        return d @ self.products.gram
+
+    def gram(self, places: Array) -> Array:
+        """Return H for some of the features."""
+        return self.products.gram[np.ix_(places, places)]
+
+    def minimise(self, w: Array, c: Array, penalty: Penalty, goal: Goal) -> Array:
+        """Improve w, where minus the gradient is c. w is overwritten.
+
+        Spending as much on sweeps as the exact solution costs, and only then solving,
+        is never more than twice as slow as the better of the two.
+        """
+        gram, norms = self.products.gram, self.products.norms
+        columns = Columns(gram.ravel(), None, _NO_PLACES, None, 0 * norms, norms)
+        change, self.ending = np.zeros(w.size), Ending.UNFINISHED
+        budget, until = _CALL_WORK + _FIRST_SWEEPS * w.size**2, self.work + _MOST_WORK
+        while self.work < until:
+            is_met, work = sweeps(
+                columns, c, change, w, penalty, goal, budget, _NO_HISTORY
+            )
+            if is_met:
+                self.ending = Ending.SETTLED
+                return w
+            self.work += work
+            if (budget := min(self._exact_work(w) - self.work, _MOST_WORK)) <= 0:
+                return self.solve(w, penalty, goal.step)
+        return w
+
+    def _exact_work(self, w: Array) -> float:
+        """The factor of k features takes k³ / 6 multiplications."""
+        held = 0 if self.factor is None else int(self.factor.counts[SIZE])
+        return (int(np.count_nonzero(w)) ** 3 - held**3) / 6
+
+    def solve(self, w: Array, penalty: Penalty, tol: float = _SLACK) -> Array:
+        """Return the exact solution, starting from w."""
+        self.work = 0.0
+        return self.path(w, penalty, np.ones(1), tol)[0]
+
+    def path(self, w: Array, unit: Penalty, strengths: Array, tol: float) -> Array:
+        """Return the exact solutions for descending strengths, starting from w."""
+        self.factor = factor = self.factor or self._first_factor(
+            w, strengths[0] * unit.l2
+        )
+        solutions, scratch = np.empty((strengths.size, w.size)), np.empty((8, w.size))
+        slack, done = min(tol, _SLACK), 0
+        while done < strengths.size:
+            solutions[done] = solutions[done - 1] if done else w
+            rest = strengths[done:], slack, solutions[done:]
+            count, is_optimal = follow_path(self.products, factor, unit, *rest, scratch)
+            done += count
+            self.ending = Ending.EXACT if is_optimal else Ending.STUCK
+        return solutions
+
+    def _first_factor(self, w: Array, l2: Array) -> Factor:
+        """LAPACK factorises a large support many times faster than it can be appended.
+
+        Columns that are nearly dependent are left to the active set.
+        """
+        support, factor = np.flatnonzero(w), Factor.empty(w.size)
+        if support.size**3 > 10 * _CALL_WORK:
+            H, norms = self.gram(support), self.products.norms[support]
+            H.ravel()[:: support.size + 1] += l2[support]
+            H /= np.outer(norms, norms)
+            R, order, rank, _ = lapack.dpstrf(H.T, _CLEAR, overwrite_a=True)
+            held = support[order[:rank] - 1]
+            factor = Factor.of(
+                R[:rank, :rank] * self.products.norms[held], held, l2[held], w.size
+            )
+        return factor
+
+    def replaced(self, products: Products, is_kept: Array) -> "GramModel":
+        """Return a model that starts with the kept features, and their factor."""
+        other, factor = GramModel(products), self.factor
+        other.work = self.work
+        if factor is not None:
+            drop_zeros(factor, is_kept.astype(np.float64))
+            size, n = factor.counts[SIZE], len(products.gram)
+            held, places = factor.features[:size], np.cumsum(is_kept) - 1
+            R, ridge = factor.R[:size, :size], factor.ridge[held]
+            other.factor = Factor.of(R, places[held], ridge, n)
+            other.factor.counts[:] = factor.counts
+        return other
