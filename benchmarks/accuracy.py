@@ -8,6 +8,7 @@ import outside_data
 from scipy import sparse
 from sklearn import linear_model as sk
 from sklearn.base import clone
+from timing import print_table
 
 import sklearn_chapter4 as ours
 
@@ -73,7 +74,7 @@ def last_against_best(model):
 
 ROWS = [
     (
-        "dollars beside a rate: R2",
+        "dollars beside a rate: R²",
         LEAST_SQUARES,
         lambda m: score(m, *hard.dollars_and_rate()),
     ),
@@ -84,18 +85,18 @@ ROWS = [
         lambda m: slope(m, *hard.floor_area()),
     ),
     (
-        "California, stochastic: R2",
+        "California, stochastic: R²",
         STOCHASTIC,
         lambda m: score(m, *outside_data.california()),
     ),
-    ("years and squares: R2", LEAST_SQUARES, lambda m: score(m, *hard.years())),
+    ("years and squares: R²", LEAST_SQUARES, lambda m: score(m, *hard.years())),
     (
         "a column of Unix seconds: accuracy",
         SOFTMAX,
         lambda m: score(m, *hard.with_timestamps()),
     ),
     (
-        "sparse income and dummies, ridge: R2",
+        "sparse income and dummies, ridge: R²",
         (sk.Ridge(), ours.ManualRidge()),
         lambda m: score(m, *hard.income_and_dummies()),
     ),
@@ -105,12 +106,12 @@ ROWS = [
         lambda m: intercept(m, *as_csr(*plain(shift=100))),
     ),
     (
-        "one dominant column, lasso: idle coefficient",
+        "one dominant column, lasso: coefficient of a useless column",
         (sk.Lasso(0.1), ours.ManualLasso(0.1)),
         lambda m: m.fit(*hard.one_dominant_column()).coef_[1],
     ),
     (
-        "small target, stochastic: R2",
+        "small target, stochastic: R²",
         STOCHASTIC,
         lambda m: score(m, *plain(y_unit=1e-3)),
     ),
@@ -169,7 +170,7 @@ ROWS = [
 
 
 def print_nist():
-    print(f"{'NIST StRD, correct digits':26}  ceiling  sklearn  at tol=0     ours")
+    table = [["Set", "Ceiling", "scikit-learn", "At its tol=0", "Ours"]]
     for name in outside_data.NIST:
         X, y, facts = outside_data.nist(name)
         models = sk.LinearRegression(), sk.LinearRegression(tol=0), LEAST_SQUARES[1]
@@ -181,25 +182,26 @@ def print_nist():
             facts["float64_ceiling_digits"],
             *(outside_data.correct_digits(m, facts) for m in fits),
         ]
-        print(f"{name:26}" + "".join(f"{d:9.1f}" for d in digits))
+        table.append([name, *(f"{d:.1f}" for d in digits)])
+    print_table(table)
 
 
 def print_hard_inputs():
-    print(f"{'Hard inputs':54}{'sklearn':>10}{'ours':>10}")
+    table = [["Input and measure", "scikit-learn", "Ours"]]
     for name, models, measure in ROWS:
         try:
             values = [measure(clone(model)) for model in models]
         except outside_data.MissingData as missing:
-            print(f"{name:54}skipped: {missing}")
+            print(f"{name} skipped: {missing}")
         else:
             cells = (v if isinstance(v, str) else f"{v:.3g}" for v in values)
-            print(f"{name:54}" + "".join(f"{cell:>10}" for cell in cells))
+            table.append([name[0].upper() + name[1:], *cells])
+    print_table(table)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print_hard_inputs()
-    print()
     try:
         print_nist()
     except outside_data.MissingData as missing:

@@ -1,13 +1,14 @@
-"""The rows of the speed benchmark: data, contenders, and how accuracy is judged."""
+"""The contests of `speed.py`: who takes part, and how accuracy is judged."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 
 import numpy as np
 import sklearn
+from objectives import largest_alpha, lasso_objective, residuals
 from scipy import sparse
 from scipy.special import log_softmax
 from sklearn import linear_model as sk
@@ -28,6 +29,10 @@ class Side:
     tols: tuple = (None,)
     variant: str = ""
 
+    @property
+    def name(self):
+        return f"{self.library} {self.variant}".strip()
+
 
 @dataclass
 class Contest:
@@ -37,14 +42,6 @@ class Contest:
     objective: Callable
     reference: Callable  # makes a tightly converged estimator
     slack: float = 1e-6
-    limit: Callable | None = None  # the least work that any solver has to do
-
-
-@dataclass
-class Case:
-    data: str
-    contest: Callable
-    targets: dict = field(default_factory=dict)  # speed-ups wanted, by library
 
 
 def peer(library, name, make, *rest, **more):
@@ -56,17 +53,13 @@ def peer(library, name, make, *rest, **more):
     return [Side(library, partial(make, cls), *rest, **more)]
 
 
-def residuals(model, X, y):
-    return y - X @ np.ravel(model.coef_).astype(float) - np.ravel(model.intercept_)[0]
-
-
 def ridge(X, y, s):
     is_sparse, total = sparse.issparse(X), len(y) if s is None else s.sum()
     tols = TOLS if is_sparse else (1e-4,)
     sides = [Side("ours", lambda tol: ours.ManualRidge(tol=tol), tols)]
     for solver in ("sparse_cg", "lsqr") if is_sparse else ("cholesky",):
         make = partial(lambda solver, tol: sk.Ridge(solver=solver, tol=tol), solver)
-        sides.append(Side("sklearn", make, tols, solver))
+        sides.append(Side("scikit-learn", make, tols, solver))
     if not is_sparse:
         sides += peer("sklearnex", "linear_model.Ridge", lambda cls, _: cls())
 
@@ -74,21 +67,19 @@ def ridge(X, y, s):
         w = model.coef_.astype(float)
         return total * np.average(residuals(model, X, y) ** 2, weights=s) + w @ w
 
-    limit = None if is_sparse else lambda: X.T @ X
-    return Contest(sides, objective, ours.ManualRidge, limit=limit)
+    return Contest(sides, objective, ours.ManualRidge)
 
 
 def least_squares(X, y, s):
     sides = [
         Side("ours", lambda _: ours.ManualLinearRegression()),
-        Side("sklearn", lambda _: sk.LinearRegression()),
+        Side("scikit-learn", lambda _: sk.LinearRegression()),
         *peer("sklearnex", "linear_model.LinearRegression", lambda cls, _: cls()),
     ]
     return Contest(
         sides,
         lambda model: np.average(residuals(model, X, y) ** 2, weights=s),
         ours.ManualLinearRegression,
-        limit=lambda: X.T @ X,
     )
 
 
@@ -98,18 +89,9 @@ def ridge_search(X, y, s, n_alphas, cv):
     make = partial(ours.ManualRidgeCV, alphas, cv=cv, scoring=scoring)
     sides = [
         Side("ours", lambda _: make()),
-        Side("sklearn", lambda _: sk.RidgeCV(alphas, cv=cv, scoring=scoring)),
+        Side("scikit-learn", lambda _: sk.RidgeCV(alphas, cv=cv, scoring=scoring)),
     ]
     return Contest(sides, lambda model: -model.best_score_, make)
-
-
-def largest_alpha(X, y):
-    return float(np.abs(X.T @ (y - y.mean())).max() / len(y))
-
-
-def lasso_objective(model, X, y, s, alpha):
-    error = np.average(residuals(model, X, y) ** 2, weights=s)
-    return error / 2 + alpha * np.abs(model.coef_).sum(dtype=float)
 
 
 def lasso(X, y, s):
@@ -117,11 +99,11 @@ def lasso(X, y, s):
     theirs = partial(sk.Lasso, alpha, max_iter=10**5)
     sides = [
         Side("ours", lambda tol: ours.ManualLasso(alpha, tol=tol), TOLS),
-        Side("sklearn", lambda tol: theirs(tol=tol), TOLS),
+        Side("scikit-learn", lambda tol: theirs(tol=tol), TOLS),
     ]
     if is_tall and not sparse.issparse(X):
         sides.append(
-            Side("sklearn", lambda t: theirs(tol=t, precompute=True), TOLS, "gram")
+            Side("scikit-learn", lambda t: theirs(tol=t, precompute=True), TOLS, "gram")
         )
         sides += peer(
             "glum",
@@ -164,7 +146,7 @@ def lasso_search(X, y, s):
     sides = [
         Side("ours", lambda tol: make(tol=tol), TOLS[5:]),
         Side(
-            "sklearn",
+            "scikit-learn",
             lambda t: sk.LassoCV(alphas=alphas, tol=t, max_iter=10**5),
             TOLS[2:],
         ),
@@ -187,7 +169,7 @@ def five_epochs(X, y, s):
     )
     sides = [
         Side("ours", lambda _: ours.GDRegressor(**settings)),
-        Side("sklearn", lambda _: theirs()),
+        Side("scikit-learn", lambda _: theirs()),
     ]
 
     def objective(model):
@@ -210,7 +192,7 @@ def softmax(X, y, s, l1_ratio=0.0):
     for solver in solvers:
         settings = dict(solver=solver, l1_ratio=l1_ratio, max_iter=20_000)
         theirs = partial(lambda kw, tol: sk.LogisticRegression(tol=tol, **kw), settings)
-        sides.append(Side("sklearn", theirs, TOLS[1:], solver))
+        sides.append(Side("scikit-learn", theirs, TOLS[1:], solver))
 
     def objective(model):
         W = model.coef_.astype(float)
@@ -221,33 +203,3 @@ def softmax(X, y, s, l1_ratio=0.0):
         return penalty / total - np.average(logs, weights=s)
 
     return Contest(sides, objective, make)
-
-
-SK = "sklearn"
-CASES = {
-    "ridge, tall": Case("tall", ridge, {SK: 2, "sklearnex": 1}),
-    "least squares, tall": Case("tall", least_squares, {SK: 8, "sklearnex": 1}),
-    "ridge leave-one-out, tall": Case(
-        "tall", partial(ridge_search, n_alphas=50, cv=None), {SK: 25}
-    ),
-    "ridge 5-fold, tall": Case(
-        "tall", partial(ridge_search, n_alphas=10, cv=5), {SK: 60}
-    ),
-    "lasso, tall": Case("tall", lasso, {SK: 1.8}),
-    "lasso 5-fold, tall": Case("tall", lasso_search, {SK: 10}),
-    "five epochs, tall": Case("tall", five_epochs, {SK: 3}),
-    "lasso, wide": Case("wide", lasso, {"skglm": 2}),
-    "lasso 5-fold, golub": Case("golub", lasso_search, {"celer": 4}),
-    "ridge, news20": Case("news20-binary", ridge, {SK: 1.2}),
-    "lasso, news20": Case("news20-binary", lasso, {"skglm": 2}),
-    "five epochs, news20": Case("news20-binary", five_epochs, {SK: 1.2}),
-    "softmax, classes": Case("classes", softmax, {SK: 8}),
-    "softmax, letter": Case("letter", softmax, {SK: 10}),
-    "softmax, digits": Case("digits", softmax, {SK: 3}),
-    "softmax, news20": Case("news20", softmax, {SK: 2}),
-    "L1 softmax, digits": Case(
-        "standardised-digits", partial(softmax, l1_ratio=1.0), {SK: 1}
-    ),
-    "ridge, 100 x 5": Case("small", ridge, {SK: 1}),
-    "lasso, 100 x 5": Case("small", lasso, {SK: 1}),
-}

@@ -4,7 +4,7 @@ from functools import partial
 
 import datasets
 import numpy as np
-from cases import lasso_objective, residuals
+from objectives import lasso_objective, residuals
 from races import Peer, Race, Row, fitting, verdict
 from sklearn import linear_model as sk
 from sklearn.base import clone
@@ -16,7 +16,7 @@ GRID = np.logspace(-2, 5, 100)
 
 
 def cliff(mine, theirs, X, y, target=None, remark=Race.remark):
-    peer = Peer("sklearn", fitting(theirs, X, y), target)
+    peer = Peer("scikit-learn", fitting(theirs, X, y), target)
     return Race(fitting(mine, X, y), [peer], remark, traces_memory=True)
 
 
@@ -107,7 +107,7 @@ def stream(chunk_rows, bits, n_classes, n_train=9000):
 
     mine = ours.SoftmaxClassifier(batch_size=1, random_state=0)
     theirs = sk.SGDClassifier(loss="log_loss", random_state=0)
-    peer = Peer("sklearn", partial(feed, theirs), 0.5)
+    peer = Peer("scikit-learn", partial(feed, theirs), 0.5)
     return Race(partial(feed, mine), [peer], remark, traces_memory=True)
 
 
@@ -133,21 +133,37 @@ def positive_ridge():
     return cliff(mine, theirs, X, y, 0.5, compared("objective", objective))
 
 
+def row(model, data, title, make, *arguments):
+    return Row("cliffs", model, data, partial(make, *arguments), title=title)
+
+
+def targets_row(n, p, n_targets, cv=None, target=None):
+    model, how = ("kfold", f"{cv} folds") if cv else ("loo", "leave-one-out")
+    title = f"Ridge by {how}, {n:,} x {p} with {n_targets:,} targets"
+    arguments = n, p, n_targets, cv, target
+    return row(f"{model}-targets", f"{n}x{p}", title, many_targets, *arguments)
+
+
+def stream_row(name, chunk_rows, bits, n_classes):
+    title = f"A stream of text in {n_classes} classes, {chunk_rows} x 2^{bits} a chunk"
+    return row("stream", name, title, stream, chunk_rows, bits, n_classes)
+
+
 ROWS = [
-    Row("cliffs", *row)
-    for row in [
-        ("loo-targets", "600x200", partial(many_targets, 600, 200, 2000, None, 1.5)),
-        ("loo-targets", "200x400", partial(many_targets, 200, 400, 1000, None)),
-        ("kfold-targets", "1000x200", partial(many_targets, 1000, 200, 1000, 5)),
-        ("kfold-hashed", "200x2^20", hashed_folds),
-        ("loo-counts", "news20-counts", word_counts),
-        ("ridge-targets", "common-factor", common_factor),
-        ("one-hot", "100000x950", one_hot),
-        *(("weak-l1", f"C={C}", partial(weak_l1, C)) for C in (100, 1000, 10_000)),
-        ("stream", "100x2^18", partial(stream, 100, 18, 2)),
-        ("stream", "300x2^20", partial(stream, 300, 20, 2)),
-        ("stream", "20-classes", partial(stream, 300, 18, 20)),
-        ("positive-lasso", "blur", deblurring),
-        ("positive-ridge", "golub", positive_ridge),
-    ]
+    targets_row(600, 200, 2000, target=1.5),
+    targets_row(200, 400, 1000),
+    targets_row(1000, 200, 1000, cv=5),
+    row("kfold-hashed", "200x2^20", "Ridge by folds, sparse 200 x 2^20", hashed_folds),
+    row("loo-counts", "news20", "Ridge by leave-one-out, word counts", word_counts),
+    row("ridge-targets", "common-factor", "Ridge, 500 targets", common_factor),
+    row("one-hot", "100000x950", "Least squares, one-hot 100,000 x 950", one_hot),
+    *(
+        row("weak-l1", f"C={C}", f"L1 logistic on news20, C = {C:,}", weak_l1, C)
+        for C in (100, 1000, 10_000)
+    ),
+    stream_row("100x2^18", 100, 18, 2),
+    stream_row("300x2^20", 300, 20, 2),
+    stream_row("20-classes", 300, 18, 20),
+    row("positive-lasso", "blur", "Non-negative lasso, a banded blur", deblurring),
+    row("positive-ridge", "golub", "Non-negative ridge, golub", positive_ridge),
 ]

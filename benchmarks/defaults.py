@@ -3,7 +3,7 @@
 from functools import partial
 
 import datasets
-from cases import largest_alpha
+from objectives import largest_alpha
 from races import Peer, Race, Row, Skipped, fitting
 from sklearn import linear_model as sk
 from sklearn.model_selection import GridSearchCV
@@ -15,7 +15,9 @@ ALPHAS = 1e-4, 1e-2, 1.0
 
 
 def race(mine, theirs, X, y, target=None):
-    return Race(fitting(mine, X, y), [Peer("sklearn", fitting(theirs, X, y), target)])
+    return Race(
+        fitting(mine, X, y), [Peer("scikit-learn", fitting(theirs, X, y), target)]
+    )
 
 
 def drop_in(name, X, y):
@@ -73,6 +75,18 @@ REGRESSORS = {
     "lasso-cv": partial(drop_in, "LassoCV"),
     "net-cv": partial(drop_in, "ElasticNetCV"),
     "stochastic": stochastic,
+}
+HEADINGS = {
+    "least-squares": "Least squares",
+    "ridge": "Ridge",
+    "lasso": "Lasso",
+    "net": "Elastic net",
+    "ridge-cv": "Ridge search",
+    "lasso-cv": "Lasso search",
+    "net-cv": "Elastic net search",
+    "stochastic": "Stochastic descent",
+    "l2": "L2 penalty",
+    "l1": "L1 penalty",
 }
 REGRESSION_TABLES = (
     "diabetes diabetes^2 diabetes^3 parabola^10 parabola^90 california california^2 "

@@ -1,10 +1,12 @@
-# Print the seconds that cv.glmnet takes on the problem that glmnet.py has written.
+# Print the seconds that cv.glmnet takes on the problem that glmnet.py has written,
+# and whether it finished within the limit.
 suppressMessages(library(glmnet))
 
 arguments <- commandArgs(trailingOnly = TRUE)
 family <- arguments[2]
 l1_ratio <- as.numeric(arguments[3])
 is_quick <- as.logical(arguments[4])
+limit <- as.numeric(arguments[5])
 
 read <- function(name) {
   file <- file.path(arguments[1], name)
@@ -31,6 +33,13 @@ once <- function() {
 }
 
 # The first call also loads and compiles R code, so it counts only if it is long.
-times <- once()
+times <- tryCatch({
+  setTimeLimit(elapsed = limit, transient = TRUE)
+  once()
+}, error = function(problem) {
+  if (!grepl("time limit", conditionMessage(problem))) stop(problem)
+  cat(limit, FALSE)
+  quit()
+})
 if (times < 2) times <- replicate(if (times < 0.5) 3 else 1, once())
-cat(if (is_quick) min(times) else median(times))
+cat(if (is_quick) min(times) else median(times), TRUE)

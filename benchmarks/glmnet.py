@@ -47,9 +47,16 @@ class Glmnet:
 
     def time(self, method):
         script = Path(__file__).with_suffix(".R")
-        settings = self.family, str(self.l1_ratio), str(method is QUICK)
+        is_quick = method.clock is QUICK.clock
+        settings = (
+            self.family,
+            str(self.l1_ratio),
+            str(is_quick),
+            str(method.peer_limit),
+        )
         with tempfile.TemporaryDirectory() as folder:
             for name, values in self.arrays().items():
                 values.astype(float).ravel(order="F").tofile(Path(folder, name))
             printed = subprocess.check_output(["Rscript", script, folder, *settings])
-        return Timing(float(printed))
+        seconds, is_finished = printed.split()
+        return Timing(float(seconds), is_finished=is_finished == b"TRUE")

@@ -5,6 +5,9 @@ import resource
 import time
 from importlib.util import find_spec
 
+from timing import OutOfTime, figure, print_table, say, time_limit
+
+# isort: split
 import dask.array as da
 import numpy as np
 from distributed import Client, LocalCluster
@@ -23,9 +26,7 @@ def generate(gigabytes):
 
 
 def peak_megabytes():
-    return (
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    )  # Linux reports KiB
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # KiB on Linux
 
 
 def dask_ml_ridge(X, y):
@@ -34,50 +35,48 @@ def dask_ml_ridge(X, y):
     return LinearRegression(solver="lbfgs", tol=1e-6).fit(X, y)
 
 
+def measure(job, X, y, limit):
+    """Return the seconds, the result (None if stopped) and a worker's peak memory."""
+    workers = dict(n_workers=2, threads_per_worker=1, memory_limit="1GB")
+    with (
+        LocalCluster(host="127.0.0.1", dashboard_address=None, **workers) as cluster,
+        Client(cluster) as client,
+    ):
+        job(X[: 2 * CHUNK_ROWS], y[: 2 * CHUNK_ROWS])  # imports and compiles
+        start = time.perf_counter()
+        try:
+            with time_limit(limit, time.perf_counter):
+                result = job(X, y)
+        except OutOfTime:
+            result = None
+        seconds = time.perf_counter() - start
+        return seconds, result, max(client.run(peak_megabytes).values())
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gigabytes", type=float, default=8)
+    parser.add_argument("--limit", type=float, default=120, help="seconds for a fit")
     parser.add_argument("--skip-peer", action="store_true", help="leave dask-ml out")
     arguments = parser.parse_args()
     X, y, coef = generate(arguments.gigabytes)
     jobs = {
-        "bare X.T @ X": lambda X, y: (X.T @ X).compute(),
-        "ridge": ours.ManualRidge().fit,
-        "5-fold lasso": ours.ManualLassoCV().fit,
+        "``X.T @ X`` alone": lambda X, y: (X.T @ X).compute(),
+        "Ridge": ours.ManualRidge().fit,
+        "Lasso search by 5 folds": ours.ManualLassoCV().fit,
     }
     if find_spec("dask_ml") and not arguments.skip_peer:
-        jobs["dask-ml"] = dask_ml_ridge
-    workers = dict(n_workers=2, threads_per_worker=1, memory_limit="1GB")
-    print(f"{X.nbytes / 1e9:.1f} GB: {X.shape[0]:,} x {X.shape[1]}")
-    print("fit            seconds    rows/s  of bare  worker peak, MB  largest error")
-    bare = None
+        jobs["dask-ml's ridge, by L-BFGS"] = dask_ml_ridge
+    say(f"{X.nbytes / 1e9:.1f} GB: {X.shape[0]:,} x {X.shape[1]}")
+    table = [["Fit", "Seconds", "Peak memory of a worker, MB"]]
     for name, job in jobs.items():
-        with (
-            LocalCluster(
-                host="127.0.0.1", dashboard_address="127.0.0.1:0", **workers
-            ) as cluster,
-            Client(cluster) as client,
-        ):
-            try:
-                job(X[: 2 * CHUNK_ROWS], y[: 2 * CHUNK_ROWS])  # imports and compiles
-                start = time.perf_counter()
-                result = job(X, y)
-            except Exception as error:  # a peer that fails is a result too
-                print(f"{name:13}  failed: {type(error).__name__}: {error}"[:150])
-                continue
-            seconds = time.perf_counter() - start
-            peak = max(client.run(peak_megabytes).values())
-        bare = bare or seconds
-        error = (
-            f"{np.abs(result.coef_ - coef).max():.1g}"
-            if hasattr(result, "coef_")
-            else ""
-        )
-        print(
-            f"{name:13}{seconds:9.1f}{len(X) / seconds:10,.0f}{seconds / bare:8.2f}x"
-            f"{peak:17.0f}{error:>15}",
-            flush=True,
-        )
+        seconds, result, peak = measure(job, X, y, arguments.limit)
+        table.append([name, ">" * (result is None) + figure(seconds, 3), figure(peak)])
+        say("  ".join(table[-1]))
+        if hasattr(result, "coef_"):
+            error = np.abs(result.coef_ - coef).max()
+            say(f"    off the true coefficients by {error:.0e}")
+    print_table(table)
 
 
 if __name__ == "__main__":

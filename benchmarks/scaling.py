@@ -1,13 +1,19 @@
-"""How time and memory grow with ten times the rows, columns or non-zeros."""
+"""How time and memory grow with ten times the rows, columns or non-zeros.
 
+python benchmarks/scaling.py                every fit
+python benchmarks/scaling.py Ridge Softmax  those whose names hold either word
+"""
+
+import argparse
 import warnings
+from functools import partial
 
-from timing import median_time, print_table, traced_peak
+from timing import figure, median_time, print_table, traced_peak
 
 # isort: split
 import datasets
 import numpy as np
-from cases import largest_alpha
+from objectives import largest_alpha
 
 import sklearn_chapter4 as ours
 
@@ -28,60 +34,61 @@ def fixed(model):
     return lambda X, y: model
 
 
-TALL = dense, (100_000, 50), {"rows": (10**6, 50), "columns": (100_000, 500)}
-WIDE = dense, (300, 5000), {"rows": (3000, 5000), "columns": (300, 50_000)}
-CLASSES = (
-    datasets.classes,
-    (20_000, 50),
-    {"rows": (200_000, 50), "columns": (20_000, 500)},
-)
-SPARSE = (
-    datasets.sparse_regression,
-    (20_000, 50_000, 30),
-    {"rows": (200_000, 50_000, 30), "non-zeros": (20_000, 50_000, 300)},
-)
-# The last entry is the growth of the algorithm's arithmetic in each direction.
-ROWS = [
-    ("ridge, tall", fixed(ours.ManualRidge()), TALL, (10, 100)),
-    ("ridge leave-one-out, tall", fixed(ours.ManualRidgeCV()), TALL, (10, 100)),
-    ("lasso 5-fold, tall", fixed(ours.ManualLassoCV()), TALL, (10, 100)),
-    ("five epochs, tall", epochs, TALL, (10, 10)),
-    ("ridge, wide", fixed(ours.ManualRidge()), WIDE, (100, 10)),
-    ("lasso, wide", lasso, WIDE, (10, 10)),
-    ("softmax", fixed(ours.SoftmaxClassifier()), CLASSES, (10, 100)),
-    ("ridge, sparse", fixed(ours.ManualRidge(10)), SPARSE, (10, 10)),
-    ("lasso, sparse", lasso, SPARSE, (10, 10)),
-    ("five epochs, sparse", epochs, SPARSE, (10, 10)),
-]
+def tenfold(shape, axis):
+    return tuple(10 * side if k == axis else side for k, side in enumerate(shape))
 
 
-def measure(make, X, y):
-    model = make(X, y).fit(X, y)
-    return np.array(
-        [
-            median_time(lambda: model.fit(X, y), 0.5),
-            traced_peak(lambda: model.fit(X, y)),
-        ]
-    )
+AXES = "rows", "columns", "non-zeros in a row"
+# How the data is made, its first shape, and the axes along which it grows.
+TALL = dense, (100_000, 50), (0, 1)
+WIDE = dense, (300, 5000), (0, 1)
+CLASSES = datasets.classes, (20_000, 50), (0, 1)
+SPARSE = datasets.sparse_regression, (20_000, 50_000, 30), (0, 2)
+FITS = {
+    TALL: {
+        "Ridge": fixed(ours.ManualRidge()),
+        "Ridge search by leave-one-out": fixed(ours.ManualRidgeCV()),
+        "Lasso search by 5 folds": fixed(ours.ManualLassoCV()),
+        "Five stochastic epochs": epochs,
+    },
+    WIDE: {"Ridge": fixed(ours.ManualRidge()), "Lasso": lasso},
+    CLASSES: {"Softmax": fixed(ours.SoftmaxClassifier())},
+    SPARSE: {
+        "Sparse ridge": fixed(ours.ManualRidge(10)),
+        "Sparse lasso": lasso,
+        "Five sparse epochs": epochs,
+    },
+}
+
+
+def measure(makers, X, y):
+    """Return the seconds and the peak bytes of each fit."""
+    fits = [partial(make(X, y).fit, X, y) for make in makers]
+    # The traced call comes after the first, which may compile.
+    return np.array([[median_time(fit), traced_peak(fit)] for fit in fits])
 
 
 def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("words", nargs="*", default=[""])
+    words = parser.parse_args().words
     warnings.simplefilter("ignore")
-    table = [["row", "base, s", "ten times the", "time", "arithmetic", "memory"]]
-    for name, make, (generate, shape, larger), expected in ROWS:
-        base = measure(make, *generate(*shape))
-        for (what, grown), bound in zip(larger.items(), expected, strict=True):
-            time, memory = measure(make, *generate(*grown)) / base
-            table.append(
-                [
-                    name,
-                    f"{base[0]:.2g}",
-                    what,
-                    f"{time:.1f}x",
-                    f"{bound}x",
-                    f"{memory:.1f}x",
-                ]
-            )
+    header = ["Fit", "Rows x columns", "Seconds", "With ten times the"]
+    table = [[*header, "Time grows by", "Memory grows by"]]
+    for (generate, shape, axes), fits in FITS.items():
+        if not (names := [name for name in fits if any(w in name for w in words)]):
+            continue
+        makers = [fits[name] for name in names]
+        base = measure(makers, *generate(*shape))
+        growth = [measure(makers, *generate(*tenfold(shape, k))) / base for k in axes]
+        for i, name in enumerate(names):
+            start = [name, f"{shape[0]:,} x {shape[1]:,}", figure(base[i, 0])]
+            for axis, factors in zip(axes, growth, strict=True):
+                table.append([*start, AXES[axis], *map(figure, factors[i])])
+    if len(table) == 1:
+        parser.error("no fit has such a name")
     print_table(table)
 
 

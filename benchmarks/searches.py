@@ -5,9 +5,9 @@ from functools import partial
 import datasets
 import glmnet
 import numpy as np
-from cases import largest_alpha
 from defaults import REGRESSION_TABLES
-from races import Peer, Race, Row, Skipped, fitting, public
+from objectives import largest_alpha
+from races import Peer, Race, Row, Skipped, fitting
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.model_selection import KFold, StratifiedKFold
 
@@ -39,7 +39,6 @@ def classifier_grid(X, y, l1_ratio):
 
 
 def classifier_search(data, l1_ratio):
-    search = public("SoftmaxClassifierCV")
     X, y = datasets.load(data)
     alphas, cv = classifier_grid(X, y, l1_ratio), StratifiedKFold(5)
     is_binary = np.unique(y).size == 2
@@ -51,12 +50,12 @@ def classifier_search(data, l1_ratio):
         solver=("liblinear" if is_binary else "saga") if l1_ratio else "lbfgs",
         random_state=0,
     )
-    peers = [Peer("sklearn", fitting(theirs, X, y), 2)]
+    peers = [Peer("scikit-learn", fitting(theirs, X, y), 2)]
     if glmnet.is_installed():
         family = "binomial" if is_binary else "multinomial"
         splits = list(cv.split(X, y))
         peers.append(glmnet.Glmnet(X, y, family, l1_ratio, alphas / len(y), splits))
-    mine = search(alphas=alphas, l1_ratio=l1_ratio, cv=cv)
+    mine = ours.SoftmaxClassifierCV(alphas=alphas, l1_ratio=l1_ratio, cv=cv)
     remark = "" if glmnet.is_installed() else NO_GLMNET
     return Race(fitting(mine, X, y), peers, lambda outcome: remark)
 
@@ -67,7 +66,7 @@ def text_search():
         multiple = outcome.peak / model.coef_.nbytes
         return f"memory {multiple:.1f} times coef_, alpha_ {model.alpha_:.3g}"
 
-    mine = public("SoftmaxClassifierCV")()
+    mine = ours.SoftmaxClassifierCV()
     return Race(fitting(mine, *datasets.load("news20")), [], remark, is_long=True)
 
 
@@ -78,7 +77,7 @@ ROWS = [
 ]
 ROWS += [
     Row(
-        "glmnet",
+        "classifier-searches",
         model,
         data.removeprefix("standardised-"),
         partial(classifier_search, data, l1_ratio),
@@ -86,4 +85,4 @@ ROWS += [
     for data in ("cancer", "cancer^2", "standardised-digits", "golub")
     for model, l1_ratio in (("l2-search", 0.0), ("l1-search", 1.0))
 ]
-ROWS.append(Row("long", "text-search", "news20", text_search, only_by_name=True))
+ROWS.append(Row("text-search", "l2-search", "news20", text_search, only_by_name=True))

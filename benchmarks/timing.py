@@ -31,6 +31,7 @@ class Method(NamedTuple):
     pause: float  # seconds for the last contender's threads to stop spinning
     our_threads: int | None = None
     peer_threads: tuple = (1, 2)
+    peer_limit: float = 6  # seconds; a slower peer's time is given as a lower bound
 
 
 THOROUGH = Method(time.perf_counter, median, budget=0.1, pause=0.15)
@@ -51,15 +52,6 @@ def once(call, clock=time.perf_counter):
     start = clock()
     result = call()
     return clock() - start, result
-
-
-def median_time(call, budget=1.5):
-    """Return the median of at least three runs, or the one run of a slow call."""
-    time.sleep(0.3)  # the last contender's threads are still spinning
-    times = [once(call)[0]]
-    while times[0] < 4 and (len(times) < 3 or sum(times) < budget):
-        times.append(once(call)[0])
-    return median(times)
 
 
 @contextmanager
@@ -99,6 +91,11 @@ def timed(call, method, threads, limit, compiles=False):
     return Timing(method.summary(times), result)
 
 
+def median_time(call, budget=THOROUGH.budget):
+    """Return the seconds of a call of ours, which has no rival and no time limit."""
+    return timed(call, THOROUGH._replace(budget=budget), None, 3600, True).seconds
+
+
 def traced_peak(call):
     """Return the most bytes that numpy and Python hold at once during a call."""
     tracemalloc.start()
@@ -117,12 +114,17 @@ def say(text):
     print(text, file=sys.stderr, flush=True)
 
 
+def figure(value, digits=2):
+    """Round to significant digits, keep all whole ones, and use no exponent."""
+    decimals = max(digits - 1 - int(f"{value:.{digits - 1}e}".split("e")[1]), 0)
+    return f"{value:,.{decimals}f}"
+
+
 def print_table(rows):
     """Print a header and its rows as reStructuredText, leaving out empty columns."""
     header, *body = rows
     used = [k for k in range(len(header)) if any(row[k] for row in body)]
-    widths = {k: max(len(row[k]) for row in rows) for k in used}
     print(".. csv-table::\n   :header-rows: 1\n   :delim: |\n")
     for row in rows:
-        print("  ", " | ".join(row[k].ljust(widths[k]) for k in used).rstrip())
+        print("  ", " | ".join(row[k] for k in used).rstrip())
     print()
