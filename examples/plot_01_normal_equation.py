@@ -15,6 +15,7 @@ from timeit import repeat
 
 import matplotlib.pyplot as plt
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sklearn_chapter4 import ManualLinearRegression, textbook
 
@@ -55,7 +56,9 @@ methods = {
 def milliseconds(method, m, n):
     X = np.random.default_rng(0).random((m, n)) - 0.5
     y = X.sum(axis=1)
-    return 1000 * min(repeat(lambda: method(X, y), number=1, repeat=3))
+    with threadpool_limits(1):  # so that the time measures the work
+        times = repeat(lambda: method(X, y), number=1, repeat=3)
+    return 1000 * min(times)
 
 
 rows, features = [1000, 4000, 16_000, 64_000], [10, 30, 100, 300, 800]

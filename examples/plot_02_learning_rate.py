@@ -27,7 +27,6 @@ from sklearn_chapter4.plot import LossCurveDisplay
 
 plt.style.use("petroff10")
 X, y = textbook.linear_data()
-y = y.ravel()
 
 X_b = textbook.add_bias(X)
 print(f"Stability limit: {1 / np.linalg.eigvalsh(X_b.T @ X_b / len(X)).max():.4f}")
@@ -79,3 +78,28 @@ print("R² at rate", *(f"{rate:7}" for rate in rates))
 scores = search.cv_results_["mean_test_score"].reshape(len(alphas), len(rates))
 for alpha, row in zip(alphas, scores, strict=True):
     print(f"alpha={alpha:<4}", *(f"{score:7.3f}" for score in row))
+
+# %%
+# Why the start does not matter
+# -----------------------------
+# The MSE is convex, like the bowl on the left, so a stable rate leads to the same point
+# from any start. The made-up cost on the right has two dips, and the run that starts on
+# its right is caught in a local minimum.
+costs = {
+    "Convex": np.polynomial.Polynomial([0.5, 0, 2]),
+    "Not convex": np.polynomial.Polynomial([2, 0.6, -2, 0, 1]),
+}
+grid = np.linspace(-1.75, 1.75, 200)
+_, axes = plt.subplots(1, 2, figsize=(9, 3.2), sharey=True, layout="constrained")
+for ax, (title, cost) in zip(axes, costs.items(), strict=True):
+    ax.plot(grid, cost(grid), color="0.5")
+    slope = cost.deriv()
+    for start, marker in (-1.7, "o"), (1.6, "s"):
+        path = np.full(60, start)
+        for t in range(1, len(path)):
+            path[t] = path[t - 1] - 0.03 * slope(path[t - 1])
+        ax.plot(path, cost(path), marker, markersize=4, label=f"steps from {start}")
+    ax.set(title=title, xlabel=r"$\theta$")
+axes[0].set_ylabel("Cost")
+axes[0].legend(loc="upper center")
+plt.show()

@@ -2,14 +2,14 @@
 Why descent wants scaled features
 =================================
 
-One rate has to serve every direction. When one feature is ten times the size of the
-other, the cost is a long, narrow bowl: the rate must be small enough for its steep
-sides, and is then far too small for its length.
+One rate has to serve every direction. Here the feature x₂ is ten times the size of x₁,
+so the cost is a long, narrow bowl: the rate must be small enough for its steep sides,
+and is then far too small for its length.
 
 Each run below takes half the largest stable rate for its data. Notice the sharp turn
 and the long crawl on the left, and the nearly straight line after ``StandardScaler``.
-The titles count the epochs. ``learning_rate="auto"`` scales internally, and needs only
-a few epochs on the raw features.
+The titles count the epochs. ``learning_rate="auto"`` runs conjugate gradients on scaled
+features in place of these steps, and needs only a few epochs.
 """
 
 import matplotlib.pyplot as plt
@@ -33,7 +33,9 @@ for ax, (name, X) in zip(axes, versions.items(), strict=True):
     # Equal units on both axes show the true shape of the bowl.
     reach = model.coef_.max()
     ax.set(xlim=(-0.3 * reach, 1.5 * reach), ylim=(-0.3 * reach, 1.5 * reach))
-    DescentPathDisplay.from_estimator(model, X, y, ax=ax, marker=".")
+    DescentPathDisplay.from_estimator(
+        model, X, y, feature_names=["x₁", "x₂"], ax=ax, marker="."
+    )
     ax.set(aspect="equal", title=f"{name}: {model.n_iter_} epochs at rate {rate:.2g}")
 
 print("Epochs on the raw features with 'auto':", GDRegressor().fit(raw, y).n_iter_)

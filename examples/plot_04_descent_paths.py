@@ -20,7 +20,6 @@ from sklearn_chapter4.plot import DescentPathDisplay
 
 plt.style.use("petroff10")
 X, y = textbook.linear_data()
-y = y.ravel()
 optimum = textbook.normal_equation(X, y)
 
 shared = {"schedule": "inverse", "tol": None, "store_path": True, "random_state": 42}
@@ -49,7 +48,7 @@ plt.show()
 # ``animate`` replays all the paths of a figure together.
 figure, ax = plt.subplots(figsize=(5.6, 4.4))
 ax.set(xlim=(-0.2, 5.2), ylim=(-0.2, 4.6))
-ax.plot(*optimum, **star)
+ax.plot(*optimum, linestyle="", label="Optimum", **star)
 for name, color, width in ("Stochastic", "C0", 0.7), ("Batch", "C2", 2):
     display = displays[name].plot(ax, name=name, color=color, linewidth=width)
 ax.legend(loc="upper left")

@@ -2,14 +2,17 @@
 Error is bias², variance and noise
 ==================================
 
-With a known function we can draw 2,000 training sets and fit them all. Bias is how far
-the average fit is from the truth; variance is how far the fits are from their average.
-
-Notice that the two, with the noise, add up to the error measured on fresh targets (the
-circles). A higher degree trades bias for variance, a larger alpha trades it back, and
-the least error lies in between.
+The true function here is a sine, y = sin 3x. Each training set holds its values at the
+same 25 points, plus noise of standard deviation 0.5. Since we make the data, we can
+draw 2,000 such sets, and fit a polynomial to each.
 """
 
+# %%
+# Many fits to a sine
+# -------------------
+# Bias is how far the average fit is from the truth. Variance is how far the fits are
+# from their average. A line has much bias and little variance, and degree 12 the
+# reverse.
 import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.pipeline import make_pipeline
@@ -24,10 +27,33 @@ truth = np.sin(3 * x)
 samples, fresh = truth + noise * np.random.default_rng(0).normal(size=(2, 25, 2000))
 
 
-def parts(degree, alpha):
+def polynomial(degree, alpha=0):
     powers = PolynomialFeatures(degree, include_bias=False)
-    model = make_pipeline(powers, StandardScaler(), ManualRidge(alpha))
-    fits = model.fit(x, samples).predict(x)
+    return make_pipeline(powers, StandardScaler(), ManualRidge(alpha)).fit(x, samples)
+
+
+grid = np.linspace(-1, 1, 200)[:, None]
+figure, axes = plt.subplots(1, 3, figsize=(9, 3.4), sharey=True, layout="constrained")
+for ax, degree in zip(axes, [1, 3, 12], strict=True):
+    fits = polynomial(degree).predict(grid)
+    thin = ax.plot(grid, fits[:, :20], color="C0", linewidth=0.6, alpha=0.5)
+    thin[0].set_label("fits to 20 of the training sets")
+    ax.plot(grid, fits.mean(axis=1), color="C2", linewidth=2, label="average fit")
+    ax.plot(grid, np.sin(3 * grid), "k--", label="truth: sin 3x")
+    ax.set(title=f"Degree {degree}", xlabel="x")
+axes[0].set_ylabel("y")
+figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+plt.show()
+
+
+# %%
+# The three parts add up
+# ----------------------
+# The squared bias, the variance and the noise add up to the error measured on fresh
+# targets (the circles). A higher degree trades bias for variance, a larger alpha trades
+# it back, and the least error lies in between.
+def parts(degree, alpha):
+    fits = polynomial(degree, alpha).predict(x)
     squared_bias = np.mean((fits.mean(axis=1, keepdims=True) - truth) ** 2)
     return squared_bias, fits.var(axis=1).mean(), np.mean((fits - fresh) ** 2)
 
@@ -49,7 +75,9 @@ figure, (left, right) = plt.subplots(
 )
 draw(left, degrees, [parts(degree, 0) for degree in degrees])
 draw(right, alphas, [parts(12, alpha) for alpha in alphas])
-left.set(title="No penalty", xlabel="Degree", ylabel="Mean squared error")
+left.set(
+    title="Fits to sin 3x: no penalty", xlabel="Degree", ylabel="Mean squared error"
+)
 right.set(title="Ridge at degree 12", xlabel="alpha", xscale="log")
 figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=5)
 plt.show()

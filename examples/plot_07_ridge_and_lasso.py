@@ -82,7 +82,7 @@ def error(w):
     return np.sum((w - [2, 0.8]) @ covariance * (w - [2, 0.8]), axis=-1)
 
 
-_, axes = plt.subplots(1, 2, figsize=(9, 3.9), sharey=True, layout="constrained")
+figure, axes = plt.subplots(1, 2, figsize=(9, 4.4), sharey=True, layout="constrained")
 for ax, model, norm in (axes[0], ManualLasso(1.5), 1), (axes[1], ManualRidge(350), 2):
     w = model.fit(X, target).coef_
     path = regularization_path(model, X, target, alphas=np.geomspace(1e-3, 1e5, 300))
@@ -94,21 +94,24 @@ for ax, model, norm in (axes[0], ManualLasso(1.5), 1), (axes[1], ManualRidge(350
     ax.contour(*grid, error(W), rings, colors="0.6", linewidths=0.8)
     ax.axhline(0, color="black", linewidth=0.5)
     ax.axvline(0, color="black", linewidth=0.5)
-    ax.plot(*path.coefs.T, "--", color="C2")
+    ax.plot([], [], color="0.6", linewidth=0.8, label="equal squared error")
+    ax.fill([], [], color="C0", alpha=0.3, label="within the budget")
+    ax.plot(*path.coefs.T, "--", color="C2", label="the fit as alpha grows")
     ax.plot(2, 0.8, "k+", markersize=14, label="least squares")
-    ax.plot(*w, "o", color="C2", label=f"fit: ({w[0]:.2f}, {w[1]:.2f})")
-    ax.set(title=model, xlabel="$w_1$", ylabel="$w_2$", aspect="equal")
-    ax.legend(loc="lower right")
+    ax.plot(*w, "o", color="C2", label="the fit at this alpha")
+    ax.set_title(f"{model}: w = ({w[0]:.2f}, {w[1]:.2f})")
+    ax.set(xlabel="$w_1$", ylabel="$w_2$", aspect="equal")
+figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)
 plt.show()
 
 # %%
 # Predictions at x = 1.5
 # ----------------------
-# Ridge penalises a sum of squared errors and descent a mean, so the first two are the
-# same model once alpha is divided by the 20 rows.
+# Ridge adds its penalty to a sum of squared errors and ``GDRegressor`` to a mean, so
+# the first two are the same model once alpha is divided by the 20 rows.
 for model in (
     ManualRidge(1, solver="cholesky"),
-    GDRegressor(alpha=1 / 20),
+    GDRegressor(alpha=1 / 20, learning_rate=0.1, tol=None),
     ManualLasso(0.1),
     ManualElasticNet(0.1, l1_ratio=0.5),
 ):
@@ -122,16 +125,19 @@ for model in (
 x, grid = np.linspace(0, 10, 30)[:, None], np.linspace(0, 10, 300)[:, None]
 y = x[:, 0] * np.sin(x[:, 0])
 _, ax = plt.subplots(layout="constrained")
-ax.plot(x, y, ".", color="0.3", label="x·sin x")
+ax.plot(x, y, ".", color="0.3", label="data: x·sin x")
 for degree, style in zip([3, 4, 5], styles, strict=True):
     ours, theirs = (
         make_pipeline(PolynomialFeatures(degree, include_bias=False), cls()).fit(x, y)
         for cls in (ManualRidge, Ridge)
     )
-    (line,) = ax.plot(grid, ours.predict(grid), style, label=f"degree {degree}")
+    (line,) = ax.plot(
+        grid, ours.predict(grid), style, label=f"ManualRidge, degree {degree}"
+    )
     ax.plot(x, theirs.predict(x), "o", color=line.get_color(), fillstyle="none")
     difference = np.abs(ours.predict(grid) - theirs.predict(grid)).max()
     print(f"Degree {degree}: the predictions differ by at most {difference:.0e}")
+ax.plot([], [], "ko", fillstyle="none", label="scikit-learn's Ridge")
 ax.set(xlabel="x", ylabel="y")
 ax.legend()
 plt.show()

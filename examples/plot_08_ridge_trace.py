@@ -10,7 +10,7 @@ the weight among them. Ridge settles the question.
 # A singular matrix, mended
 # -------------------------
 # With the same feature twice, :math:`X^\top X` has an eigenvalue of zero and no
-# inverse. Ridge adds alpha to the diagonal, which lifts that eigenvalue, and the twins
+# inverse. Ridge adds alpha to the diagonal, which lifts that eigenvalue, and the copies
 # then share the weight equally. The plain normal equation is left with rounding error,
 # or with a ``LinAlgError``.
 import matplotlib.pyplot as plt
@@ -27,21 +27,21 @@ colors = ["#3f90da", "#ffa90e", "#bd1f01", "black", "#832db6"]
 plt.rc("axes", prop_cycle=plt.cycler(color=colors))
 
 x, y = textbook.linear_data()
-twins = np.hstack([x, x]) - x.mean()
+copies = np.hstack([x, x]) - x.mean()
 for alpha in 0, 1:
-    eigenvalues = np.linalg.eigvalsh(twins.T @ twins + alpha * np.eye(2))
+    eigenvalues = np.linalg.eigvalsh(copies.T @ copies + alpha * np.eye(2))
     print(f"Eigenvalues at alpha={alpha}:", np.abs(eigenvalues).round(6))
-print("Coefficients at alpha=1:", textbook.ridge(twins, y, alpha=1)[1:, 0])
+print("Coefficients at alpha=1:", textbook.ridge(copies, y, alpha=1)[1:, 0])
 
 # %%
 # Coefficients over resamples
 # ---------------------------
-# Now the twins differ by a little noise. On the left, the smaller eigenvalue is almost
+# Now the copies differ by a little noise. On the left, the smaller eigenvalue is almost
 # zero until alpha lifts it. On the right, each dot is a fit to the 100 rows drawn again
 # with replacement. Least squares is sure only of the coefficients' sum, and scatters
 # along the line where it is constant. Ridge gives nearly the same answer each time.
 rng = np.random.default_rng(0)
-X = twins + 0.02 * rng.normal(size=twins.shape)
+X = copies + 0.02 * rng.normal(size=copies.shape)
 resamples = rng.integers(100, size=(200, 100))
 
 _, (left, right) = plt.subplots(1, 2, figsize=(9, 3.9), layout="constrained")

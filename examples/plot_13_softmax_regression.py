@@ -25,7 +25,7 @@ plt.style.use("petroff10")
 iris = load_iris()
 X, y = iris.data[:, 2:], iris.target
 
-model = SoftmaxClassifier(C=10, solver="lbfgs").fit(X, y)
+model = SoftmaxClassifier(C=10).fit(X, y)
 for name, chance in zip(iris.target_names, *model.predict_proba([[5, 2]]), strict=True):
     print(f"{name:11}{chance:.7f}")
 
@@ -42,9 +42,10 @@ lines = ax.contour(
 ax.clabel(lines, fmt="%g")
 for k, marker in enumerate("os^"):
     ax.scatter(*X[y == k].T, s=20, marker=marker, label=iris.target_names[k])
-ax.plot(5, 2, "k*", markersize=14)
+ax.plot(5, 2, "k*", markersize=14, label="a new flower")
+ax.plot([], [], color="0.3", linewidth=0.8, label="probability of versicolor")
 ax.set(xlabel="Petal length (cm)", ylabel="Petal width (cm)")
-ax.legend(loc="lower right")
+ax.legend(loc="upper right", ncols=2, fontsize="small")
 plt.show()
 
 # %%

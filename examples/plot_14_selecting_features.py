@@ -22,7 +22,7 @@ from sklearn_chapter4 import SoftmaxClassifier, SoftmaxClassifierCV, textbook
 from sklearn_chapter4.plot import AlphaSearchDisplay, RegularizationPathDisplay
 
 # No grey among these: the display keeps that for the features it does not name.
-colors = ["#3f90da", "#ffa90e", "#bd1f01", "black", "#832db6"]
+colors = ["#3f90da", "#ffa90e", "#bd1f01", "black"]
 plt.rc("axes", prop_cycle=plt.cycler(color=colors))
 
 rng = np.random.default_rng(0)
@@ -50,7 +50,9 @@ RegularizationPathDisplay.from_estimator(
     max_labels=4,
     ax=right,
 )
-right.axvline(search.alpha_, color="0.4", linestyle=":")
+right.plot([], [], color="0.8", label="the other genes")
+right.axvline(search.alpha_, color="0.4", linestyle=":", label="chosen alpha")
+right.legend(loc="upper right", fontsize="small", framealpha=1)
 plt.show()
 
 # %%
@@ -69,10 +71,14 @@ for j in np.argsort(-np.abs(w))[: np.count_nonzero(w)]:
 # -------------
 # With more than two classes, each has coefficients of its own, and so a path of its
 # own. Here they are three kinds of wine. Reading from the right, the first features to
-# leave zero are those that best tell that wine from the others.
+# leave zero are those that best tell that wine from the others. A feature keeps its
+# colour in all three pictures.
 wine = load_wine()
 X = (wine.data - wine.data.mean(axis=0)) / wine.data.std(axis=0)
-_, axes = plt.subplots(1, 3, figsize=(9, 3.6), sharey=True, layout="constrained")
+names = [name.split("_of_")[0] for name in wine.feature_names]
+palette = iter("green purple sienna hotpink c olive navy lime salmon".split())
+named_lines = {}
+figure, axes = plt.subplots(1, 3, figsize=(9, 4.2), sharey=True, layout="constrained")
 for label, ax in enumerate(axes):
     RegularizationPathDisplay.from_estimator(
         SoftmaxClassifier(l1_ratio=1),
@@ -80,8 +86,16 @@ for label, ax in enumerate(axes):
         wine.target,
         alphas=np.geomspace(1, 100, 30),
         class_of_interest=label,
-        feature_names=[name.split("_of_")[0] for name in wine.feature_names],
+        feature_names=names,
         max_labels=3,
         ax=ax,
     )
+    ax.set(title=f"Wine {label}", ylabel="" if label else "Coefficient")
+    ax.get_legend().remove()
+    for line, name in zip(*ax.get_legend_handles_labels(), strict=True):
+        is_new = name not in named_lines
+        line.set_color(next(palette) if is_new else named_lines[name].get_color())
+        named_lines[name] = line
+named_lines["other features"] = plt.Line2D([], [], color="0.8")
+figure.legend(named_lines.values(), named_lines, loc="outside lower center", ncols=4)
 plt.show()

@@ -66,8 +66,9 @@ for name, model, summary in [
     told = summary.to_frame().loc[["s1", "s2"]]
     errors = told.std_error.to_numpy()
     print(f"{name}: standard errors {errors.round(1)}, spread {w.std(0).round(1)}")
-    ax.plot(*w.T, ".", alpha=0.5, label=name)
-    ax.errorbar(*told.coef, xerr=errors[0], yerr=errors[1], color="black")
+    ax.plot(*w.T, ".", alpha=0.5, label=f"{name}, refitted to a resample")
+    cross = ax.errorbar(*told.coef, xerr=errors[0], yerr=errors[1], color="black")
+cross.set_label("Estimate ± 1 standard error")
 ax.set(xlabel="Coefficient of s1", ylabel="Coefficient of s2")
 ax.legend()
 plt.show()

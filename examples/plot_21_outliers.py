@@ -12,8 +12,12 @@ them, and the Huber loss limits their pull.
 # The chapter's linear data follows y = 4 + 3x. Here five of its hundred targets were
 # recorded 15 too low, and that is enough to flatten the line of least squares. Ridge
 # would only flatten it further. The Huber loss is the square for small residuals, but
-# grows only in proportion for those beyond epsilon, so its line moves little. The
-# bands are 95% intervals for the line.
+# grows only in proportion for those beyond epsilon, so its line moves little.
+#
+# The band around each line is its 95% interval, from ``predict_interval``: at each x,
+# the range in which the data places the mean of y. It shows how uncertain the line is,
+# not where single targets fall, so most dots lie outside it. The five wrong targets
+# look like noise to least squares, which makes its band the wider one.
 import matplotlib.pyplot as plt
 import numpy as np
 
@@ -33,11 +37,16 @@ summaries = {name: summarize(model, X, y) for name, model in models.items()}
 
 grid = np.linspace(0, 2, 50)[:, None]
 _, ax = plt.subplots(layout="constrained")
-ax.plot(X, y, ".", color="grey")
+ax.plot(X[~is_wrong], y[~is_wrong], ".", color="grey", label="Correct target")
+ax.plot(X[is_wrong], y[is_wrong], "x", color="C3", label="Wrong target")
 ax.plot(grid, clean.predict(grid), "k:", label="Least squares on the correct targets")
 for name, model in models.items():
-    ax.plot(grid, model.predict(grid), label=name)
-    ax.fill_between(grid[:, 0], *summaries[name].predict_interval(grid).T, alpha=0.2)
+    (line,) = ax.plot(grid, model.predict(grid), label=name)
+    lower, upper = summaries[name].predict_interval(grid).T
+    band = {"color": line.get_color(), "alpha": 0.2, "linewidth": 0}
+    ax.fill_between(
+        grid[:, 0], lower, upper, label="95% interval for that line", **band
+    )
 ax.set(xlabel="x", ylabel="y")
 ax.legend()
 plt.show()
@@ -60,7 +69,7 @@ influence = summaries["Least squares"].influence(X, y)
 _, axes = plt.subplots(1, 2, figsize=(9, 3.5), layout="constrained")
 panels = {"Leverage": influence.leverage, "Cook's distance": influence.cooks_distance}
 for ax, (title, values) in zip(axes, panels.items(), strict=True):
-    ax.plot(X[~is_wrong], values[~is_wrong], ".", color="grey", label="Correct")
+    ax.plot(X[~is_wrong], values[~is_wrong], ".", color="grey", label="Correct target")
     ax.plot(X[is_wrong], values[is_wrong], "x", color="C3", label="Wrong target")
     ax.set(xlabel="x", ylabel=title)
 ax.legend()
