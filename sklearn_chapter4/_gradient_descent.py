@@ -254,10 +254,8 @@ class GDRegressor(LinearRegressor, DescentModel):
         """
         data, continues = Data(X, y, sample_weight), hasattr(self, "t_")
         rows = self._read(*data, reset=not continues, may_be_weightless=continues)
-        self.epsilon_, self._epsilon_collapsed = (
-            self._epsilon_to_start_with(rows),
-            False,
-        )
+        self.epsilon_ = self._epsilon_to_start_with(rows)
+        self._epsilon_collapsed = False
         self._descend_on_chunk(rows, data, continues)
         return self
 

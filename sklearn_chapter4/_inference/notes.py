@@ -183,9 +183,8 @@ def _on_missing_errors(
             "a single row, and look for a row that is very far from all others."
         )
     has_error = np.isfinite(analysis.terms["std_error"][:, 1:]).all(axis=0)
-    if (
-        is_confined := analysis.is_confined & has_error
-    ).any() and not analysis.is_perfect:
+    is_confined = analysis.is_confined & has_error
+    if is_confined.any() and not analysis.is_perfect:
         unit = "cluster" if sampling.clusters else "row"
         yield (
             f"These columns are zero outside a single {unit}, whose noise cannot be "

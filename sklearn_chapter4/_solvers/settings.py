@@ -60,7 +60,7 @@ class Settings(NamedTuple):
 
 
 def takes_gram(rows: Any, loss: Loss, has_kinks: bool, settings: Settings) -> bool:
-    """`has_kinks` says whether the cost has an L1 term or `positive`."""
+    """`has_kinks` says whether the cost has an L1 term or signs."""
     if not loss.is_quadratic:  # its Hessian weighs the rows anew at each step
         return False
     if settings.method == "gd":

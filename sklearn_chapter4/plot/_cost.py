@@ -37,10 +37,8 @@ def cost_slice(
 ) -> CostSlice:
     """Free two entries in one column of theta, and hold the others as fitted."""
     factors = class_factors_of(model, y, sample_weight)
-    rows, objective = (
-        read_again(model, X, y, sample_weight, factors),
-        model._objective(),
-    )
+    rows = read_again(model, X, y, sample_weight, factors)
+    objective = model._objective()
     problem = objective.problem(make_design(rows, objective.fit_intercept, gram=False))
     held = theta_of(model)
     held[free, output] = 0.0

@@ -104,10 +104,8 @@ def _in_batches(
 
     kind = Epochs if how.is_textbook else ScaledEpochs
     epochs = kind(problem, how, tolerance, is_watched)
-    coordinates, numbers = (
-        epochs.cost.coordinates,
-        range(how.epoch, how.epoch + max_iter),
-    )
+    coordinates = epochs.cost.coordinates
+    numbers = range(how.epoch, how.epoch + max_iter)
     name = "stochastic descent" if how.batch_size == 1 else "mini-batch descent"
     if how.is_accelerated:
         theta = problem.to_theta(newton.starting_beta(problem, theta))

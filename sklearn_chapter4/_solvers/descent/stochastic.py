@@ -61,10 +61,8 @@ class Epochs:
         if rows.index is not None:  # number them as the rows of X
             y, s = (_scattered(part, rows.index, rows.X.shape[0]) for part in (y, s))
         q, n_outputs = problem.shape
-        loss, slopes = (
-            kernels.compiled(problem.loss),
-            np.empty((n_outputs, self.size + 1)),
-        )
+        loss = kernels.compiled(problem.loss)
+        slopes = np.empty((n_outputs, self.size + 1))
         self.rows = kernels.Rows(*flatten(rows.X), y, s, loss, int(self.size), slopes)
         penalty = self.cost.packed
         touches_all = how.is_textbook and (penalty.has_l1 or not penalty.same_l2)

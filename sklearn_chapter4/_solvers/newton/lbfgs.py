@@ -16,9 +16,8 @@ from .loop import Step
 
 _PAIRS = 10  # the usual memory; more seldom saves steps
 _RENEWAL = 8  # steps between two looks for a better preconditioner
-_CAUTION = (
-    100  # the gap is taken to be this many times the decrease that a step expects
-)
+# The gap is taken to be this many times the decrease that a step expects.
+_CAUTION = 100
 
 
 class QuasiNewtonSteps:

@@ -18,9 +18,8 @@ from .proximal_model import Care, Model, model_at
 # The gap is taken to be this many times the decrease that a step expects, since its
 # Hessian may be an old one or that of a sample.
 _CAUTION = 10
-_FAR = (
-    1e-5  # a step that gains this share of the cost is not the last, and may be rough
-)
+# A step that gains this share of the cost is not the last, and may be rough.
+_FAR = 1e-5
 _CRAWL = 0.05  # near the end, a step should expect less than this share of the last one
 _FEW = 50  # entries of beta, whose Hessian takes no longer than choosing among them
 
@@ -54,10 +53,8 @@ class ProximalSteps:
         """The last step was too long. Near the optimum, only a shortcut explains it."""
         effort, reach = self.care
         is_spoilt = is_near and self.model is not None and self.model.is_rough
-        self.care, self.model = (
-            Care(2 * effort if is_spoilt else effort, reach / 4),
-            None,
-        )
+        self.care = Care(2 * effort if is_spoilt else effort, reach / 4)
+        self.model = None
 
     def _by_old_model(
         self,
