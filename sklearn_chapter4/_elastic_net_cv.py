@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._data.arrays import Array
 from ._elastic_net import ManualElasticNet, ManualLasso, solver_details
 from ._estimator.alphas import grid_size
 from ._estimator.base import LinearRegressor, PenaltyKind, fit_method
@@ -154,9 +153,6 @@ class ManualElasticNetCV(LinearRegressor, AlphaSearch):
             signs=signs_of(self, self.positive),
             loss_weight=0.5,
         )
-
-    def _l1_ratios(self) -> Array:
-        return np.array(self.l1_ratio, dtype=np.float64, ndmin=1)
 
     def _keep(self, found: Found) -> None:
         self.alpha_ = found.alpha

@@ -160,6 +160,9 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
             penalises_sum=True,
         )
 
+    def _l1_ratios(self) -> Array:
+        return np.zeros(1)
+
     def _check_settings(self) -> None:
         if self.cv is not None and self.store_cv_results:
             raise ValueError(

@@ -14,7 +14,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from sklearn_chapter4._data.design import Compressed, gram_of, make_design
+from sklearn_chapter4._data.design import Compressed, make_design, with_gram
 from sklearn_chapter4._data.factor import compress, merge
 from sklearn_chapter4._data.folds import Folds, plan_splits
 from sklearn_chapter4._data.rows import Rows
@@ -128,7 +128,7 @@ VIEWS["streamed"] = streamed
 def check_moments(view, truth):
     close(view.norms / truth.x_unit, truth.norms / truth.x_unit)
     close(view.null_errors, truth.y_unit**2)
-    truth.check_x_products(gram_of(view), truth.A.T @ truth.A, truth.x_unit)
+    truth.check_x_products(with_gram(view).gram, truth.A.T @ truth.A, truth.x_unit)
     if view.cross is not None:
         truth.check_x_products(view.cross, truth.A.T @ truth.B, truth.y_unit)
     x_mean, y_mean = np.split(truth.origin + truth.offset, [truth.p])

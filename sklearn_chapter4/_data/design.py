@@ -40,11 +40,11 @@ def make_design(rows: AnyRows, fit_intercept: bool, *, gram: bool) -> Design:
     return kind(moments_of(rows, gram=gram), fit_intercept, rows)
 
 
-def gram_of(design: Design) -> Array:
-    """Return X'X, from another pass over the rows if the design lacks it."""
-    if design.gram is None:
-        design = make_design(design.source, design.fit_intercept, gram=True)
-    return design.gram
+def with_gram(design: Design) -> Design:
+    """Return a design that has X'X, from another pass over the rows if need be."""
+    if design.gram is not None:
+        return design
+    return make_design(design.source, design.fit_intercept, gram=True)
 
 
 class Design(ABC):
@@ -82,6 +82,12 @@ class Design(ABC):
         p = self.n_features
         return self.centre[p:] - self.centre[:p] @ coef
 
+    def stored_rounding(self) -> Array:
+        """Return the length of the error that its coarse type gave each column of X."""
+        assert self.moments.rounding is not None
+        sizes = np.hypot(self.norms, self.centre[: self.n_features])
+        return self.moments.rounding * sizes
+
     def noise(self) -> Array:
         """Return the length of the rounding error that each column of X may carry.
 
@@ -92,7 +98,7 @@ class Design(ABC):
         noise = EPS * (100 * np.sqrt(p) * self.norms + 2 * np.abs(self.centre[:p]))
         if self.moments.rounding is None:
             return noise
-        stored = self.moments.rounding * np.hypot(self.norms, self.centre[:p])
+        stored = self.stored_rounding()
         # A total or a share also carries the roundings of the sum behind it. That is
         # only a possibility, for which a column does not give up its first 4 digits.
         summed = np.minimum(4 * np.sqrt(p) * stored, 1e-4 * self.norms)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from .arrays import Array, column_squares
-from .design import Compressed, Design, make_design
+from .design import Compressed, Design, make_design, with_gram
 from .factor import dependence, reveal_rank
 from .rows import Rows
 
@@ -29,8 +29,7 @@ def may_fit_rounding(design: Design, l1: Array, l2: Array) -> bool:
     moments, p = design.moments, design.n_features
     if moments.rounding is None or p > min(_MAX_FEATURES, moments.n_rows - 1):
         return False
-    errors = moments.rounding * np.hypot(design.norms, design.centre[:p])
-    slopes = errors / np.sqrt(moments.n_rows)
+    slopes = design.stored_rounding() / np.sqrt(moments.n_rows)
     residual = max(np.sqrt(design.null_errors.max()), 1.0)  # of a target, or of a class
     is_free = (l1 < 10 * slopes * residual) & (l2 < 1e3 * slopes * design.norms)
     return bool(is_free.any())
@@ -41,9 +40,7 @@ def without_rounding(design: Design) -> Design:
 
     The new design is a copy in float64.
     """
-    tall = design
-    if design.gram is None:
-        tall = make_design(design.source, design.fit_intercept, gram=True)
+    tall = with_gram(design)
     assert isinstance(tall, Compressed)
     if (T := _replacements(tall)) is None:
         return design

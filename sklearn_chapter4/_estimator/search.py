@@ -58,6 +58,7 @@ class AlphaSearch(LinearModel):
     _advice = "Raise max_iter or tol, or leave the smallest alphas out of the grid."
     cv: Any
     scoring: Any
+    l1_ratio: Any  # ridge has none, and gives its own `_l1_ratios`
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Return the router that passes metadata to the splitter and the scorer.
@@ -155,7 +156,7 @@ class AlphaSearch(LinearModel):
 
     def _l1_ratios(self) -> Array:
         """Return the shares of L1 in the penalty that are to be tried."""
-        return np.zeros(1)
+        return np.array(self.l1_ratio, dtype=np.float64, ndmin=1)
 
     def _folds(self, rows: AnyRows, plan: Plan, gram: bool, needs_rows: bool) -> Folds:
         return Folds(rows, plan, self.fit_intercept, gram, needs_rows)
@@ -190,7 +191,6 @@ class SearchByScore(AlphaSearch):
     """The search of a model that Newton's method fits: a classifier or a GLM."""
 
     alphas: Any
-    l1_ratio: Any
     alpha_rule: str
     tol: float
     max_iter: int
@@ -214,9 +214,6 @@ class SearchByScore(AlphaSearch):
             self.solver_ = result.method
             self.n_iter_ = result.n_iter
             self.loss_curve_ = np.array(result.costs)
-
-    def _l1_ratios(self) -> Array:
-        return np.array(self.l1_ratio, dtype=np.float64, ndmin=1)
 
 
 class Found(NamedTuple):

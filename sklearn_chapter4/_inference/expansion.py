@@ -16,14 +16,13 @@ import numpy as np
 from scipy import sparse
 
 from .._data.arrays import Array, Matrix, column_squares
-from .._data.rows import Rows, Sums, add_sums
+from .._data.rows import NEARLY_DENSE, Rows, Sums, add_sums
 from .._model.losses import Loss
 from .._model.problem import Problem
 from .columns import Axes
 
 # A piece's values take 1 MiB and stay in the cache, unless that leaves BLAS few rows.
 _PIECE_ENTRIES, _PIECE_ROWS = 2**17, 256
-NEARLY_DENSE = 0.05  # from this share of entries, BLAS multiplies faster than scipy
 # A mean curvature below this is rounding error: a usual one is about 1.
 _FLAT = 1e-12
 # If one direction is flat, those this weak are on the same way, a few steps behind.

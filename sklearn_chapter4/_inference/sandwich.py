@@ -25,10 +25,9 @@ import numpy as np
 from scipy import sparse
 
 from .._data.arrays import Array, Matrix, column_squares
-from .._data.rows import Sums
+from .._data.rows import NEARLY_DENSE, Sums
 from .._data.threads import map_reduce
 from .expansion import (
-    NEARLY_DENSE,
     Cost,
     Piece,
     affine,
@@ -117,9 +116,8 @@ def sandwich(
     elif ways:
         middles = [_clustered_middle(cost, gamma, clusters) for clusters in ways]
         M = np.sum(middles, axis=0)
-        if (
-            len(ways) == 2
-        ):  # the pairs that are together in both have been counted twice
+        if len(ways) == 2:
+            # The pairs that are together in both have been counted twice.
             M -= _clustered_middle(cost, gamma, ways[0].crossed_with(ways[1]))
         M *= (n - 1) / spare if loss.is_quadratic else 1.0  # as in R's vcovCL
     inverse = L @ L.T / cost.weight

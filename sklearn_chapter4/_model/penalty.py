@@ -22,7 +22,7 @@ def soft_threshold(w: Array | float, t: Array | float) -> Any:
     return w - np.minimum(np.maximum(w, -t), t)
 
 
-def violation(downhill: Array, l1: Array, signs: Array) -> Array:
+def violation(downhill: Array, l1: Array | float, signs: Array) -> Array:
     """Return by how much a slope exceeds what holds a coefficient at zero.
 
     `downhill` is minus the gradient. Zero is optimal unless the result is positive.

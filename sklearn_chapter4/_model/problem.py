@@ -19,7 +19,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._data.arrays import EPS, Array, require_room
-from .._data.design import Design, gram_of, make_design
+from .._data.design import Design, make_design, with_gram
 from .._data.rounding import may_fit_rounding, without_rounding
 from .._data.rows import Rows, Sums
 from .hessian import Entries, Hessian, KnownHessian, Table, TableHessian, Terms
@@ -38,16 +38,21 @@ class Point(NamedTuple):
     hessian: Hessian  # of the loss alone
 
 
+def once_for_all_strengths(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Keep the result of a function of a problem that does not use its strength."""
+
+    @wraps(function)
+    def remembered(problem: Problem) -> Any:
+        if function.__name__ not in problem.shared:
+            problem.shared[function.__name__] = function(problem)
+        return problem.shared[function.__name__]
+
+    return remembered
+
+
 def _shared(method: Callable[[Any], Any]) -> Any:
     """Make a property that is computed once for all strengths."""
-
-    @wraps(method)
-    def remembered(problem: Problem) -> Any:
-        if method.__name__ not in problem.shared:
-            problem.shared[method.__name__] = method(problem)
-        return problem.shared[method.__name__]
-
-    return property(remembered)
+    return property(once_for_all_strengths(method))
 
 
 class Problem:
@@ -122,7 +127,7 @@ class Problem:
     def gram(self) -> Array:
         """The mean products of those columns."""
         gram, live = np.diag(self.variances[:, 0]), self.variances > 0
-        gram[1:, 1:] = gram_of(self.design)
+        gram[1:, 1:] = with_gram(self.design).gram
         return gram * np.outer(live, live)
 
     @_shared

@@ -87,9 +87,7 @@ def l1_range(
     """
     design, (l1, l2, signs) = problem.design, problem.unit_penalty
     downhill = _downhill_at_top(problem, solve)
-    slopes = violation(downhill, np.zeros(1), signs[:, None]).max(axis=1) * (
-        design.norms > 0
-    )
+    slopes = violation(downhill, 0.0, signs[:, None]).max(axis=1) * (design.norms > 0)
     if (high := float((slopes * reciprocal(l1)).max())) <= 0:
         return 1.0, 1e-3  # every alpha gives the same model
     share = _least_useful_share(design)
@@ -134,8 +132,7 @@ def _least_useful_share(design: Design) -> float:
     if design.gram is None or design.n_features < _ENOUGH_WEAK:
         return 0.0
     per_norm = reciprocal(design.norms)
-    R, order, rank, _ = lapack.dpstrf(design.gram * per_norm * per_norm[:, None], 1e-13)
-    R, order = R[:rank, :rank], order[:rank] - 1
+    R, order = _factor_of_correlations(design)
     shares = R.diagonal() ** 2
     is_weak = shares < _WEAK
     if is_weak.sum() < _ENOUGH_WEAK:
@@ -153,19 +150,27 @@ def _least_variance(design: Design, l2: Array) -> float:
     variances = design.norms**2 * reciprocal(l2)
     if design.gram is not None:
         # 1 / diag(correlations^-1) is the share of each column that the others leave.
-        per_norm = reciprocal(design.norms)
-        R, order, rank, _ = lapack.dpstrf(
-            design.gram * per_norm * per_norm[:, None], 1e-13
-        )
-        inverse = triangular_solve(R[:rank, :rank], np.eye(rank))
-        added = variances[order[:rank] - 1] / column_squares(inverse.T)
-        may_be_wide = rank < np.count_nonzero(per_norm) and _fits_perfectly(design)
+        R, order = _factor_of_correlations(design)
+        rank = order.size
+        inverse = triangular_solve(R, np.eye(rank))
+        added = variances[order] / column_squares(inverse.T)
+        may_be_wide = rank < np.count_nonzero(design.norms) and _fits_perfectly(design)
         if added.any() and not may_be_wide:
             return added[added > 0].min()
         count = rank + design.fit_intercept
     else:
         count = design.by_rows.count_distinct_rows()
     return _least_needed(design, variances, count)
+
+
+def _factor_of_correlations(design: Design) -> tuple[Array, Array]:
+    """Return R and some independent columns, whose correlations are R'R.
+
+    Each column in turn is the one that adds the most to those before it.
+    """
+    per_norm = reciprocal(design.norms)
+    R, order, rank, _ = lapack.dpstrf(design.gram * per_norm * per_norm[:, None], 1e-13)
+    return R[:rank, :rank], order[:rank] - 1
 
 
 def _fits_perfectly(design: Design) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ..._data.arrays import Array, reciprocal
-from ..._model.penalty import Penalty
+from ..._model.penalty import Penalty, violation
 from ..driver import Iterate, Result, Tolerance
 from .coordinate_descent import CoordinateDescent, Start
 from .duality import path_gaps
@@ -71,7 +71,7 @@ class Path:
         if not (near.size and solver.working.keeps_gram(count)):
             return alphas[:0]
         c, likely = solver.correlations, (w != 0) | (self.unit.l1 == 0)
-        pull = np.abs(c) * (c * self.unit.signs >= 0) * reciprocal(self.unit.l1)
+        pull = violation(c, 0.0, self.unit.signs) * reciprocal(self.unit.l1)
         pull[likely] = np.inf
         likely[np.argpartition(pull, -count)[-count:]] = True
         solver.working.choose(likely & (solver.norms > 0))

@@ -16,7 +16,7 @@ import numpy as np
 
 from ..._data.arrays import Array
 from ..._model.hessian import Entries, Hessian
-from ..._model.problem import Problem
+from ..._model.problem import Problem, once_for_all_strengths
 from ..quadratic.inverse import Inverse, InverseByRows
 from .thinning import Thinned
 
@@ -179,8 +179,11 @@ def _fullest(problem: Problem, count: int) -> Array:
     """
     if not count:
         return np.zeros(0, np.intp)
-    if "fullest" not in problem.shared:
-        X = problem.design.rows.X
-        counts = np.bincount(X.indices, minlength=X.shape[1])
-        problem.shared["fullest"] = 1 + np.argsort(-counts, kind="stable")
-    return np.append(0, np.sort(problem.shared["fullest"][: count - 1]))
+    return np.append(0, np.sort(_terms_by_fullness(problem)[: count - 1]))
+
+
+@once_for_all_strengths
+def _terms_by_fullness(problem: Problem) -> Array:
+    X = problem.design.rows.X
+    counts = np.bincount(X.indices, minlength=X.shape[1])
+    return 1 + np.argsort(-counts, kind="stable")

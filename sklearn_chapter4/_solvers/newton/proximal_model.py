@@ -12,7 +12,7 @@ from ..._data.arrays import Array, Matrix, require_room
 from ..._data.rows import Rows, Sums
 from ..._model.hessian import Entries, curvatures
 from ..._model.penalty import Penalty
-from ..._model.problem import Point, Problem
+from ..._model.problem import Point, Problem, once_for_all_strengths
 from ..compiled import kernel
 from ..optima import shifted_best
 from ..quadratic.columns import MAX_DENSE, ColumnModel
@@ -23,9 +23,8 @@ from .thinning import Thinned, thinnable
 
 _SMALL = 500  # a matrix of this side is factorised in a few milliseconds
 _PRODUCTS_A_STEP = 100  # about the work of a step that has no matrix
-_ROUGH_GAIN = (
-    1e-3  # the sweeps of a rough step end once they add this share to its gain
-)
+# The sweeps of a rough step end once they add this share to its gain.
+_ROUGH_GAIN = 1e-3
 _NEGLIGIBLE = 1e-4  # a term of H under this share of the mean is left out
 _DAMPING = 1e-13  # a share of H's diagonal, which keeps it definite despite rounding
 _FRESH_RATE = 1e-4  # about how far a step by a new Hessian cuts the decrease
@@ -283,6 +282,7 @@ def _damp(H: Array, least: Array) -> Array:
     return added
 
 
+@once_for_all_strengths
 def _largest_entries(problem: Problem) -> Array:
     """Return the most that each term reaches in any row."""
 
@@ -293,19 +293,16 @@ def _largest_entries(problem: Problem) -> Array:
         np.maximum.at(largest, X.indices, np.abs(X.data))
         return ([largest],)
 
-    if "largest" not in problem.shared:
-        (each,) = problem.design.by_rows.shifted.reduce(block_largest)
-        problem.shared["largest"] = np.append(1.0, np.max(each, axis=0))
-    return problem.shared["largest"]
+    (each,) = problem.design.by_rows.shifted.reduce(block_largest)
+    return np.append(1.0, np.max(each, axis=0))
 
 
+@once_for_all_strengths
 def _sparse_terms(problem: Problem) -> Matrix:
     """Return [1, X]', so that each term can be read alone."""
-    if "by term" not in problem.shared:
-        X = problem.design.by_rows.rows.X
-        ones = sparse.csr_array(np.ones((1, X.shape[0])))
-        problem.shared["by term"] = sparse.vstack([ones, X.T.tocsr()], "csr")
-    return problem.shared["by term"]
+    X = problem.design.by_rows.rows.X
+    ones = sparse.csr_array(np.ones((1, X.shape[0])))
+    return sparse.vstack([ones, X.T.tocsr()], "csr")
 
 
 class _Gathered(NamedTuple):
