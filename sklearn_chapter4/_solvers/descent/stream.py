@@ -27,16 +27,14 @@ class UsedColumns(NamedTuple):
         return np.append(self.used, self.n_features)
 
     def narrow_moments(self, earlier: Moments) -> Moments:
-        at, rounding = self._and_target, earlier.rounding
-        if rounding is not None and rounding.size > 1:  # it has one for each column
-            rounding = rounding[self.used]
+        at = self._and_target
         return replace(
             earlier,
             n_features=self.used.size,
             origin=earlier.origin.take(at),
             offset=earlier.offset.take(at),
             variance=earlier.variance.take(at),
-            rounding=rounding,
+            rounding=None,
         )
 
     def wide_moments(self, earlier: Moments | None, seen: Moments) -> Moments:
@@ -58,7 +56,7 @@ class UsedColumns(NamedTuple):
             origin=origin,
             offset=offset,
             variance=variance,
-            rounding=seen.rounding if earlier is None else earlier.rounding,
+            rounding=None,
         )
 
     def wide_coef(
