@@ -117,7 +117,7 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
     """
 
     penalty = PenaltyKind()
-    _advice = "Raise max_iter or tol, or leave the smallest alphas out."
+    _advice = "Raise max_iter."
     set_params = explains_other_spellings(DescentModel.set_params)
     _class_totals: Array  # of the sample weights, over a stream's chunks so far
 
@@ -267,8 +267,7 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
             watchers += progress.watchers(self._shaped)
             result = solve(problem, settings, start, watchers)
             self._record(result, validation)
-        advice = "Raise max_iter or tol, or strengthen the penalty."
-        warn_if_short(self, [result], advice)
+        warn_if_short(self, [result], self._advice_in_a_loop())
 
     @shared_docs
     @fit_method

@@ -231,6 +231,14 @@ def test_the_internal_split_is_stratified():
         )
 
 
+@both
+@pytest.mark.parametrize("fraction, n_trained", [(0.1, 90), (0.4, 60)])
+def test_validation_fraction_sets_the_rows_held_out(cls, fraction, n_trained):
+    X, y = problem(100, 2)[0], np.arange(100) % 2
+    model = cls(early_stopping=True, validation_fraction=fraction, batch_size=1)
+    assert model.set_params(max_iter=1, tol=None).fit(X, y).t_ == n_trained
+
+
 def test_validation_rows_through_a_pipeline():
     X, y, X_val, y_val = overfitting()
     with sklearn.config_context(enable_metadata_routing=True):
@@ -460,7 +468,7 @@ def test_a_run_that_only_bounces_stops_and_says_so():
     whole = clone(model).set_params(tol=None).fit(X, y).loss_curve_
     assert_array_equal(model.loss_curve_, whole[: model.n_iter_])
     assert whole.min() > 1.01 * GDRegressor().fit(X, y).loss_curve_[-1]
-    with pytest.warns(ConvergenceWarning, match="Raise max_iter"):
+    with pytest.warns(ConvergenceWarning, match="only bounce"):
         assert model.set_params(max_iter=100).fit(X, y).n_iter_ == 100
 
 
@@ -479,7 +487,7 @@ def test_a_noisy_run_that_still_descends_goes_on():
     X[:, 0] = X[:, 0] - X[:, 0].mean()
     y, X[:, 0] = y + 3 * X[:, 0], X[:, 0] / 100
     model = GDRegressor(learning_rate=0.005, batch_size=1, max_iter=300, random_state=0)
-    with pytest.warns(ConvergenceWarning, match="Raise max_iter"):
+    with pytest.warns(ConvergenceWarning, match="Scale the features"):
         assert model.fit(X, y).n_iter_ == 300
 
 
@@ -557,7 +565,7 @@ def test_early_stopping_does_not_hide_a_rate_that_is_too_large(settings):
     model = SoftmaxClassifier(learning_rate=0.5, early_stopping=True, random_state=0)
     with pytest.warns(ConvergenceWarning, match="overshoot") as caught:
         model.set_params(**settings).fit(X, y, X_val=X_val, y_val=y_val)
-    rate = float(re.search(r"about ([\d.e-]+) is stable", str(caught[0].message))[1])
+    rate = float(re.search(r"([\d.e-]+) is stable", str(caught[0].message))[1])
     model.set_params(learning_rate=rate, tol=None, max_iter=2000, n_iter_no_change=None)
     assert model.fit(X, y, X_val=X_val, y_val=y_val).score(X_val, y_val) > 0.9
 

@@ -1,5 +1,6 @@
-"""Gradient descent as an estimator runs it: its settings, streams, path and advice."""
+"""Gradient descent as an estimator runs it: its settings, streams and path."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ from .._data.factor import merge
 from .._data.moments import Moments
 from .._data.threads import threads_for
 from .._model.problem import Problem
-from .._solvers.descent.solve import first_theta, overshoots, rate_to_suggest
+from .._solvers.descent.solve import first_theta
 from .._solvers.descent.stream import UsedColumns
 from .._solvers.dispatch import solve
 from .._solvers.driver import PROMISE, Iterate, Result, Status, Watcher
 from .._solvers.early_stopping import EarlyStopping
 from .._solvers.settings import Descent, Settings
+from .advice import advice_for, divergence_error, for_unstable_steps, overshoots
 from .callbacks import NO_DATA, Data, has_callbacks, reporting
 from .dask import refuse
 from .iterative import TIGHT, IterativeModel
@@ -114,7 +116,10 @@ class DescentModel(IterativeModel):
             watchers += progress.watchers(self._shaped)
             result = solve(problem, settings, start, watchers)
             if result.status == Status.DIVERGED:
-                self._report_divergence(problem, how, result)
+                error = divergence_error(problem, how)
+                if self.tol is not None or not np.isfinite(result.costs[-1]):
+                    raise error
+                warn(str(error))  # told to run every epoch, it keeps its path
             self._record(result, validation, path.thetas() if path else None)
             if self.early_stopping and validation and validation.best is not None:
                 self._set(self._shaped(validation.best))
@@ -202,23 +207,6 @@ class DescentModel(IterativeModel):
         self.loss_curve_[-1] += unused_penalty
         self._keep_moments(columns.wide_moments(earlier, settings.descent.seen))
 
-    def _report_divergence(
-        self, problem: Problem, how: Descent, result: Result
-    ) -> None:
-        """Raise, or only warn if the run is finite and was told to go on."""
-        cost = result.costs[-1]
-        is_in_order = how.batch_size and how.sampling == "cyclic"
-        message = (
-            f"Descent diverged: the cost rose to {cost:.3g} in {result.n_iter} epochs. "
-            "For this data and batch size, "
-            f"learning_rate={rate_to_suggest(problem, how.batch_size):.2g} is stable"
-            f"{', if the rows are in random order' if is_in_order else ''}. Or use "
-            "learning_rate='auto', or scale the features with StandardScaler."
-        )
-        if self.tol is not None or not np.isfinite(cost):
-            raise ValueError(message)
-        warn(message)
-
     def _warn(
         self,
         problem: Problem,
@@ -228,44 +216,30 @@ class DescentModel(IterativeModel):
     ) -> None:
         name = type(self).__name__
         fell_short = Status.STOPPED < result.status < Status.DIVERGED
+        advice = partial(advice_for, problem, how, result, self.max_iter)
         if not self.early_stopping:
             if fell_short:
-                warn_if_short(self, [result], self._advice_for(problem, how, result))
+                warn_if_short(self, [result], self._advice_in_a_loop() or advice())
         elif validation is None or self.tol is None:
             return
         elif overshoots(problem, how, result, validation):
             warn(
-                f"{name} did not converge: its steps overshoot, so the cost rose and "
-                f"fell, and early stopping kept epoch {validation.best_epoch + 1} of "
-                f"{len(validation.curve)}. Lower learning_rate (about "
-                f"{rate_to_suggest(problem, how.batch_size):.2g} is stable here), "
-                "scale the features, or use learning_rate='auto'."
+                f"{name} did not converge: its steps overshoot, and early stopping "
+                f"kept epoch {validation.best_epoch + 1} of {len(validation.curve)}. "
+                + for_unstable_steps(problem, how)
             )
         elif fell_short and result.n_iter >= self.max_iter:
             if validation.is_still_falling(result):
                 warn(
                     f"{name} did not stop early: after {result.n_iter} epochs, the "
                     "validation loss was still falling. "
-                    + self._advice_for(problem, how, result)
+                    + (self._advice_in_a_loop() or advice())
                 )
 
-    def _advice_for(self, problem: Problem, how: Descent, result: Result) -> str:
-        if how.is_textbook and result.n_iter < self.max_iter:
-            return (
-                "The steps only bounce around the optimum, so more epochs would not "
-                "help. Lower the rate, decay it with schedule='inverse', raise "
-                "batch_size, or use learning_rate='auto'."
-            )
-        if how.is_textbook:
-            rate = rate_to_suggest(problem, how.batch_size)
-            settle = " or decay it with schedule='inverse'" if how.batch_size else ""
-            return (
-                f"Raise max_iter, change the rate (about {rate:.2g} is stable here)"
-                f"{settle}, scale the features, or use learning_rate='auto'."
-            )
-        if how.batch_size:
-            return "Raise max_iter or tol, or use batch_size=None."
-        return "Raise max_iter or tol, or strengthen the penalty."
+    def _advice_in_a_loop(self) -> str:
+        """A warm start for a few epochs is one turn of a loop that the user ends."""
+        is_in_a_loop = self.warm_start and self.max_iter <= 10
+        return "In a loop of warm starts, set tol=None." if is_in_a_loop else ""
 
 
 class _Path(Watcher):

@@ -107,7 +107,7 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor):
             result = solve(problem, settings, start, progress.watchers(shaped))
             self._set(shaped(result.theta))
             self._set(self._details(result, design))
-        warn_if_short(self, [result], self._advice)
+        warn_if_short(self, [result])
         return self
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:

@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Sequence
+from itertools import accumulate
 
 from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
@@ -11,46 +12,48 @@ from .._solvers.driver import Result, Status, worst_of
 
 # Ours, and those of the decorators and context managers that we use.
 _OWN_FRAMES = "sklearn_chapter4.", "sklearn.callback.", "contextlib", "numpy."
-_NAMED = 10  # features that a warning lists
+_ROOM_FOR_NAMES = 60  # characters, so that a whole warning stays under 200
 
 
-def warn_if_short(owner: object, results: Sequence[Result], advice: str) -> None:
-    """Warn once for all the results of a fit, saying how far the worst is."""
+def warn_if_short(owner: object, results: Sequence[Result], advice: str = "") -> None:
+    """Warn once for all the results of a fit, saying how far the worst is.
+
+    `advice` is for a caller that knows better than the status what would help.
+    """
     if not results or (worst := worst_of(results)).status <= Status.STOPPED:
         return
     if worst.status == Status.UNBOUNDED:
         return warn(_no_finite_optimum(owner, worst.drifting))
     if worst.status == Status.STALLED:
-        advice = (
-            "Rounding hides any further gain. Drop or combine nearly collinear "
-            "columns, or strengthen the penalty."
-        )
-    which = " in several of its fits" if len(results) > 1 else ""
+        advice = "Rounding hides the rest: drop nearly collinear columns."
+    elif not advice:
+        can_go_on = hasattr(owner, "max_iter")
+        advice = "Raise max_iter." if can_go_on else "Use a ridge with a larger alpha."
+    which = " in some fits" if len(results) > 1 else ""
+    percent = float(f"{100 * worst.excess:.2g}")
     warn(
         f"{type(owner).__name__} did not converge{which}: after {worst.n_iter} "
-        f"iterations, an estimated {100 * worst.excess:.3g}% of the objective "
-        f"({worst.costs[-1]:.6g}) could still be removed. {advice}"
+        f"iteration{'s' * (worst.n_iter > 1)}, about {percent:g}% of the objective "
+        f"could still be removed. {advice}"
     )
 
 
 def _no_finite_optimum(model: object, features: Sequence[int]) -> str:
     """Say which coefficients grow without end, why, and what stops them."""
     if is_classifier(model):
-        cause = "The classes are separable, at least in part, by unpenalised features"
-        penalty = "a finite C (an alpha above 0)"
+        cause, penalty = "The classes are separable, at least in part", "a finite C"
     else:
-        cause = "Unpenalised features single out rows in which y is always zero"
-        penalty = "an alpha above 0"
+        cause, penalty = "Some features mark rows where y is always zero", "alpha > 0"
+    if getattr(model, "penalty_weights", None) is not None:
+        penalty += " and penalty_weights > 0"
     labels = getattr(model, "feature_names_in_", None)
-    names = [f"x{j}" if labels is None else repr(labels[j]) for j in features[:_NAMED]]
-    if len(features) > _NAMED:
-        names.append(f"and {len(features) - _NAMED} more")
-    which = f" for {', '.join(names)}" if names else ""
-    return (
-        f"{cause}, so there is no finite optimum{which}: the coefficients would grow "
-        f"for ever, and their size depends on tol. Use {penalty} with positive "
-        "penalty_weights, or drop or merge those features."
-    )
+    names = [f"x{j}" if labels is None else repr(labels[j]) for j in features]
+    ends = accumulate(len(name) + 2 for name in names)
+    n_shown = max(sum(end <= _ROOM_FOR_NAMES for end in ends), 1)
+    which = f" for {', '.join(names[:n_shown])[:_ROOM_FOR_NAMES]}" if names else ""
+    if len(names) > n_shown:
+        which += f" and {len(names) - n_shown} more"
+    return f"{cause}, so there is no finite optimum{which}: use {penalty}."
 
 
 def warn(message: str, category: type[Warning] = ConvergenceWarning) -> None:

@@ -10,17 +10,16 @@ from ..._model.problem import Problem
 from .. import huber
 from ..conjugate_gradient import conjugate_gradient
 from ..driver import Iterate, Result, Status, Tolerance, Watcher, drive
-from ..early_stopping import EarlyStopping
 from ..newton import solve as newton
-from ..newton.gap import GapEstimate
 from ..settings import Descent, Settings
 from .batch import batch_descent, compiled_batch_descent
 from .cost import Cost
 from .schedules import rates_of
 from .step_size import Coordinates, stable_rate
 
-_BOUNCE = 0.01  # so far above its optimum, any run at a numeric rate warns
-_FAR = 0.25  # a model that could shed this share of its cost is far from the optimum
+# Noisy steps may pass the limit of divergence and return. A run that passes it by this
+# factor, with errors a thousand times those of its start, is stopped.
+_PLAINLY = 1e6
 
 
 class Run(NamedTuple):
@@ -59,9 +58,13 @@ def solve(
         run = Run("conjugate gradients", 0.0, _conjugate(problem, start), np.asarray)
     else:
         run = _on_all_rows(problem, how, start, max_iter, tolerance, bool(watchers))
-    result = drive(run.method, run.states, max_iter, tolerance, watchers, run.to_theta)
+    states, is_too_high = run.states, _divergence_test(problem, how, start)
+    # A falling rate can still bring a run back, however far it has gone.
+    if tolerance is not None and how.schedule in ("auto", "constant"):
+        states = _until_divergence(states, is_too_high)
+    result = drive(run.method, states, max_iter, tolerance, watchers, run.to_theta)
     result.rate = run.rate or result.rate
-    if _has_diverged(problem, how, start, result.costs[-1]):
+    if is_too_high(result.costs[-1]):
         result.status = Status.DIVERGED
     return result
 
@@ -124,43 +127,29 @@ def _conjugate(problem: Problem, theta: Array) -> Iterator[Iterate]:
         yield Iterate(theta, 2 * state.cost, 2 * state.gap, rate=state.rate)
 
 
-def _has_diverged(problem: Problem, how: Descent, start: Array, cost: float) -> bool:
-    """Whether the cost is more than twice that at the start and that at zeros."""
+def _divergence_test(
+    problem: Problem, how: Descent, start: Array
+) -> Callable[[float], bool]:
+    """Return a test for a cost over twice that at the start, and that at zeros."""
     here, seen = problem.design.moments, how.seen or problem.design.moments
     at_zeros, usual = (
         problem.loss.at_zeros(m.variance[-1] + m.mean[-1] ** 2) for m in (here, seen)
     )
     # A few rows can be far noisier than their stream, by chance.
     limit = max(2 * at_zeros, how.is_stream * (2 + 100 / here.n_rows) * usual)
-    if cost <= problem.loss_weight * limit:
-        return False
-    return not cost <= 2 * problem.costs([problem.to_beta(start)])[0] < np.inf
+
+    def is_too_high(cost: float) -> bool:
+        if cost <= problem.loss_weight * limit:  # which spares a pass over the rows
+            return False
+        return not cost <= 2 * problem.costs([problem.to_beta(start)])[0] < np.inf
+
+    return is_too_high
 
 
-def rate_to_suggest(problem: Problem, batch_size: int | None) -> float:
-    """Return a numeric rate that is stable on the data as given."""
-    if batch_size is not None:  # a short last batch is the least stable
-        batch_size = problem.design.moments.n_rows % batch_size or batch_size
-    return stable_rate(problem, Coordinates.as_given(problem), batch_size)
-
-
-def overshoots(
-    problem: Problem, how: Descent, result: Result, validation: EarlyStopping
-) -> bool:
-    """Whether the epochs since the best one went back and forth for too large a rate.
-
-    That stops the validation loss from falling, just as overfitting does. But an
-    overfitting model still lowers its cost, apart from the noise of its batches.
-    """
-    costs = np.array(result.costs[-(validation.n_waited + 1) :])
-    lowest = np.minimum.accumulate(costs)
-    if not how.is_textbook or np.sum(costs - lowest) <= _BOUNCE * lowest.sum():
-        return False
-    (rate,) = rates_of(how, how.learning_rate)(np.array([how.t + result.updates - 1]))
-    if rate <= 2 * rate_to_suggest(problem, how.batch_size):
-        return False
-    if how.batch_size is None or validation.best is None:
-        return True
-    # Batches always bounce, and the best of many bounces may well be good enough.
-    best = problem.evaluate(problem.to_beta(validation.best))
-    return GapEstimate(problem).sharp(best) > _FAR * best.cost
+def _until_divergence(
+    states: Iterator[Iterate], is_too_high: Callable[[float], bool]
+) -> Iterator[Iterate]:
+    for state in states:
+        if is_too_high(state.cost / _PLAINLY):
+            state = state._replace(gap=state.cost, sharper_gap=None, is_last=True)
+        yield state
