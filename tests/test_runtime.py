@@ -89,6 +89,18 @@ def fit_in_child(*model):
 needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="fork is unsafe")
 
 
+def test_after_a_fit_another_thread_can_limit_blas():
+    script = """
+from threadpoolctl import threadpool_info, threadpool_limits
+def limited():
+    with threadpool_limits(1):
+        print(max(library["num_threads"] for library in threadpool_info()))
+fit()
+threading.Thread(target=limited).start()
+"""
+    assert run(LARGE_FIT + script).split() == ["3", "1"]
+
+
 def test_a_fit_outlives_the_main_thread():
     script = """
 def late():

@@ -8,7 +8,7 @@ undo it. So one fit at a time owns the threads, and fits beside it run serially.
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import copy_context
 from functools import cache, partial, reduce
 from typing import Any, TypeVar
@@ -30,8 +30,12 @@ class _ThisThread(threading.local):
 
 
 @cache
-def _libraries() -> list[Any]:
-    return ThreadpoolController().lib_controllers
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _hold_blas_at_one() -> Any:
+    return _libraries().select(user_api="blas").limit(limits=1)
 
 
 class _Threads:
@@ -39,27 +43,22 @@ class _Threads:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.limits: list[tuple[Any, int]] = []  # to be restored
+        self.limits = ExitStack()  # restores them, and lets other threads set them
         self.pool: ThreadPoolExecutor | None = None
 
     def borrow(self) -> Callable[..., Iterator[Any]]:
-        limits = [(library, library.num_threads) for library in _libraries()]
-        allowed = min((limit for _, limit in limits if limit), default=1)
+        limits = [library.num_threads for library in _libraries().lib_controllers]
+        allowed = min(filter(None, limits), default=1)
         if allowed == 1:
             return map
-        self.limits = [(lib, n) for lib, n in limits if n and lib.user_api == "blas"]
-        self._one_each()
+        self.limits.enter_context(_hold_blas_at_one())
         return partial(self._map, allowed)
 
     def give_back(self) -> None:
         pool, self.pool = self.pool, None
-        try:
+        with self.limits:
             if pool is not None:
                 pool.shutdown(cancel_futures=True)
-        finally:
-            for library, limit in self.limits:
-                library.set_num_threads(limit)
-            self.limits = []
 
     def after_fork(self) -> None:
         """A child has none of the other threads, and must not wait for them."""
@@ -68,13 +67,9 @@ class _Threads:
             self.give_back()
             self.lock = threading.Lock()
 
-    def _one_each(self) -> None:
-        for library, _ in self.limits:
-            library.set_num_threads(1)
-
     def _map(self, size: int, function: Callable, items: Iterable) -> Iterator[Any]:
         # Some BLAS builds keep a limit for each thread, so the workers set it too.
-        self.pool = self.pool or ThreadPoolExecutor(size, initializer=self._one_each)
+        self.pool = self.pool or ThreadPoolExecutor(size, initializer=_hold_blas_at_one)
         pending: list[Callable[[], Any]] = []
         for item in items:
             try:  # the context carries the caller's np.errstate
