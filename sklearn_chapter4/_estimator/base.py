@@ -1,7 +1,6 @@
 """What all the estimators share: a fit that is all or nothing, and prediction."""
 
 import copy
-import inspect
 from collections.abc import Callable, Mapping
 from functools import partial, wraps
 from numbers import Real
@@ -85,12 +84,6 @@ class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
     fit_intercept: bool
     _column_spread: Array  # the standard deviations of the columns of X
     _total_weight: float  # of its rows
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        # Each clone and set_params reads this signature, which is slow to work out.
-        if inspect.isfunction(init := vars(cls).get("__init__")):
-            vars(init)["__signature__"] = inspect.signature(init)
-        super().__init_subclass__(**kwargs)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_format": FORMAT}
