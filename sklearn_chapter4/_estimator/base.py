@@ -24,7 +24,7 @@ from .callbacks import (
     serving_callbacks,
 )
 from .dask import is_dask, map_rows, with_predictions
-from .inputs import as_matrix, as_targets, check_time_units, read_matrix, unmasked
+from .inputs import as_matrix, as_targets, as_weights, check_time_units, read_matrix
 from .objective import Objective
 from .parameters import Method, Rules, check_parameters
 from .stored import FORMAT, brought_up_to_date, missing_attribute
@@ -209,23 +209,12 @@ class LinearRegressor(RegressorMixin, LinearModel):
         predict = self.predict
         if type(self).predict is LinearRegressor.predict:  # and not a subclass's own
             predict = partial(self._from_scores, exact=True)
-        return _r2(*with_predictions(predict, X, y, sample_weight))
+        predicted, y, weights = with_predictions(predict, X, y, sample_weight)
+        weights = as_weights(weights, len(predicted))
+        return r2_score(as_targets(y), predicted, sample_weight=weights)
 
 
 def as_csr(coef: Any) -> Any:
     """Return coefficients in the sparse class that scikit-learn is set to use."""
     is_array = get_config()["sparse_interface"] == "sparray"
     return (csr_array if is_array else csr_matrix)(coef)
-
-
-# Speed: the checks in scikit-learn's metrics take several times as long as a small
-# prediction. Plain cases are scored here, and all others get its answers and errors.
-def _r2(predicted: Array, y: Any, weights: Any) -> float:
-    """Return 1 - Σ(y - ŷ)² / Σ(y - mean(y))², averaged over the targets."""
-    y, predicted = as_targets(y), np.asarray(predicted)
-    if weights is None and y.shape == predicted.shape:
-        total = np.square(y - y.mean(axis=0)).sum(axis=0)
-        shares = np.square(y - predicted).sum(axis=0) / np.where(total, total, np.nan)
-        if np.isfinite(share := shares.mean()):
-            return float(1 - share)
-    return r2_score(y, predicted, sample_weight=unmasked(weights, "sample_weight"))

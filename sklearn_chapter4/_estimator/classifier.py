@@ -159,8 +159,9 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         float
             The score; 1 is perfect.
         """
-        data = with_predictions(self.predict, X, y, sample_weight)
-        return _accuracy(self.classes_, *data)
+        predicted, y, weights = with_predictions(self.predict, X, y, sample_weight)
+        weights = as_weights(weights, len(predicted))
+        return accuracy_score(unmasked(y, "y"), predicted, sample_weight=weights)
 
     def _signs(self) -> Array | None:
         signs = signs_of(self)
@@ -206,19 +207,6 @@ def _log_probabilities(scores: Array) -> Array:
 
 def _best_class(classes: Any, scores: Array) -> Array:
     return classes[_all_scores(scores).argmax(axis=1)]
-
-
-def _accuracy(classes: Array, predicted: Array, y: Any, weights: Any) -> float:
-    """Plain cases skip the checks of `accuracy_score`, which outlast a prediction."""
-    labels, predicted = np.asarray(unmasked(y, "y")), np.asarray(predicted)
-    if weights is None and labels.shape == predicted.shape:
-        kinds = {labels.dtype.kind, classes.dtype.kind}
-        if kinds <= set("biu") or (
-            len(kinds) == 1 and set(labels.tolist()) <= set(classes.tolist())
-        ):
-            return float(np.count_nonzero(labels == predicted) / labels.size)
-    weights = unmasked(weights, "sample_weight")
-    return accuracy_score(y, predicted, sample_weight=weights)
 
 
 def count_labels(
