@@ -90,7 +90,7 @@ def penalty_weights_of(model: Any) -> Array | None:
     """Return the model's `penalty_weights`, with a factor for each column of X."""
     if model.penalty_weights is None:
         return None
-    return _in_column_order(model, "penalty_weights", model.penalty_weights, 1.0)
+    return in_column_order(model, "penalty_weights", model.penalty_weights, 1.0)
 
 
 def signs_of(model: Any, positive: bool = False) -> Array | None:
@@ -100,7 +100,7 @@ def signs_of(model: Any, positive: bool = False) -> Array | None:
     """
     if model.monotonic_cst is None:
         return np.ones(model.n_features_in_) if positive else None
-    signs = _in_column_order(model, "monotonic_cst", model.monotonic_cst, 0.0)
+    signs = in_column_order(model, "monotonic_cst", model.monotonic_cst, 0.0)
     if positive and (signs < 0).any():
         raise InvalidParameterError(
             "positive=True keeps every coefficient at zero or above, but monotonic_cst "
@@ -118,11 +118,13 @@ _KEEP_NAMES = (
 )
 
 
-def _in_column_order(model: Any, name: str, given: Any, default: float) -> Array:
+def in_column_order(model: Any, name: str, given: Any, default: float) -> Array:
     """Match a parameter to the columns of X, by label where it has labels."""
     n_features = model.n_features_in_
     labels = getattr(model, "feature_names_in_", getattr(model, "_column_labels", None))
     columns = range(n_features) if labels is None else list(labels)
+    if np.isscalar(given):
+        return np.full(n_features, given, dtype=np.float64)
     if not _is_by_label(name, given, columns, has_labels=labels is not None):
         values = np.asarray(given, dtype=np.float64)
         if values.size != n_features:
