@@ -7,7 +7,7 @@ undo it. So one fit at a time owns the threads, and fits beside it run serially.
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import copy_context
 from functools import cache, partial, reduce
@@ -27,6 +27,7 @@ _LARGE_SIDE = 1500  # factorising such a matrix is worth BLAS's own threads
 
 class _ThisThread(threading.local):
     map: Callable[..., Iterator[Any]] | None = None
+    is_abandoned: threading.Event | None = None  # of the task that the thread is on
 
 
 @cache
@@ -125,12 +126,39 @@ def threads_for(
     return nullcontext() if is_tiny or is_large else own_threads()
 
 
+@contextmanager
+def abandonable() -> Iterator[Callable[..., Any]]:
+    """Yield `run(task, *args)`, for other threads. Its tasks end with this block.
+
+    Ctrl-C reaches only the main thread. The others learn of it at their next pass.
+    """
+    is_abandoned = threading.Event()
+
+    def run(task: Callable[..., Result], *args: Any) -> Result:
+        _this_thread.is_abandoned = is_abandoned
+        try:
+            return task(*args)
+        finally:
+            _this_thread.is_abandoned = None
+
+    try:
+        yield run
+    finally:
+        is_abandoned.set()
+
+
+def stop_if_abandoned() -> None:
+    if _this_thread.is_abandoned and _this_thread.is_abandoned.is_set():
+        raise CancelledError
+
+
 def map_reduce(
     function: Callable[[Item], Result],
     items: Sequence[Item],
     combine: Callable[[Result, Result], Result],
 ) -> Result:
     """Combine `function(item)` in order, so that no result depends on the threads."""
+    stop_if_abandoned()
     if len(items) == 1:
         return function(items[0])
     with own_threads() as threaded_map:

@@ -14,6 +14,7 @@ from .._data.arrays import Array
 from .._data.chunked import AnyRows
 from .._data.design import Design
 from .._data.rows import Rows, Sums
+from .._data.threads import stop_if_abandoned
 from .alphas import Curve
 from .classifier import unboxed
 from .dask import in_memory, refuse
@@ -118,6 +119,7 @@ class Scoring:
         metadata = self._metadata(index)
         scores = []
         for model in models:
+            stop_if_abandoned()
             check_columns(model, X, reset=True)
             scores.append(self._by_target(model, X, y, metadata))
         return np.array(scores)

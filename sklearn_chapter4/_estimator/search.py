@@ -25,7 +25,7 @@ from .._data.arrays import Array
 from .._data.chunked import AnyRows
 from .._data.design import Design
 from .._data.folds import Folds, Plan, consecutive_plan, plan_splits
-from .._data.threads import threads_for
+from .._data.threads import abandonable, stop_if_abandoned, threads_for
 from .._model.problem import Problem
 from .._solvers.dispatch import path, solve
 from .._solvers.driver import Result, Status
@@ -335,19 +335,20 @@ class Search:
         """Fit the pending alphas. Only the folds being worked on are in memory."""
         folds = range(len(self.folds))
         done: Any = map(partial(self._follow_fold, grids=grids), folds)
-        if self.n_jobs not in (None, 1):
-            threads = Parallel(
-                self.n_jobs,
-                prefer="threads",
-                require="sharedmem",
-                return_as="generator",
-            )
-            done = threads(delayed(self._follow_fold)(k, grids) for k in folds)
-        for _ in folds:
-            step = progress.begin("fold")
-            next(done)
-            progress.end(step)
-        next(done, None)  # lets the threads go
+        with abandonable() as run:
+            if self.n_jobs not in (None, 1):
+                threads = Parallel(
+                    self.n_jobs,
+                    prefer="threads",
+                    require="sharedmem",
+                    return_as="generator",
+                )
+                done = threads(delayed(run)(self._follow_fold, k, grids) for k in folds)
+            for _ in folds:
+                step = progress.begin("fold")
+                next(done)
+                progress.end(step)
+            next(done, None)  # lets the threads go
 
     def _follow_fold(self, k: int, grids: Sequence[Grid]) -> None:
         grids = [grid for grid in grids if grid.pending(k).size]
@@ -359,6 +360,7 @@ class Search:
             alphas = grid.pending(k)
             strengths = alphas * problem.strength
             for result in path(problem, strengths, self.settings, grid.starts[k]):
+                stop_if_abandoned()
                 thetas = result.theta
                 losses = problem.held_out_losses(thetas, test)
                 if self.scoring.follows_from_losses:
