@@ -65,7 +65,6 @@ class ManualElasticNetCV(LinearRegressor, AlphaSearch):
     penalty = PenaltyKind()
     _plain_class: Any = ManualElasticNet
     _default_score = "neg_mean_squared_error"
-    _advice = "Raise max_iter, eps or tol."
 
     def __init__(
         self,

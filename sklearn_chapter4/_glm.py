@@ -189,7 +189,6 @@ class GLMRegressor(LogLinearRegressor):
     """
 
     penalty = PenaltyKind()
-    _advice = "Raise max_iter or tol, or strengthen the penalty."
     set_params = explains_other_spellings(LogLinearRegressor.set_params)
 
     @explains_other_spellings
@@ -263,7 +262,7 @@ class GLMRegressor(LogLinearRegressor):
                 self._set(self._shaped(result.theta))
                 self.solver_, self.n_iter_ = result.method, result.n_iter
                 self.loss_curve_ = np.array(result.costs)
-        warn_if_short(self, [result], self._advice)
+        warn_if_short(self, [result])
         return self
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:

@@ -92,6 +92,6 @@ def regularization_path(
             intercepts[here] = result.theta[:, 0]
             coefs[here] = result.theta[:, 1:].swapaxes(1, 2)
             results.append(result.without_arrays())
-    warn_if_short(model, [r for r in results if r.status], model._advice)
+    warn_if_short(model, [r for r in results if r.status])
     kept = slice(None) if n_outputs > 1 or problem.loss.predicts_classes else 0
     return Bunch(alphas=grid, coefs=coefs[:, kept], intercepts=intercepts[:, kept])

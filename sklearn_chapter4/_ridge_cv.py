@@ -78,7 +78,6 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
 
     _plain_class = ManualRidge
     _default_score = "r2"
-    _advice = "Leave the smallest alphas out of the grid."
 
     def __init__(
         self,

@@ -55,7 +55,6 @@ class AlphaSearch(LinearModel):
 
     _plain_class: Any  # the estimator that fits one alpha
     _default_score: ClassVar[str]
-    _advice = "Raise max_iter or tol, or leave the smallest alphas out of the grid."
     cv: Any
     scoring: Any
     l1_ratio: Any  # ridge has none, and gives its own `_l1_ratios`
@@ -152,7 +151,7 @@ class AlphaSearch(LinearModel):
         if columns is not None:
             for result in search.shortfalls:
                 result.drifting = columns[list(result.drifting)].tolist()
-        warn_if_short(self, search.shortfalls, self._advice)
+        warn_if_short(self, search.shortfalls)
 
     def _l1_ratios(self) -> Array:
         """Return the shares of L1 in the penalty that are to be tried."""
