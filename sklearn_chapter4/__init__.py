@@ -2,6 +2,7 @@
 
 from ._elastic_net import ManualElasticNet, ManualLasso
 from ._elastic_net_cv import ManualElasticNetCV, ManualLassoCV
+from ._from_sklearn import from_sklearn
 from ._glm import GLMRegressor
 from ._glm_cv import GLMRegressorCV
 from ._gradient_descent import GDRegressor
@@ -12,6 +13,7 @@ from ._ridge_cv import ManualRidgeCV
 from ._softmax import SoftmaxClassifier
 from ._softmax_cv import SoftmaxClassifierCV
 from ._summary import Summary, summarize
+from ._to_sklearn import to_sklearn
 
 __version__ = "1.2.0"
 
@@ -29,6 +31,8 @@ __all__ = [
     "SoftmaxClassifier",
     "SoftmaxClassifierCV",
     "Summary",
+    "from_sklearn",
     "regularization_path",
     "summarize",
+    "to_sklearn",
 ]

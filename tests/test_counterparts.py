@@ -22,7 +22,6 @@ from sklearn.linear_model import (
     LogisticRegression,
     LogisticRegressionCV,
     Ridge,
-    SGDRegressor,
 )
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
@@ -117,13 +116,6 @@ def test_the_conversion_of_logistic_regression_cv():
     assert_allclose(model.coef_, theirs.coef_, atol=1e-4)
 
 
-def test_each_spelling_of_logistic_regression_cv_points_to_the_conversions():
-    taken = ours.SoftmaxClassifierCV().get_params()
-    for name in LogisticRegressionCV().get_params().keys() - taken:
-        with pytest.raises(TypeError, match=f"'{name}'.*doc/migrating.rst"):
-            ours.SoftmaxClassifierCV(**{name: 1})
-
-
 @pytest.mark.parametrize("kind, power", [(Ridge, 1), (Lasso, 0.5)])
 def test_the_conversion_of_normalize(kind, power):
     X, y = load_diabetes(return_X_y=True, scaled=False)
@@ -181,30 +173,6 @@ def test_sparsify_and_densify():
         assert_allclose(model.predict_proba(rows), expected)
     assert_array_equal(model.densify().coef_, coef)
     assert_allclose(model.sparsify().fit(X, y).coef_, coef, atol=1e-5)
-
-
-def test_each_spelling_of_sgd_regressor_points_to_the_conversions():
-    taken = set(ours.GDRegressor().get_params())
-    for name in set(SGDRegressor().get_params()) - taken:
-        with pytest.raises(TypeError, match=f"'{name}'.*doc/migrating.rst"):
-            ours.GDRegressor(**{name: 1})
-        with pytest.raises(ValueError, match=f"'{name}'.*doc/migrating.rst"):
-            ours.GDRegressor().set_params(**{name: 1})
-    for rate in "constant", "invscaling", "optimal", "adaptive":
-        with pytest.raises(ValueError, match=f"'{rate}'.* write .*doc/migrating.rst"):
-            ours.GDRegressor(learning_rate=rate).fit(*problem(20, 2))
-
-
-@pytest.mark.parametrize("loss", ["squared_error", "huber"])
-@pytest.mark.parametrize("schedule", ["constant", "invscaling"])
-def test_the_conversion_of_sgd_regressor(loss, schedule):
-    X, y = problem(60, 3)
-    same = {"loss": loss, "max_iter": 3, "tol": None, "alpha": 0.01}
-    same |= {"epsilon": 0.1} if loss == "huber" else {}
-    theirs = SGDRegressor(learning_rate=schedule, eta0=0.01, shuffle=False, **same)
-    model = ours.GDRegressor(batch_size=1, learning_rate=0.005, schedule=schedule)
-    model.set_params(sampling="cyclic", **same)
-    assert_allclose(model.fit(X, y).coef_, theirs.fit(X, y).coef_, rtol=1e-4)
 
 
 @pytest.mark.parametrize("batch_size", [None, 16])

@@ -10,6 +10,7 @@ import sklearn_chapter4
 
 ROOT = Path(sklearn_chapter4.__file__).parent
 LAYERS = ["_data", "_model", "_solvers", "_inference", "_estimator"]
+CONVERSIONS = ["_from_sklearn.py", "_to_sklearn.py"]
 FILES = sorted(ROOT.rglob("*.py"))
 each_file = pytest.mark.parametrize(
     "file", FILES, ids=lambda file: str(file.relative_to(ROOT))
@@ -46,5 +47,5 @@ def test_nothing_private_or_ready_made_comes_from_scikit_learn(file):
     for library, *rest in imported(file):
         if library == "sklearn":
             assert not any(part.startswith("_") for part in rest), rest
-            assert "linear_model" not in rest
+            assert "linear_model" not in rest or file.name in CONVERSIONS
             assert "callback" not in rest or file.name == "callbacks.py"

@@ -16,9 +16,10 @@ class InvalidParameterError(ValueError, TypeError):
     """Both kinds, as in scikit-learn, so that either `except` clause catches it."""
 
 
-SEE_CONVERSIONS = (
-    'The page "From scikit-learn or the textbook" of the manual (doc/migrating.rst) '
-    "has the conversions."
+_CONVERT = (
+    "Build scikit-learn's model and pass it to sklearn_chapter4.from_sklearn, since a "
+    "new class name alone would run another algorithm, with other defaults. The manual "
+    "lists our names (doc/migrating.rst)."
 )
 
 
@@ -28,7 +29,7 @@ class Rule(NamedTuple):
     advice: str = ""  # for those who bring another library's spelling
 
     def advising(self, advice: str) -> "Rule":
-        return self._replace(advice=f" {advice} {SEE_CONVERSIONS}")
+        return self._replace(advice=f" {advice}")
 
     def __or__(self, other: "Rule") -> "Rule":
         return Rule(
@@ -45,6 +46,8 @@ def numbers(condition: Callable[[Any], Any], words: str) -> Rule:
     def accepts(value: Any) -> bool:
         try:
             values = np.asarray(value)
+            if values.dtype == object:  # which may hold nothing but numbers
+                values = np.array(values.tolist())
         except ValueError:  # ragged
             return False
         if np.ma.is_masked(value):
@@ -124,9 +127,7 @@ RULES: Mapping[str, Rule] = {
     "intercept_scaling": POSITIVE,
     "l1_ratio": SHARE,
     "learning_rate": (POSITIVE | AUTO).advising(
-        "For SGDRegressor's learning_rate='constant' or 'invscaling' with eta0=e, "
-        "write learning_rate=e / 2 and give that name as schedule. For 'optimal' or "
-        "'adaptive', write learning_rate='auto'."
+        f"If that is one of SGDRegressor's schedules: {_CONVERT}"
     ),
     "loss": one_of("squared_error", "huber").advising(
         "For counts and amounts ('poisson', 'gamma' or 'tweedie'), use GLMRegressor. "
@@ -134,7 +135,8 @@ RULES: Mapping[str, Rule] = {
         "outliers."
     ),
     "max_iter": COUNT,
-    "monotonic_cst": _for_each_feature(_SIGNS),
+    "monotonic_cst": number(lambda v: v in (-1, 0, 1), "1, -1 or 0")
+    | _for_each_feature(_SIGNS),
     "n_alphas": COUNT,
     "n_iter_no_change": COUNT | NONE,
     "n_jobs": number(lambda v: v != 0, "a non-zero integer", Integral) | NONE,
@@ -190,23 +192,15 @@ def check_parameters(estimator: Any) -> None:
             require(rule, name, value, type(estimator).__name__)
 
 
-# What to write for the parameters of scikit-learn's counterparts that we lack.
-_INSTEAD = {
-    "average": "Leave it out: learning_rate='auto' reaches the optimum without it.",
-    "eta0": "For SGDRegressor's eta0=e, write learning_rate=e / 2.",
-    "l1_ratios": "Write l1_ratio, which may be a list.",
+# The parameters of scikit-learn's counterparts that one of our classes lacks.
+_THEIR_NAMES = set(
+    "average dual eta0 intercept_scaling l1_ratios link n_jobs penalty power refit "
+    "shuffle solver use_legacy_attributes verbose".split()
+)
+_INSTEAD = dict.fromkeys(_THEIR_NAMES, _CONVERT) | {
     "multi_class": "Leave it out: three or more classes always get softmax regression.",
-    "n_jobs": "Leave it out: threads follow the BLAS limit.",
-    "penalty": "Write l1_ratio=0 for 'l2', l1_ratio=1 for 'l1', and alpha=0 for None.",
-    "power": "Write it as family, which takes a power from 1 to 2.",
-    "link": "Leave it out: the link is always the log.",
-    "refit": "Leave it out: the best setting is always refitted on all rows.",
-    "shuffle": "Write sampling='shuffle' for True, and sampling='cyclic' for False.",
-    "verbose": "Leave it out, or use set_callbacks(sklearn.callback.ProgressBar()).",
-    **dict.fromkeys(
-        ["dual", "intercept_scaling", "solver", "use_legacy_attributes"],
-        "Leave it out: the model does not depend on it.",
-    ),
+    "exposure": "Fit the rate y / exposure, with the exposure as sample_weight.",
+    "offset": "Fit the rate y / exp(offset), with exp(offset) as sample_weight.",
 }
 
 
@@ -214,13 +208,12 @@ def _refuse_other_spellings(model: Any, names: Iterable[str]) -> None:
     for name in names:
         if name in _INSTEAD and name not in model._get_param_names():
             raise InvalidParameterError(
-                f"{type(model).__name__} has no parameter {name!r}. {_INSTEAD[name]} "
-                f"{SEE_CONVERSIONS}"
+                f"{type(model).__name__} has no parameter {name!r}. {_INSTEAD[name]}"
             )
 
 
 def explains_other_spellings(method: Method) -> Method:
-    """Make a constructor say what to write for a parameter of its counterpart."""
+    """Make a constructor say what to do about a parameter of its counterpart."""
 
     @wraps(method)
     def explained(self: Any, *args: Any, **params: Any) -> Any:
