@@ -1,5 +1,7 @@
 """Answers to 03_stochastic_descent.ipynb. Paste each into its exercise's cell."""
 
+# ruff: noqa: F821 (the answers use their notebook's names)
+
 
 # %% Exercise 1
 def epoch(X_b, y, theta, eta, batch_size):

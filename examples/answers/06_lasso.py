@@ -1,5 +1,7 @@
 """Answers to 06_lasso.ipynb. Paste each into its exercise's cell."""
 
+# ruff: noqa: F821 (the answers use their notebook's names)
+
 
 # %% Exercise 1
 # For w > 0 the slope is w - c + alpha, which is zero at c - alpha. For w < 0 it is zero

@@ -1,5 +1,7 @@
 """Answers to 07_early_stopping.ipynb. Paste each into its exercise's cell."""
 
+# ruff: noqa: F821 (the answers use their notebook's names)
+
 # %% Exercise 1
 # A overfits. B's steps are noisy, and its trend is still downward. C's training error
 # rises too, which in batch descent happens only when the steps overshoot.

@@ -1,5 +1,7 @@
 """Answers to 02_batch_descent.ipynb. Paste each into its exercise's cell."""
 
+# ruff: noqa: F821 (the answers use their notebook's names)
+
 
 # %% Exercise 1
 def mse_gradient(X_b, y, theta):

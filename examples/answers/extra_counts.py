@@ -1,5 +1,7 @@
 """Answers to extra_counts.ipynb. Paste each into its exercise's cell."""
 
+# ruff: noqa: F821 (the answers use their notebook's names)
+
 
 # %% Exercise 1
 # Once more it is the features times (prediction - target), averaged over the rows.

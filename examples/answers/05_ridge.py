@@ -1,5 +1,7 @@
 """Answers to 05_ridge.ipynb. Paste each into its exercise's cell."""
 
+# ruff: noqa: F821 (the answers use their notebook's names)
+
 
 # %% Exercise 1
 # A row with the root of alpha for one feature, zeros elsewhere and a target of zero

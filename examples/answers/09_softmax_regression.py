@@ -1,5 +1,7 @@
 """Answers to 09_softmax_regression.ipynb. Paste each into its exercise's cell."""
 
+# ruff: noqa: F821 (the answers use their notebook's names)
+
 # %% Exercise 1
 # A softmax predicts exactly one label. A song can have several instruments, and a meal
 # no allergen, so each of those labels is a question of its own.

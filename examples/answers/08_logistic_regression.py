@@ -1,5 +1,7 @@
 """Answers to 08_logistic_regression.ipynb. Paste each into its exercise's cell."""
 
+# ruff: noqa: F821 (the answers use their notebook's names)
+
 
 # %% Exercise 1
 def log_loss(X_b, y, theta):

@@ -1,5 +1,7 @@
 """Answers to 04_polynomial_regression.ipynb. Paste each into its exercise's cell."""
 
+# ruff: noqa: F821 (the answers use their notebook's names)
+
 # %% Exercise 1
 # A's two errors are close together and well above the noise, so it needs more freedom.
 # B's are far apart, so it needs more data or less freedom.
