@@ -9,13 +9,10 @@ from sklearn.utils import Tags
 from ._data.arrays import Array
 from ._data.chunked import AnyRows
 from ._data.threads import threads_for
-from ._estimator.base import LinearRegressor, PenaltyKind, fit_method
+from ._estimator.base import LinearRegressor, PenaltyKind, fit_method, to_score
 from ._estimator.callbacks import reporting
-from ._estimator.dask import with_predictions
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import (
-    as_weights,
-    check_time_units,
     one_column,
     read_all_rows,
     require_y,
@@ -23,6 +20,7 @@ from ._estimator.inputs import (
 )
 from ._estimator.objective import Objective, penalty_weights_of, signs_of
 from ._estimator.parameters import explains_other_spellings, rules_for
+from ._estimator.tables import check_time_units
 from ._estimator.warnings import warn_if_short
 from ._model.losses import TweedieLoss
 from ._model.problem import Problem
@@ -78,8 +76,8 @@ class LogLinearRegressor(LinearRegressor):
             The score: 1 is perfect, and 0 is as good as predicting the mean of y.
         """
         check_time_units(self, y, "y", reset=False)
-        scores, y, weights = with_predictions(self._log_means, X, y, sample_weight)
-        loss, weights = self._tweedie_loss(), as_weights(weights, len(scores))
+        scores, y, weights = to_score(self._log_means, X, y, sample_weight)
+        loss = self._tweedie_loss()
         Y, _ = tweedie_targets(loss.power, one_column(y), weights)
         if len(Y) != len(scores):
             raise ValueError(f"X has {len(scores)} rows, but y has {len(Y)}.")

@@ -24,10 +24,11 @@ from .callbacks import (
     serving_callbacks,
 )
 from .dask import is_dask, map_rows, with_predictions
-from .inputs import as_matrix, as_targets, as_weights, check_time_units, read_matrix
+from .inputs import as_matrix, as_targets, as_weights, read_matrix, unmasked
 from .objective import Objective
 from .parameters import Method, Rules, check_parameters
 from .stored import FORMAT, brought_up_to_date, missing_attribute
+from .tables import check_time_units, column_values, warn_if_misaligned
 
 
 def fit_method(method: Method) -> Method:
@@ -40,6 +41,8 @@ def fit_method(method: Method) -> Method:
     @wraps(method)
     def all_or_nothing(self: Any, *args: Any, **kwargs: Any) -> Any:
         check_parameters(self)
+        named = (kwargs[name] for name in ("X", "y", "sample_weight") if name in kwargs)
+        warn_if_misaligned(*args, *named)
         before = dict(vars(self))
         try:
             if issparse(before.get("coef_")):  # after sparsify
@@ -209,9 +212,18 @@ class LinearRegressor(RegressorMixin, LinearModel):
         predict = self.predict
         if type(self).predict is LinearRegressor.predict:  # and not a subclass's own
             predict = partial(self._from_scores, exact=True)
-        predicted, y, weights = with_predictions(predict, X, y, sample_weight)
-        weights = as_weights(weights, len(predicted))
+        predicted, y, weights = to_score(predict, X, y, sample_weight)
         return r2_score(as_targets(y), predicted, sample_weight=weights)
+
+
+def to_score(
+    predict: Callable[[Any], Any], X: Any, y: Any, sample_weight: Any
+) -> tuple[Array, Any, Array | None]:
+    """Return the predictions, the targets and the weights, in memory and row by row."""
+    warn_if_misaligned(X, y, sample_weight)
+    predicted, y, weights = with_predictions(predict, X, y, sample_weight)
+    y = column_values(unmasked(y, "y"))
+    return predicted, y, as_weights(weights, len(predicted))
 
 
 def as_csr(coef: Any) -> Any:

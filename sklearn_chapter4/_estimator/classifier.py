@@ -13,9 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data.arrays import Array
 from .._model.losses import softmax
-from .base import LinearModel, as_csr
-from .dask import in_memory, is_dask, map_chunks, with_predictions
-from .inputs import as_weights, unmasked
+from .base import LinearModel, as_csr, to_score
+from .dask import in_memory, is_dask, map_chunks
+from .inputs import as_weights, unboxed, unmasked
 from .objective import signs_of
 from .stored import missing_attribute
 from .warnings import warn
@@ -159,9 +159,8 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         float
             The score; 1 is perfect.
         """
-        predicted, y, weights = with_predictions(self.predict, X, y, sample_weight)
-        weights = as_weights(weights, len(predicted))
-        return accuracy_score(unmasked(y, "y"), predicted, sample_weight=weights)
+        predicted, y, weights = to_score(self.predict, X, y, sample_weight)
+        return accuracy_score(_as_labels(y), predicted, sample_weight=weights)
 
     def _signs(self) -> Array | None:
         signs = signs_of(self)
@@ -233,11 +232,9 @@ def count_labels(
 
 def _count(y: Array, sample_weight: Any) -> tuple[Array, Array, Array]:
     """Return the labels, and the weight and the number of rows of each."""
-    y = unmasked(y, "y")
+    y = _as_labels(y)
     if not y.size:
         return y, np.zeros(0), np.zeros(0, int)
-    if y.dtype.kind == "O" and not all(issubclass(t, str) for t in set(map(type, y))):
-        y = _plain(y)
     labels = np.array(sorted(set(y)), object) if y.dtype.kind == "O" else np.unique(y)
     if y.dtype.kind not in "biuUO":
         _require_discrete(labels)
@@ -245,6 +242,19 @@ def _count(y: Array, sample_weight: Any) -> tuple[Array, Array, Array]:
     counts, weights = np.bincount(codes), as_weights(sample_weight, y.size)
     totals = counts.astype(float) if weights is None else np.bincount(codes, weights)
     return labels, totals, counts
+
+
+def _as_labels(y: Any) -> Any:
+    """Unbox labels that are numbers held as objects; refuse a mix of kinds."""
+    y = unboxed(unmasked(y, "y"))
+    is_boxed = isinstance(y, np.ndarray) and y.dtype == object and y.ndim == 1
+    if is_boxed and not all(issubclass(kind, str) for kind in set(map(type, y))):
+        raise ValueError(
+            "Unknown label type: y has missing values, or labels that are not all "
+            "numbers or all text. Drop the rows without a label, and convert the rest, "
+            "for example with y.astype(str)."
+        )
+    return y
 
 
 def _require_discrete(labels: Array) -> None:
@@ -259,26 +269,6 @@ def _require_discrete(labels: Array) -> None:
             f"Unknown label type: {kind}. A classifier needs discrete classes. For a "
             "continuous target, use a regressor."
         )
-
-
-def _plain(y: Array) -> Array:
-    """Unbox labels that are numbers held as objects; refuse a mix of kinds."""
-    plain = np.array(y.tolist())
-    if plain.dtype.kind not in "biuf":
-        raise ValueError(
-            "Unknown label type: y has missing values, or labels that are not all "
-            "numbers or all text. Drop the rows without a label, and convert the rest, "
-            "for example with y.astype(str)."
-        )
-    return plain
-
-
-def unboxed(y: Any) -> Any:
-    """Splitters and metrics refuse numbers that are held as objects."""
-    if getattr(y, "dtype", None) != np.dtype(object) or y.ndim != 1:
-        return y
-    plain = np.array(y.tolist())
-    return plain if plain.dtype.kind in "biuf" else y
 
 
 def number_labels(y: Array, classes: Array) -> Array:

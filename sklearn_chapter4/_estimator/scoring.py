@@ -16,9 +16,8 @@ from .._data.design import Design
 from .._data.rows import Rows, Sums
 from .._data.threads import stop_if_abandoned
 from .alphas import Curve
-from .classifier import unboxed
 from .dask import in_memory, refuse
-from .inputs import check_columns
+from .inputs import as_weights, check_columns, unboxed
 from .warnings import warn
 
 _FROM_SQUARES = "r2", "neg_mean_squared_error", "neg_root_mean_squared_error"
@@ -83,6 +82,8 @@ class Scoring:
             self.rows = rows.counted()
             fetched = in_memory(*self.metadata.values())
             self.metadata = dict(zip(self.metadata, fetched, strict=True))
+            if (weights := self.metadata.get("sample_weight")) is not None:
+                self.metadata["sample_weight"] = as_weights(weights, self.rows.n_rows)
         is_plain_function = callable(scoring) and not hasattr(
             scoring, "set_score_request"
         )
@@ -169,12 +170,10 @@ class Scoring:
         return np.reshape(scores, (len(groups), -1))
 
     def _metadata(self, index: Array) -> dict[str, Any]:
-        n_rows, metadata = self.rows.n_rows, dict(self.metadata)
-        if np.isscalar(metadata.get("sample_weight")):
-            metadata["sample_weight"] = np.full(n_rows, metadata["sample_weight"])
+        n_rows = self.rows.n_rows
         return {
             name: _rows_of(value, index) if np.shape(value)[:1] == (n_rows,) else value
-            for name, value in metadata.items()
+            for name, value in self.metadata.items()
         }
 
     def _score(self, model: Any, X: Any, y: Any, metadata: dict[str, Any]) -> float:

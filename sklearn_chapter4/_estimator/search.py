@@ -42,9 +42,8 @@ from .alphas import (
 )
 from .base import LinearModel
 from .callbacks import SILENT, Progress, reporting
-from .classifier import unboxed
 from .dask import in_memory, is_dask
-from .inputs import n_dimensions
+from .inputs import n_dimensions, unboxed
 from .objective import Objective
 from .scoring import Given, Scoring
 from .warnings import warn_if_short

@@ -1,0 +1,181 @@
+"""A table gives the result of the clean float64 array, however it is held."""
+
+import tracemalloc
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from estimators import each, fitted, output
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import is_classifier
+
+import sklearn_chapter4 as ours
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+N = 60
+NAMES = ["age", "visits", "member", "dose"]
+MODELS = [
+    ours.ManualLinearRegression(),
+    ours.GDRegressor(),
+    ours.GLMRegressor(),
+    ours.SoftmaxClassifier(np.inf),
+]
+SEARCHES = [
+    ours.ManualRidgeCV(n_alphas=5, cv=3, scoring="neg_mean_absolute_error"),
+    ours.ManualLassoCV(alphas=5, cv=3, monotonic_cst=1),
+    ours.SoftmaxClassifierCV(alphas=5, cv=3, scoring="f1"),
+]
+
+
+def table(model):
+    """Products of `age` overflow an int8, and every value is exact in float32."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"age": rng.integers(20, 120, N), "visits": rng.poisson(3, N)})
+    frame["member"] = rng.random(N) < 0.4
+    frame["dose"] = rng.integers(0, 40, N) / 8
+    y = rng.poisson(np.exp(frame.age / 100 + frame.member / 2))
+    frame["y"] = 1 * (y > 2) if is_classifier(model) else y
+    return frame.assign(weight=rng.integers(1, 4, N), firm=np.arange(N) % 12)
+
+
+def small(frame):
+    return frame.astype({name: "int8" for name in frame.select_dtypes(int)})
+
+
+def as_decimals(frame):
+    return frame.assign(dose=frame.dose.map(Decimal))
+
+
+CONTAINERS = {
+    "pandas": lambda t: t,
+    "nullable": lambda t: t.convert_dtypes(),
+    "small nullable": lambda t: small(t).convert_dtypes(),
+    "arrow columns": lambda t: t.convert_dtypes(dtype_backend="pyarrow"),
+    "objects": lambda t: t.astype(object),
+    "decimals": as_decimals,
+    "categories": lambda t: t.astype("category"),
+    "small integers": small,
+    "sparse columns": lambda t: t.astype(pd.SparseDtype(float, 0)),
+    "sparse about NaN": lambda t: t.astype(pd.SparseDtype(float)),
+    "shuffled index": lambda t: t.set_axis(np.random.default_rng(0).permutation(N)),
+    "MultiIndex": lambda t: t.set_axis(pd.MultiIndex.from_product([[2, 1], range(30)])),
+    "polars": pl.from_pandas,
+    "small polars": lambda t: pl.from_pandas(small(t)),
+    "polars decimals": lambda t: pl.from_pandas(as_decimals(t)),
+    "arrow": pa.Table.from_pandas,
+    "small arrow": lambda t: pa.Table.from_pandas(small(t)),
+}
+containers = pytest.mark.parametrize("held", CONTAINERS.values(), ids=CONTAINERS)
+
+
+def split(held):
+    X = held.select(NAMES) if hasattr(held, "select") else held[NAMES]
+    return X, held["y"], held["weight"], held["firm"]
+
+
+@each(MODELS + SEARCHES)
+@containers
+def test_every_container_gives_the_result_of_the_clean_array(model, held):
+    def results(X, y, weights, firms, terms):
+        fit = fitted(model, X, y, weights)
+        yield from (fit.coef_, output(fit, X), fit.predict(X), fit.score(X, y, weights))
+        if model in MODELS:
+            summary = ours.summarize(
+                fit, X, y, weights, covariance="cluster", groups=firms
+            )
+            yield summary.std_error
+            yield summary.test(list(summary.names[terms])).p_value
+            yield summary.predict_interval(X)
+
+    given = table(model)
+    clean = (np.asarray(part, dtype=np.float64) for part in split(given))
+    pairs = results(*split(held(given)), [1, 3]), results(*clean, [1, 3])
+    for found, expected in zip(*pairs, strict=True):
+        assert_allclose(np.asarray(found, dtype=float), expected, rtol=1e-5, atol=1e-9)
+    assert_array_equal(fitted(model, *split(held(given))[:2]).feature_names_in_, NAMES)
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "int64[pyarrow]", object, "category"])
+def test_labels_keep_all_their_digits(dtype):
+    X, y = np.arange(8.0)[:, None], 2**60 + (np.arange(8) > 3)
+    model = ours.SoftmaxClassifier().fit(X, pd.Series(y, dtype=dtype))
+    assert_array_equal(model.predict(X), y, strict=True)
+    assert model.score(X, pd.Series(y, dtype=dtype)) == 1
+
+
+@each([ours.ManualRidge(), ours.SoftmaxClassifier(), ours.GLMRegressor()])
+@pytest.mark.parametrize("missing", [pd.NA, pd.NaT, None], ids=str)
+def test_a_missing_value_among_objects_is_named(model, missing):
+    clean = table(model)
+    fit, holed = fitted(model, clean[NAMES], clean.y), clean.astype(object)
+    holed.loc[7] = missing
+    X = clean[NAMES].assign(visits=holed.visits)
+    for given in X, X.to_numpy(), X.to_numpy().tolist():
+        with pytest.raises(ValueError, match="NaN in column 1.*Drop those rows"):
+            fitted(model, given, clean.y)
+    with pytest.raises(ValueError, match=r"NaN in column 1 \('visits'\)"):
+        fit.predict(X)
+    for method in fit.fit, fit.score:
+        with pytest.raises(ValueError, match="y contains NaN|y has missing values"):
+            method(clean[NAMES], holed.y)
+        with pytest.raises(ValueError, match="sample_weight contains NaN"):
+            method(clean[NAMES], clean.y, holed.weight)
+
+
+@pytest.mark.parametrize("held", ["nullable", "arrow columns", "polars", "arrow"])
+@pytest.mark.parametrize("name", ["visits", "member"])
+def test_nulls_and_text_are_named_by_their_column(held, name):
+    clean, model = table(MODELS[0]).convert_dtypes(), MODELS[0]
+    holed = clean.assign(**{name: clean[name].mask(clean.index == 7)})
+    with pytest.raises(ValueError, match=rf"NaN in column . \('{name}'\)"):
+        fitted(model, *split(CONTAINERS[held](holed))[:2])
+    with pytest.raises(ValueError, match=f"not text.*column '{name}'.*OneHotEncoder"):
+        fitted(model, *split(CONTAINERS[held](clean.assign(**{name: "red"})))[:2])
+
+
+@pytest.mark.parametrize("held", ["pandas", "nullable", "polars", "arrow"])
+def test_small_types_are_not_widened(held):
+    flags = np.random.default_rng(0).random((100_000, 40)) < 0.5
+    frame = pd.DataFrame(flags).astype({0: "int8"}).add_prefix("x")
+    X, y = CONTAINERS[held](frame), flags @ np.arange(40.0)
+    tracemalloc.start()
+    try:
+        predicted = ours.ManualLinearRegression().fit(X, y).predict(X)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert_allclose(predicted, y)
+    assert peak < 5 * flags.size  # a copy in float64 takes 8 bytes for each entry
+
+
+@each([ours.ManualRidge(), ours.GDRegressor(), ours.SoftmaxClassifier()])
+@pytest.mark.parametrize("held", ["pandas", "polars", "arrow"])
+@pytest.mark.parametrize("unit", ["M8[ms]", "m8[ms]"])
+def test_times_and_numbers_do_not_stand_in_for_each_other(model, held, unit):
+    seconds, y = pd.DataFrame({"t": np.arange(30) * 1000}), np.arange(30) % 3
+    numbers, times = map(CONTAINERS[held], (seconds, (1000 * seconds).astype(unit)))
+    with pytest.raises(ValueError, match="in 'ms', but .* fitted on plain numbers"):
+        fitted(model, numbers, y).predict(times)
+    with pytest.raises(ValueError, match="holds plain numbers, but .* fitted on 'ms'"):
+        fitted(model, times, y).predict(numbers)
+
+
+def test_durations_are_not_scored_against_a_fit_to_numbers():
+    X, y = np.arange(8.0)[:, None], np.arange(8)
+    with pytest.raises(ValueError, match="y counts time in 's'.*plain numbers"):
+        ours.ManualRidge().fit(X, y).score(X, y.astype("m8[s]"))
+
+
+@each([ours.ManualRidge(), ours.SoftmaxClassifier(), ours.GLMRegressorCV(alphas=3)])
+def test_an_index_in_another_order_draws_a_warning(model):
+    X, y, weights, _ = split(table(model))
+    fit = fitted(model, X, y.set_axis(y.index + 1))  # other labels say nothing
+    for method in fit.fit, fit.score:
+        with pytest.warns(UserWarning, match="same index in different orders"):
+            method(X, y.sort_values())
+        with pytest.warns(UserWarning, match="same index in different orders"):
+            method(X, y, sample_weight=weights[::-1])
