@@ -29,8 +29,8 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from sklearn_chapter4 import GDRegressor, ManualElasticNet, SoftmaxClassifier, textbook
 from sklearn_chapter4._model.problem import Problem
-from sklearn_chapter4._solvers.descent import kernels
-from sklearn_chapter4._solvers.descent.cost import Cost
+from sklearn_chapter4._solvers.descent import kernels, solve, stochastic
+from sklearn_chapter4._solvers.descent.table import TableCost
 
 formats = pytest.mark.parametrize("held", [np.asarray, sparse.csr_array])
 sizes = pytest.mark.parametrize("batch_size", [None, 1, 7])
@@ -387,7 +387,8 @@ def test_solver_names_the_method(cls, settings, name):
 
 
 def as_if_large(monkeypatch):
-    monkeypatch.setattr(Cost, "_table", lambda self: None)
+    for module in solve, stochastic:
+        monkeypatch.setattr(module, "is_small", lambda problem: False)
 
 
 @both
@@ -413,7 +414,7 @@ def test_watching_and_size_change_nothing(
 @both
 def test_small_batch_descent_leaves_python_for_many_epochs(cls, calls):
     steps = calls(kernels, "batch_steps")
-    yields = calls(Cost, "evaluate"), calls(Cost, "gap")
+    yields = calls(TableCost, "evaluate"), calls(TableCost, "gap")
     with pytest.warns(ConvergenceWarning):
         model = cls(learning_rate=1e-4).fit(*data_for(cls))
     assert model.n_iter_ == model.t_ == len(model.loss_curve_) == 1000

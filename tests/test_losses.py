@@ -18,8 +18,9 @@ from sklearn_chapter4._model.hessian import Entries
 from sklearn_chapter4._model.penalty import Penalty
 from sklearn_chapter4._model.problem import make_problem
 from sklearn_chapter4._solvers.descent import kernels
-from sklearn_chapter4._solvers.descent.cost import Cost
+from sklearn_chapter4._solvers.descent.cost import DescentCost
 from sklearn_chapter4._solvers.descent.step_size import Coordinates
+from sklearn_chapter4._solvers.descent.table import TableCost
 
 FORMULAS = {
     losses.SquaredLoss(): lambda z, y: (z[0] - y) ** 2,
@@ -160,10 +161,8 @@ def test_the_compiled_slopes_equal_numpy(loss, size):
 def test_the_compiled_cost_equals_numpy(loss, fit_intercept, gram, l1):
     posed, beta, *_ = problem_for(loss, np.asarray, fit_intercept, gram, l1)
     coordinates = Coordinates.as_given(posed)
-    small, general = (
-        Cost(posed, coordinates, is_repeated).evaluate(beta.T.copy())
-        for is_repeated in (True, False)
-    )
+    small = TableCost(posed, coordinates, None, False).evaluate(beta.T.copy())
+    general = DescentCost(posed, coordinates).evaluate(beta.T.copy())
     assert small.point is None and general.point is not None
     assert_allclose(small.cost, general.cost, rtol=1e-12)
     assert_allclose(small.gradient, general.gradient, atol=1e-12)

@@ -8,12 +8,8 @@ import numpy as np
 from ..._data.arrays import Array
 from ..._model.penalty import soft_threshold
 from ..driver import Iterate
-from .cost import Cost
+from .cost import DescentCost
 from .schedules import Rates
-
-# A compiled call costs about as much as this many products before it starts. It does
-# that much work, and so wastes little if the run turns out to end early in it.
-_WORK_A_CALL = 2**16
 
 
 def batch_step(theta: Any, gradient: Any, eta: Any, l1: Any, l2: Any) -> Any:
@@ -25,7 +21,7 @@ def batch_step(theta: Any, gradient: Any, eta: Any, l1: Any, l2: Any) -> Any:
 
 
 def batch_descent(
-    cost: Cost, model: Array, rates: Rates, updates: range
+    cost: DescentCost, model: Array, rates: Rates, updates: range
 ) -> Iterator[Iterate]:
     """Yield the model after each update. The textbook's `steps` are all 1."""
     here, l1, l2 = cost.evaluate(model), cost.penalty.l1, cost.penalty.l2
@@ -33,21 +29,3 @@ def batch_descent(
         eta = rates(np.array([t]))[0] * cost.coordinates.steps
         here = cost.evaluate(batch_step(here.model, here.gradient, eta, l1, l2))
         yield cost.iterate(here)
-
-
-def compiled_batch_descent(
-    cost: Cost, model: Array, rates: Rates, updates: range, may_run_ahead: bool
-) -> Iterator[Iterate]:
-    """The same loop for a small table, where numpy's calls would outlast their sums."""
-    work = cost.table.A.size * len(model)
-    stride = max(_WORK_A_CALL // work, 8) if may_run_ahead else 1
-    for first in range(updates.start, updates.stop, stride):
-        etas = rates(np.arange(first, min(first + stride, updates.stop)))
-        models = np.empty((etas.size + 1, *model.shape))
-        costs, gaps = np.empty((2, len(models)))
-        models[0] = model
-        cost.kernels.batch_steps(
-            cost.table, cost.packed, cost.coordinates.steps, etas, models, costs, gaps
-        )
-        yield from cost.worth_reporting(models[1:], costs[1:], gaps[1:])
-        model = models[-1]

@@ -76,7 +76,7 @@ def to_slopes(loss: CompiledLoss, scores: Array, i: int, y: float) -> float:
     return np.nan
 
 
-class Rows(NamedTuple):
+class FlatRows(NamedTuple):
     values: Array  # X, as `flatten` returns it
     indices: Array
     starts: Array | None
@@ -87,7 +87,7 @@ class Rows(NamedTuple):
     slopes: Array  # room for those of one batch, and of one more row
 
 
-class Penalty(NamedTuple):
+class CompiledPenalty(NamedTuple):
     l1: Array  # like `steps` below, these have an entry for the intercept
     l2: Array
     has_l1: bool
@@ -96,7 +96,7 @@ class Penalty(NamedTuple):
 
 @_inner
 def _fetch(
-    rows: Rows, starts: Array | None, order: Array, at: int, p: int, half: int
+    rows: FlatRows, starts: Array | None, order: Array, at: int, p: int, half: int
 ) -> None:
     """Shuffled rows wait on memory, so ask early: for a row's page, then for the row.
 
@@ -122,7 +122,7 @@ def _fetch(
 
 
 @_inner
-def _row(rows: Rows, starts: Array | None, i: int, p: int) -> tuple[Array, Array]:
+def _row(rows: FlatRows, starts: Array | None, i: int, p: int) -> tuple[Array, Array]:
     """Return a row's values and their columns. A dense row's columns are left empty."""
     start = i * p if starts is None else starts[i]
     stop = start + p if starts is None else starts[i + 1]
@@ -143,7 +143,7 @@ def _dot(
 
 @_inner
 def _row_slopes(
-    rows: Rows,
+    rows: FlatRows,
     centre: Array | None,
     i: int,
     theta: Array,
@@ -161,7 +161,7 @@ def _row_slopes(
 
 @_inner
 def stochastic_step(
-    rows: Rows,
+    rows: FlatRows,
     i: int,
     eta: float,
     theta: Array,
@@ -190,8 +190,8 @@ def _rescale(theta: Array, factor: float, out: Array) -> None:
 
 @_loop
 def textbook_steps(
-    rows: Rows,
-    penalty: Penalty,
+    rows: FlatRows,
+    penalty: CompiledPenalty,
     fit_intercept: bool,
     order: Array,
     rates: Array,
@@ -249,8 +249,8 @@ class Scaling(NamedTuple):
 
 @_loop
 def scaled_steps(
-    rows: Rows,
-    penalty: Penalty,
+    rows: FlatRows,
+    penalty: CompiledPenalty,
     scaling: Scaling,
     order: Array,
     rates: Array,
@@ -303,7 +303,7 @@ def _entry(centre: Array | None, j: int) -> float:
     return 0.0 if centre is None else centre[j]
 
 
-class Table(NamedTuple):
+class SmallProblem(NamedTuple):
     """A small problem as dense arrays: mean loss = Σ s loss(β'A, y) + constant."""
 
     A: Array  # a row for the intercept, and one for each centred feature
@@ -311,6 +311,8 @@ class Table(NamedTuple):
     s: Array
     constant: float
     loss: CompiledLoss
+    l1: Array
+    l2: Array
     baseline: float  # β is the model with the intercept shift · θ - baseline
     shift: Array
     curvatures: Array  # of the cost in each coefficient alone, at most
@@ -318,16 +320,17 @@ class Table(NamedTuple):
     gradient: Array
 
 
-@_loop
-def evaluate(table: Table, penalty: Penalty, theta: Array) -> tuple[float, float]:
-    """`Cost.evaluate`: write the loss's gradient, return the cost and a rough gap."""
-    A, y, s, constant, loss, baseline, shift, curvatures, scores, gradient = table
-    (q, n), cost, gap = A.shape, constant, 0.0
+@_inner
+def _evaluate(table: SmallProblem, theta: Array) -> tuple[float, float]:
+    """Write the gradient of the loss, and return the cost and a rough gap."""
+    A, s, shift = table.A, table.s, table.shift
+    scores, gradient = table.scores, table.gradient
+    (q, n), cost, gap = A.shape, table.constant, 0.0
     for k in range(theta.shape[0]):
         intercept = 0.0
         for j in range(1, q):
             intercept += shift[j] * theta[k, j]
-        intercept += theta[k, 0] - baseline
+        intercept += theta[k, 0] - table.baseline
         for i in range(n):
             scores[k, i] = 0.0
         for j in range(q):
@@ -335,14 +338,14 @@ def evaluate(table: Table, penalty: Penalty, theta: Array) -> tuple[float, float
             for i in range(n):
                 scores[k, i] += w * A[j, i]
     for i in range(n):
-        cost += s[i] * to_slopes(loss, scores, i, y[i])
+        cost += s[i] * to_slopes(table.loss, scores, i, table.y[i])
     for k in range(theta.shape[0]):
         for j in range(q):
             total = 0.0
             for i in range(n):
                 total += s[i] * scores[k, i] * A[j, i]
             gradient[k, j] = total + shift[j] * gradient[k, 0] if j else total
-            w, l1, l2, h = theta[k, j], penalty.l1[j], penalty.l2[j], curvatures[j]
+            w, l1, l2, h = theta[k, j], table.l1[j], table.l2[j], table.curvatures[j]
             cost += l1 * abs(w) + l2 * w * w / 2
             # What this coefficient could gain by a proximal step of its own.
             slope = total + l2 * w
@@ -353,33 +356,23 @@ def evaluate(table: Table, penalty: Penalty, theta: Array) -> tuple[float, float
 
 
 @_loop
-def evaluate_each(
-    table: Table, penalty: Penalty, thetas: Array, costs: Array, gaps: Array
-) -> None:
-    for t in range(len(thetas)):
-        costs[t], gaps[t] = evaluate(table, penalty, thetas[t])
-
-
-@_loop
 def batch_steps(
-    table: Table,
-    penalty: Penalty,
+    table: SmallProblem,
     steps: Array,
     rates: Array,
     thetas: Array,
     costs: Array,
     gaps: Array,
 ) -> None:
-    """Fill `thetas` from the first, by a `batch_step` at each of the rates."""
-    gradient, l1, l2 = table.gradient, penalty.l1, penalty.l2
-    evaluate(table, penalty, thetas[0])
-    for t in range(rates.size):
-        theta, moved = thetas[t], thetas[t + 1]
-        for k in range(len(theta)):
-            for j in range(steps.size):
-                eta = rates[t] * steps[j]
-                moved[k, j] = batch_step(theta[k, j], gradient[k, j], eta, l1[j], l2[j])
-        costs[t + 1], gaps[t + 1] = evaluate(table, penalty, moved)
+    """Evaluate each of `thetas`. While `rates` last, a `batch_step` gives the next."""
+    gradient, l1, l2 = table.gradient, table.l1, table.l2
+    for t in range(len(thetas)):
+        costs[t], gaps[t] = _evaluate(table, thetas[t])
+        if t < rates.size:
+            for k in range(len(gradient)):
+                for j in range(steps.size):
+                    w, g, eta = thetas[t, k, j], gradient[k, j], rates[t] * steps[j]
+                    thetas[t + 1, k, j] = batch_step(w, g, eta, l1[j], l2[j])
 
 
 @_loop

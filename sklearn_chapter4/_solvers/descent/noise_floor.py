@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._data.arrays import Array
 from ..driver import Tolerance
-from .cost import Cost
+from .cost import DescentCost
 
 _FIRST_CHECK = 12  # epochs; then whenever they have grown by half
 _SETTLING = 2  # epochs at the start, which are left out
@@ -21,7 +21,7 @@ _FAR, _UNLIKELY = 10, 0.2
 
 
 class NoiseFloor:
-    def __init__(self, cost: Cost, tolerance: Tolerance, max_iter: int) -> None:
+    def __init__(self, cost: DescentCost, tolerance: Tolerance, max_iter: int) -> None:
         self.cost, self.tolerance, self.max_iter = cost, tolerance, max_iter
         self.epoch, self.next_check = 0, _FIRST_CHECK
         self.costs: list[float] = []

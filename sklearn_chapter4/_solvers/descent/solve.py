@@ -12,8 +12,8 @@ from ..conjugate_gradient import conjugate_gradient
 from ..driver import Iterate, Result, Status, Tolerance, Watcher, drive
 from ..newton import solve as newton
 from ..settings import Descent, Settings
-from .batch import batch_descent, compiled_batch_descent
-from .cost import Cost
+from .batch import batch_descent
+from .cost import DescentCost, is_small
 from .schedules import rates_of
 from .step_size import Coordinates, stable_rate
 
@@ -82,15 +82,16 @@ def _on_all_rows(
     else:
         coordinates = Coordinates.scaled(problem, how.seen or problem.design.moments)
         rate = min(stable_rate(problem, coordinates, None), 1.0)
-    cost = Cost(problem, coordinates, not how.is_stream, tolerance, is_watched)
     model, rates = coordinates.to_model(theta), rates_of(how, rate)
     updates = range(how.t, how.t + max_iter)
-    if cost.table is None:
-        states = batch_descent(cost, model, rates, updates)
+    if how.is_stream or not is_small(problem):
+        states = batch_descent(DescentCost(problem, coordinates), model, rates, updates)
     else:
+        from .table import TableCost  # imports numba
+
+        cost = TableCost(problem, coordinates, tolerance, is_watched)
         # The user's schedule need not be valid beyond the updates that are taken.
-        may_run_ahead = not callable(how.schedule)
-        states = compiled_batch_descent(cost, model, rates, updates, may_run_ahead)
+        states = cost.batch_descent(model, rates, updates, not callable(how.schedule))
     return Run("batch descent", rate, states, coordinates.to_theta)
 
 

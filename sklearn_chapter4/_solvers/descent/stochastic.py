@@ -17,10 +17,11 @@ from ..compiled import flatten
 from ..driver import Iterate, Tolerance
 from ..settings import Descent
 from . import kernels
-from .cost import Cost, Evaluation
+from .cost import DescentCost, Evaluation, is_small
 from .noise_floor import SHORT_RUN, NoiseFloor
 from .schedules import Rates
 from .step_size import Coordinates, stable_rate
+from .table import TableCost
 
 _WORK_A_CALL = 2**25  # a compiled call is short, so that Ctrl-C is heard
 
@@ -50,7 +51,13 @@ class Epochs:
     ) -> None:
         self.problem, self.how, self.size = problem, how, how.batch_size or 1
         rows, coordinates = self._prepare(cast(Rows, problem.design.source))
-        self.cost = Cost(problem, coordinates, not how.is_stream, tolerance, is_watched)
+        self.tolerance = tolerance
+        self.has_table = not how.is_stream and is_small(problem)
+        self.cost = (
+            TableCost(problem, coordinates, tolerance, is_watched)
+            if self.has_table
+            else DescentCost(problem, coordinates)
+        )
         self.n_rows, self.index = rows.n_rows, rows.index
         self.n_updates = -(-rows.n_rows // self.size)
         self.bits, self.drawing = np.random.PCG64(how.seed), threading.Lock()
@@ -63,22 +70,25 @@ class Epochs:
         q, n_outputs = problem.shape
         loss = kernels.compiled(problem.loss)
         slopes = np.empty((n_outputs, self.size + 1))
-        self.rows = kernels.Rows(*flatten(rows.X), y, s, loss, int(self.size), slopes)
-        penalty = self.cost.packed
+        self.rows = kernels.FlatRows(
+            *flatten(rows.X), y, s, loss, int(self.size), slopes
+        )
+        penalty = self.penalty
         touches_all = how.is_textbook and (penalty.has_l1 or not penalty.same_l2)
         work = self.size * (rows.entries_per_row + 10)  # of one update
         work += q if touches_all or how.store_path else 0
         self.stride = max(int(_WORK_A_CALL / (work * n_outputs)), 1)
 
     def _prepare(self, rows: Rows) -> tuple[Rows, Coordinates]:
-        self.rate = self.how.learning_rate
-        return rows, Coordinates.as_given(self.problem)
+        problem, self.rate = self.problem, self.how.learning_rate
+        l1, l2 = (part[:, 0] for part in problem.penalty[:2])
+        same_l2 = not np.count_nonzero(l2[1:] != l2[1])
+        self.penalty = kernels.CompiledPenalty(l1, l2, problem.has_l1, same_l2)
+        return rows, Coordinates.as_given(problem)
 
     def _kernel(self, anchor: Evaluation | None) -> Callable[..., None]:
         fit_intercept = bool(self.problem.design.fit_intercept)
-        return partial(
-            kernels.textbook_steps, self.rows, self.cost.packed, fit_intercept
-        )
+        return partial(kernels.textbook_steps, self.rows, self.penalty, fit_intercept)
 
     def order(self, epoch: int) -> Array:
         """Return the rows that an epoch visits, which depend on its number alone."""
@@ -137,7 +147,7 @@ class ScaledEpochs(Epochs):
         steps = coordinates.steps
         if rows.is_sparse:  # the L2 step of a rare column must not overshoot zero
             steps = steps / np.maximum(self.rate * steps * l2 / self.size, 1.0)
-        self.penalty = kernels.Penalty(l1, l2, problem.has_l1, False)
+        self.penalty = kernels.CompiledPenalty(l1, l2, problem.has_l1, False)
         self.scaling = centre, steps
         return rows, coordinates
 
@@ -183,11 +193,11 @@ def stochastic_descent(
 ) -> Iterator[Iterate]:
     """Yield the model after each of the epochs with these numbers."""
     cost, how, n_updates = epochs.cost, epochs.how, epochs.n_updates
-    needs_gap = how.early_stopping or cost.tolerance is not None
+    needs_gap = how.early_stopping or epochs.tolerance is not None
     # A gap on large data takes a pass for each epoch. And the user's schedule need not
     # be valid beyond the updates that are taken.
-    is_stepwise = (needs_gap and cost.table is None) or callable(how.schedule)
-    floor, t = _noise_floor(cost, how, len(numbers)), how.t
+    is_stepwise = (needs_gap and not epochs.has_table) or callable(how.schedule)
+    floor, t = _noise_floor(epochs, len(numbers)), how.t
     while numbers:
         count = 1 if is_stepwise else min(_EPOCHS_AT_ONCE, len(numbers))
         count = min(count, floor.next_check - floor.epoch) if floor else count
@@ -197,7 +207,7 @@ def stochastic_descent(
             models[e], t = model, t + n_updates
             paths.append(path)
         costs: list[float] = []
-        for state in _iterates(cost, models, needs_gap, n_updates, paths):
+        for state in cost.iterates(models, n_updates, paths, needs_gap):
             costs += [*state.earlier_costs, state.cost]
             if floor and len(costs) == count and floor.is_reached_after(models, costs):
                 state = state._replace(is_last=True)
@@ -205,25 +215,9 @@ def stochastic_descent(
         numbers = numbers[count:]
 
 
-def _noise_floor(cost: Cost, how: Descent, max_iter: int) -> NoiseFloor | None:
+def _noise_floor(epochs: Epochs, max_iter: int) -> NoiseFloor | None:
+    how = epochs.how
     is_constant = how.schedule in ("auto", "constant") and not how.early_stopping
-    if is_constant and cost.tolerance is not None and max_iter > SHORT_RUN:
-        return NoiseFloor(cost, cost.tolerance, max_iter)
+    if is_constant and epochs.tolerance is not None and max_iter > SHORT_RUN:
+        return NoiseFloor(epochs.cost, epochs.tolerance, max_iter)
     return None
-
-
-def _iterates(
-    cost: Cost, models: Array, needs_gap: bool, n_updates: int, paths: list[Any]
-) -> Iterator[Iterate]:
-    """Find the costs of some epochs' models, and their gaps if need be."""
-    if cost.table is not None:
-        costs, gaps = np.empty((2, len(models)))
-        kernels.evaluate_each(cost.table, cost.packed, models, costs, gaps)
-        yield from cost.worth_reporting(models, costs, gaps, n_updates, paths)
-    elif needs_gap:
-        for model, path in zip(models, paths, strict=True):
-            yield cost.iterate(cost.evaluate(model), updates=n_updates, path=path)
-    else:
-        costs = cost.problem.costs([cost.to_beta(model) for model in models])
-        for model, value, path in zip(models, costs, paths, strict=True):
-            yield Iterate(model, value, np.inf, updates=n_updates, path=path)

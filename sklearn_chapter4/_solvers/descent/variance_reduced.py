@@ -32,7 +32,7 @@ def variance_reduced_descent(
         before, rates = landed, np.full(n_updates, rate)
         landed, path = epochs.run(anchor.model, epochs.order(epoch), rates, anchor)
         moved = landed + n_slow / (n_slow + 3) * (landed - before)
-        if cost.packed.has_l1:  # momentum must not carry a coefficient through zero
+        if cost.problem.has_l1:  # momentum must not carry a coefficient through zero
             moved[(moved * landed <= 0) & (cost.penalty.l1 > 0)] = 0.0
         reached = cost.evaluate(moved)
         gain = anchor.cost - reached.cost
