@@ -38,7 +38,6 @@ class DescentModel(IterativeModel):
     schedule: Any
     decay_steps: float
     power_t: float
-    max_iter: int
     tol: Any
     early_stopping: bool
     validation_fraction: float
@@ -235,11 +234,6 @@ class DescentModel(IterativeModel):
                     "validation loss was still falling. "
                     + (self._advice_in_a_loop() or advice())
                 )
-
-    def _advice_in_a_loop(self) -> str:
-        """A warm start for a few epochs is one turn of a loop that the user ends."""
-        is_in_a_loop = self.warm_start and self.max_iter <= 10
-        return "In a loop of warm starts, set tol=None." if is_in_a_loop else ""
 
 
 class _Path(Watcher):

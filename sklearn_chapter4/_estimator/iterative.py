@@ -28,6 +28,7 @@ class IterativeModel(LinearModel):
     """Any solver's fit leaves what `warm_start` and `partial_fit` need to go on."""
 
     solver_: Any = AddedAttribute()
+    max_iter: int
     warm_start: bool
     random_state: Any
     t_: int
@@ -120,6 +121,11 @@ class IterativeModel(LinearModel):
                 if earlier is not None:
                     steps = np.concatenate([earlier, steps[1:]])
                 setattr(self, f"{name}path_", steps)
+
+    def _advice_in_a_loop(self) -> str:
+        """A warm start for a few epochs is one turn of a loop that the user ends."""
+        is_in_a_loop = self.warm_start and self.max_iter <= 10
+        return "In a loop of warm starts, set tol=None." if is_in_a_loop else ""
 
     def _keep_moments(self, seen: Moments) -> None:
         seen = seen.without_gram()
