@@ -68,7 +68,7 @@ class Terms(NamedTuple):
         bias = (beta[0] - self.offsets @ beta)[:, None].astype(precision, copy=False)
 
         def scores(block: Rows) -> Array:
-            z = (block.X @ W).T.copy() if block.is_sparse else _forward(W.T, block.X)
+            z = (block.X @ W).T.copy() if block.is_sparse else W.T @ block.X.T
             z += bias
             return z
 
@@ -81,7 +81,9 @@ class Terms(NamedTuple):
             values *= block.weights
         if block.is_sparse:
             return values.sum(axis=1), block.transposed @ values.T
-        return values.sum(axis=1), _back(values, block.X).T
+        # For a short result only `dot` lets other threads run, but it copies a view.
+        multiply = np.dot if block.X.flags.forc else np.matmul
+        return values.sum(axis=1), multiply(values, block.X).T
 
     def total(self, sums: Array, products: Array) -> Array:
         """Return Z' (s values) from the `block_sums` of all blocks, added up."""
@@ -91,44 +93,6 @@ class Terms(NamedTuple):
         result *= self.factor
         result[self.left_out] = 0.0
         return result
-
-
-def _tiles(X: Array, n_outputs: int) -> Array | None:
-    """Return most of the rows of X as a stack of short matrices, if that pays.
-
-    BLAS first copies a large matrix into a layout of its own, which takes longer than
-    the product with a few outputs. Up to about these sizes it reads it in place.
-    """
-    n, p = X.shape
-    height = min(1024 // n_outputs, 10**6 // (n_outputs * p + 1))
-    if n_outputs == 1 or not (64 <= height < n / 2 and X.flags.c_contiguous):
-        return None
-    return X[: n - n % height].reshape(n // height, height, p)
-
-
-def _beside(values: Array, tiles: Array) -> Array:
-    """Return a view of the columns of `values` that go with each tile."""
-    count, height, _ = tiles.shape
-    return values[:, : count * height].reshape(-1, count, height).swapaxes(0, 1)
-
-
-def _forward(W: Array, X: Array) -> Array:
-    """Return W X'."""
-    if (tiles := _tiles(X, len(W))) is None:
-        return W @ X.T
-    z, rest = np.empty((len(W), len(X)), X.dtype), tiles.size // X.shape[1]
-    np.matmul(np.ascontiguousarray(W), tiles.mT, out=_beside(z, tiles))
-    z[:, rest:] = W @ X[rest:].T
-    return z
-
-
-def _back(values: Array, X: Array) -> Array:
-    """Return values X."""
-    if (tiles := _tiles(X, len(values))) is None:
-        # For a short result only `dot` lets other threads run, but it copies a view.
-        return np.dot(values, X) if X.flags.forc else values @ X
-    rest = tiles.size // X.shape[1]
-    return (_beside(values, tiles) @ tiles).sum(axis=0) + values[:, rest:] @ X[rest:]
 
 
 class Entries(NamedTuple):
