@@ -131,34 +131,37 @@ class TweedieLoss(Loss):
         """With p the power: slope = μ^(1-p) (μ - y), which is μ - y for Poisson.
 
         The loss is the integral of that slope from μ = y, where it is zero. It is
-        written in t = log(μ / y), which keeps its digits in any units of y.
+        written in the ratio of μ and y, which keeps its digits in any units of y.
         """
-        p, z, is_positive = self.power, scores[0], y > 0
-        rising = np.exp((2 - p) * z)
-        falling = y if p == 1 else y * np.exp((1 - p) * z * is_positive)
-        t = z - np.log(y + ~is_positive)
-        losses = y ** (2 - p) * (
-            _integral_of_exp(2 - p, t) - _integral_of_exp(1 - p, t)
-        )
-        losses = np.where(is_positive, np.maximum(losses, 0.0), rising / (2 - p))
+        p, z, is_zero = self.power, scores[0], y == 0
+        if p == 1:
+            mean = np.exp(z)
+            losses = y * _above_log((mean + is_zero) / (y + is_zero))
+            return losses + mean * is_zero, (mean - y)[None]
+        if p == 2:
+            ratio = y * np.exp(-z)
+            return _above_log(ratio), (1 - ratio)[None]
+        a, b, t = 2 - p, 1 - p, z - np.log(y + is_zero)
+        rising, falling = np.exp(a * z), y * np.exp(b * z * ~is_zero)
+        losses = y**a * (np.expm1(a * t) / a - np.expm1(b * t) / b)
+        losses = np.where(is_zero, rising / a, np.maximum(losses, 0.0))
         return losses, (rising - falling)[None]
 
     @np.errstate(all="ignore")
     def curvatures(self, scores: Array, y: Array, slopes: Array) -> Array:
         """(2 - p) μ^(2-p) + (p - 1) y μ^(1-p), which is μ for Poisson."""
         p = self.power
-        rising = (2 - p) * np.exp((2 - p) * scores)
-        if p == 1:
-            return rising
-        return rising + (p - 1) * y * np.exp((1 - p) * scores * (y > 0))
+        rising = (2 - p) * np.exp((2 - p) * scores) if p < 2 else 0.0
+        falling = (p - 1) * y * np.exp((1 - p) * scores * (y > 0)) if p > 1 else 0.0
+        return np.add(rising, falling)
 
     def best_constant(self, average: Average) -> tuple[Array, float]:
         return self._at_constant(np.log(average(np.dot) or _NEVER), average)
 
 
-def _integral_of_exp(a: float, t: Array) -> Array:
-    """Return the integral of exp(a u) over u from 0 to t."""
-    return np.expm1(a * t) / a if a else t
+def _above_log(r: Array) -> Array:
+    """Return r - 1 - log(r), which is zero at r = 1 and positive elsewhere."""
+    return (r - 1) - np.log(r)
 
 
 def sigmoid(z: Array) -> Array:
@@ -196,10 +199,11 @@ class CrossEntropy(Loss):
         return np.bincount(y.astype(np.intp), weights, self.n_classes)
 
     def best_constant(self, average: Average) -> tuple[Array, float]:
-        shares = np.maximum(average(self.totals), _NEVER)
-        logs = np.log(shares)
+        shares = average(self.totals)
+        logs = np.log(np.maximum(shares, _NEVER))
         scores = np.diff(logs) if self.n_outputs == 1 else logs - logs.mean()
-        return scores, float(-shares @ logs)
+        has_one_class = np.count_nonzero(shares) == 1
+        return scores, 0.0 if has_one_class else float(-shares @ logs)
 
     def at_zeros(self, mean_square: float) -> float:
         return np.log(self.n_classes)

@@ -144,8 +144,12 @@ class Problem:
         scores, cost = self.loss.best_constant(average)
         beta = np.zeros(self.shape)
         beta[0] = scores * self.design.fit_intercept
-        # A constant target has no variance to measure progress against.
-        return beta, cost or baseline**2 or float(not self.loss.is_of_residual)
+        if cost:
+            return beta, cost
+        # The target is constant, so progress is measured against another size.
+        if self.loss.is_of_residual:
+            return beta, baseline**2  # the squared error of predicting zero
+        return beta, 1.0  # a loss of log-odds or of log means
 
     def to_beta(self, theta: Array) -> Array:
         beta = theta.copy()
