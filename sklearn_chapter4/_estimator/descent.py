@@ -43,7 +43,7 @@ class DescentModel(IterativeModel):
     validation_fraction: float
     n_iter_no_change: int | None
     store_path: bool
-    verbose: Any = 0  # for subclasses that were written before GDRegressor had it
+    verbose: int
 
     def _descent_settings(self, rows: AnyRows, is_stream: bool = False) -> Settings:
         how = Descent(

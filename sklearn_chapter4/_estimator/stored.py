@@ -38,8 +38,14 @@ def brought_up_to_date(cls: Any, state: dict[str, Any]) -> dict[str, Any]:
 
 @cache
 def default_parameters(cls: type) -> dict[str, Any]:
-    parameters = inspect.signature(cls).parameters.values()
-    return {p.name: p.default for p in parameters if p.default is not p.empty}
+    """Those of a subclass include its parents', which it passes on or leaves alone."""
+    classes = [base for base in reversed(cls.__mro__) if "_rules" in vars(base)]
+    return {
+        parameter.name: parameter.default
+        for each in (*classes, cls)
+        for parameter in inspect.signature(each).parameters.values()
+        if parameter.default is not parameter.empty
+    }
 
 
 class AddedAttribute:
