@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.metaestimators import available_if
 
 from ._data.arrays import Array
 from ._data.chunked import AnyRows
@@ -43,20 +44,10 @@ _COLLAPSED = (
 )
 
 
-class NeedsEpsilonError(ValueError, AttributeError):
-    """Is an AttributeError too, so that `hasattr` tells whether a model can stream."""
-
-
-class _IfEpsilonIsKnown:
-    """Hides a method while the Huber loss has no number as its epsilon."""
-
-    def __init__(self, method: Any) -> None:
-        self.method = method
-
-    def __get__(self, model: Any, owner: type | None = None) -> Any:
-        if getattr(model, "loss", None) == "huber" and model.epsilon is None:
-            raise NeedsEpsilonError(f"partial_fit {_NEEDS_EPSILON}")
-        return self.method.__get__(model, owner)
+def _can_stream(model: Any) -> bool:
+    if model.loss == "huber" and model.epsilon is None:
+        raise ValueError(f"partial_fit {_NEEDS_EPSILON}")
+    return True
 
 
 @shared_docs
@@ -238,7 +229,7 @@ class GDRegressor(LinearRegressor, DescentModel):
             warn(_COLLAPSED.format(self.epsilon_), UserWarning)
         return self
 
-    @_IfEpsilonIsKnown
+    @available_if(_can_stream)
     @shared_docs
     @fit_method
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -272,7 +263,7 @@ class GDRegressor(LinearRegressor, DescentModel):
         if self.epsilon is not None:
             return float(self.epsilon)
         if not rows.can_index:
-            raise NeedsEpsilonError(f"Dask input {_NEEDS_EPSILON}")
+            raise ValueError(f"Dask input {_NEEDS_EPSILON}")
         return 1.0  # until `_find_epsilon` has run
 
     @np.errstate(over="ignore", invalid="ignore")

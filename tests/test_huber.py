@@ -208,8 +208,9 @@ def test_a_stream_needs_a_number(batch_size):
     X, y = contaminated(1e9, n=6000)
     model = robust(batch_size=batch_size)
     assert not hasattr(model, "partial_fit")
-    with pytest.raises(ValueError, match="partial_fit .* needs a number as epsilon"):
+    with pytest.raises(AttributeError, match="partial_fit") as caught:
         model.partial_fit(X, y)
+    assert "needs a number as epsilon" in str(caught.value.__cause__)
     model.set_params(epsilon=1.5)
     for rows in np.split(np.arange(6000), 100):
         model = pickle.loads(pickle.dumps(model.partial_fit(X[rows], y[rows])))
