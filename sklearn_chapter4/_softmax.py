@@ -117,7 +117,6 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
     """
 
     penalty = PenaltyKind()
-    _advice = "Raise max_iter."
     set_params = explains_other_spellings(DescentModel.set_params)
     _class_totals: Array  # of the sample weights, over a stream's chunks so far
 
@@ -377,8 +376,7 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
         )
         encode = partial(encode_labels, self.classes_, factors)
         rows = read_rows(self, X, y, sample_weight, encode=encode, **how)
-        weighted = totals if factors is None else totals * factors
-        require_two_classes(np.ones(totals.size) if is_stream else weighted)
+        require_two_classes(np.ones(totals.size))  # a bag may give one no weight
         return rows
 
     def _read_held_out(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:

@@ -6,6 +6,7 @@ import tracemalloc
 
 import numpy as np
 import outside_data
+import pandas as pd
 import pytest
 import sklearn
 from hard_inputs import overfitting
@@ -204,6 +205,16 @@ def test_initial_weights(cls, batch_size):
     assert_allclose(model.predict(X), best.predict(X), atol=1e-6)
     with pytest.raises(ValueError, match="coef_init has shape"):
         model.fit(X, y, coef_init=np.zeros(7))
+
+
+@both
+def test_initial_weights_with_labels_are_matched_to_the_columns(cls):
+    X, y = data_for(cls)
+    X = pd.DataFrame(X, columns=list("abcd"))
+    coef = cls().fit(X, y).coef_
+    labelled = pd.DataFrame(np.atleast_2d(coef), columns=X.columns)[list("dbac")]
+    model = cls(learning_rate=1e-12, max_iter=1, tol=None)
+    assert_allclose(model.fit(X, y, coef_init=labelled.squeeze()).coef_, coef)
 
 
 @both

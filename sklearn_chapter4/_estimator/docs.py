@@ -57,11 +57,11 @@ _ENTRIES = {
             of all 1 does.
         """,
     "monotonic_cst": """
-        monotonic_cst : array-like of shape (n_features,) or dict, default=None
+        monotonic_cst : int, array-like of shape (n_features,) or dict, default=None
             The sign of each coefficient: 1 keeps it at zero or above, -1 at zero or
             below, and 0 leaves it free. A dict or a pandas Series is matched to the
             columns by name, and a column that it leaves out is free. A coefficient
-            that its sign holds back is exactly 0.
+            that its sign holds back is exactly 0. One number stands for every feature.
         """,
     "family": """
         family : {"poisson", "gamma"} or float, default="poisson"
@@ -251,11 +251,13 @@ _ENTRIES = {
 }
 
 
-def shared_docs(documented: Documented) -> Documented:
+def shared_docs(
+    documented: Documented, entries: dict[str, str] = _ENTRIES
+) -> Documented:
     """Replace each docstring line of the form ``{name}`` by the shared entry."""
 
     def entry(match: Any) -> str:
-        return indent(dedent(_ENTRIES[match[2]]).strip(), match[1])
+        return indent(dedent(entries[match[2]]).strip(), match[1])
 
     text = documented.__doc__ or ""
     documented.__doc__ = re.sub(r"^( *)\{(\w+)\}$", entry, text, flags=re.MULTILINE)

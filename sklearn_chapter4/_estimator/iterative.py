@@ -18,7 +18,7 @@ from .._solvers.driver import Result
 from .._solvers.early_stopping import EarlyStopping
 from .base import LinearModel
 from .callbacks import Data
-from .objective import Objective
+from .objective import Objective, in_column_order
 from .stored import AddedAttribute
 
 TIGHT = 1e-10  # the tol="auto" of a solver that can reach the optimum
@@ -58,6 +58,10 @@ class IterativeModel(LinearModel):
             coef = getattr(self, "coef_", None)  # set by hand, as scikit-learn allows
             if intercept is None:
                 intercept = getattr(self, "intercept_", None)
+        if hasattr(coef, "iloc") and coef.shape[-1] == p:  # pandas has labels to match
+            table = coef.to_frame().T if coef.ndim == 1 else coef
+            by_output = (row for _, row in table.iterrows())
+            coef = [in_column_order(self, "coef_init", row, 0.0) for row in by_output]
         if coef is not None and intercept is None:
             is_theta = np.shape(coef) in ((p + 1, n_outputs), (p + 1,))
             if is_theta and np.shape(coef) != (n_outputs, p):

@@ -27,7 +27,6 @@ from .warnings import warn, warn_if_short
 class LeastSquaresModel(MultiOutputMixin, LinearRegressor):
     """Subclasses give the objective, solver settings and other fitted attributes."""
 
-    _advice = "Raise max_iter or tol."
     _stream: dict[str, Any]  # the fields of the moments of all chunks so far
 
     @shared_docs
