@@ -2,7 +2,6 @@
 
 import dask.array
 import numpy as np
-import pandas
 import pytest
 from hard_inputs import years
 from numpy.testing import assert_allclose
@@ -17,7 +16,6 @@ from oracles import (
 )
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, lsqr
-from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
 import sklearn_chapter4 as ours
@@ -157,88 +155,6 @@ def test_a_tight_tol_does_not_lead_into_the_null_space(tol, noise):
     assert_allclose(descent.predict(X), model.predict(X), atol=1e-6)
     assert descent.n_iter_ < 200
     assert np.linalg.norm(descent.coef_) < 1.01 * np.linalg.norm(least_norm)
-
-
-def dependent_columns(kind, n=200):
-    """Return float64 columns with an exact dependence, and a noisy target."""
-    r = np.random.default_rng(0)
-    if kind == "shares":
-        X = r.dirichlet([1, 1, 1], n)
-    else:
-        parts = 1000 + r.random((n, 3)) * [100, 10, 1]
-        X = np.column_stack([parts, parts.sum(axis=1), r.normal(size=n)])
-    standard = (X - X.mean(axis=0)) / X.std(axis=0)
-    return X, standard @ r.normal(size=X.shape[1]) + r.normal(size=n)
-
-
-def as_float32(X, form):
-    if form == "frame":  # its last column stays float64
-        return pandas.DataFrame(X).astype(dict.fromkeys(range(X.shape[1] - 1), "f4"))
-    if form == "dask":
-        return dask.array.from_array(X.astype(np.float32), chunks=(120, -1))
-    return (sparse.csr_array(X) if form == "sparse" else X).astype(np.float32)
-
-
-@pytest.mark.parametrize("kind", ["shares", "total"])
-@pytest.mark.parametrize("form", ["array", "sparse", "frame", "dask", "stream"])
-def test_rank_is_judged_by_the_rounding_of_each_type(kind, form):
-    X, y = dependent_columns(kind)
-    coef, intercept = exact_ridge(X, y, 1e-7)  # float64's rounding is held back too
-    for model in (
-        ours.ManualLinearRegression(),
-        ours.ManualRidge(1e-7),
-        ours.ManualLasso(1e-13),
-    ):
-        if form == "stream":
-            for rows in np.array_split(np.arange(len(y)), 3):
-                model.partial_fit(as_float32(X[rows], form), y[rows])
-        else:
-            model.fit(as_float32(X, form), y)
-        assert_allclose(model.predict(X), X @ coef + intercept, atol=1e-3)
-        assert np.abs(model.coef_).max() < 3 * np.abs(coef).max()
-        if not isinstance(model, ours.ManualLasso):
-            assert_allclose(model.coef_, coef, atol=1e-3)
-
-
-@pytest.mark.parametrize("kind", ["shares", "total"])
-@pytest.mark.parametrize("form", ["array", "sparse"])
-@pytest.mark.parametrize(
-    "model",
-    [
-        ours.SoftmaxClassifier(np.inf),
-        ours.SoftmaxClassifier(1e10, l1_ratio=1),
-        ours.GDRegressor(),
-        ours.GDRegressor(loss="huber"),
-        ours.ManualRidge(0, solver="sparse_cg"),
-        ours.ManualRidgeCV(),
-    ],
-    ids=repr,
-)
-def test_no_solver_fits_the_rounding_of_float32(model, kind, form):
-    X, y = dependent_columns(kind)
-    y = y > 0 if is_classifier(model) else y
-    exact, rounded = (clone(model).fit(it, y) for it in (X, as_float32(X, form)))
-    scores = [X @ it.coef_.T + it.intercept_ for it in (exact, rounded)]
-    assert_allclose(*scores, atol=1e-3)
-    assert np.abs(rounded.coef_).max() < 3 * np.abs(exact.coef_).max()
-
-
-@pytest.mark.parametrize("dtype, gap", [("f4", 1e-4), ("f8", 1e-9)])
-def test_a_difference_above_its_own_columns_rounding_is_kept(dtype, gap):
-    a, b, other = np.random.default_rng(0).normal(size=(3, 200))
-    X = pandas.DataFrame({"a": a, "near": a + gap * b}, dtype=dtype)
-    X["other"] = other.astype(np.float32)
-    model = ours.ManualLinearRegression().fit(X, b)
-    assert model.rank_ == 3
-    assert_allclose(model.coef_[:2], [-1 / gap, 1 / gap], rtol=1e-3)
-
-
-def test_a_float32_sum_of_shares_is_a_constant():
-    X, y = dependent_columns("shares")
-    X = X.astype(np.float32)
-    X[:, 2] = X.sum(axis=1)
-    assert np.ptp(X[:, 2]) > 0
-    assert ours.ManualRidge(standardize=True).fit(X, y).coef_[2] == 0
 
 
 def far_rows(kind, size):

@@ -82,27 +82,37 @@ class Design(ABC):
         p = self.n_features
         return self.centre[p:] - self.centre[:p] @ coef
 
-    def stored_rounding(self) -> Array:
-        """Return the length of the error that its coarse type gave each column of X."""
-        assert self.moments.rounding is not None
-        sizes = np.hypot(self.norms, self.centre[: self.n_features])
-        return self.moments.rounding * sizes
+    def rounding(self, is_free: Array | bool = True) -> Array:
+        """Return the length of the error that a coarse type gave each column of X.
 
-    def noise(self) -> Array:
-        """Return the length of the rounding error that each column of X may carry.
+        It counts only where `is_free` says that a column has no penalty. Under a
+        penalty the numbers are taken as they are.
+        """
+        if self.moments.rounding is None:
+            return np.zeros(self.n_features)
+        sizes = np.hypot(self.norms, self.centre[: self.n_features])
+        return is_free * self.moments.rounding * sizes
+
+    def noise(self, is_free: Array | bool = True) -> Array:
+        """Return that error together with the error of our own sums in float64.
 
         Every judgement of rank compares with this: a mix of columns that is shorter
         than their errors is taken to be zero.
         """
-        p = self.n_features
+        p, stored = self.n_features, self.rounding(is_free)
         noise = EPS * (100 * np.sqrt(p) * self.norms + 2 * np.abs(self.centre[:p]))
-        if self.moments.rounding is None:
-            return noise
-        stored = self.stored_rounding()
         # A total or a share also carries the roundings of the sum behind it. That is
         # only a possibility, for which a column does not give up its first 4 digits.
         summed = np.minimum(4 * np.sqrt(p) * stored, 1e-4 * self.norms)
         return noise + np.maximum(stored, summed)
+
+    def resolves(self, condition: float, columns: Array) -> bool:
+        """Whether every mix of some columns is clearly longer than their `noise`.
+
+        `condition` is the condition number of their correlations.
+        """
+        shares = (self.noise() * reciprocal(self.norms))[columns]
+        return bool(condition * (shares @ shares) < 0.1 and condition < 0.01 / EPS)
 
     def errors_of(self, coef: Array, fitted_on: Design) -> Array:
         """Return the mean squared errors here of models fitted on other rows.

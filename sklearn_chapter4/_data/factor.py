@@ -220,13 +220,13 @@ def reveal_rank(
     """Return [R1 R2], Z and the order of the columns, without rows of mere rounding.
 
     R1 is triangular on independent columns, and R2 holds the dependent ones. Only what
-    follows the strong columns needs a pivoted QR, unless some columns carry more
-    rounding for their spread than others: then all must be ranked anew.
+    follows the strong columns needs a pivoted QR. But all must be ranked anew if some
+    carry more rounding for their spread than others, or enough to pass for strength.
     """
     R, Z, _, order, k = root
     noise = noise[order]
     shares = noise / norms[order]
-    k = k if k and shares.max() < 2 * shares.min() else 0
+    k = k if k and shares.max() < min(2 * shares.min(), _WEAK) else 0
     if not R[k:, k:].size:
         return R[:k], Z[:k], order
     work = 64 * (len(noise) + 1)  # enough for LAPACK to work in blocks

@@ -32,7 +32,7 @@ class Moments:
     |Z - R w|^2 + leftover. Unlike `gram`, it does not square the condition number.
 
     `rounding` is the relative rounding error of each column of X that was held in a
-    type coarser than float64, and 0 for the others.
+    type coarser than float64. It is 0 for the others, and for whole numbers.
     """
 
     n_rows: int
@@ -56,12 +56,9 @@ class Moments:
 
     @cached_property
     def spread(self) -> Array:
-        """The standard deviations; 0 for a column that is constant up to rounding."""
-        deviation, size = np.sqrt(self.variance), np.abs(self.mean)
-        noise = 2 * EPS * size
-        if self.rounding is not None:
-            noise[: self.n_features] += self.rounding * size[: self.n_features]
-        return deviation * (deviation > noise)
+        """The standard deviations; 0 for a column that is constant in float64."""
+        deviation = np.sqrt(self.variance)
+        return deviation * (deviation > 2 * EPS * np.abs(self.mean))
 
     def without_gram(self) -> Moments:
         if self.gram is None:
@@ -101,7 +98,22 @@ def measure(rows: Rows, *, gram: bool) -> Moments:
     require_finite_squares(moments.variance + moments.mean**2, rows)
     if rows.rounding is None:
         return moments
-    return replace(moments, rounding=rows.rounding)
+    return replace(moments, rounding=rows.rounding * _has_fractions(rows))
+
+
+def _has_fractions(rows: Rows) -> Array:
+    """Return a mask of the columns that hold more than whole numbers."""
+
+    def block_sums(block: Rows) -> Sums:
+        X = block.X
+        if not block.is_sparse:
+            return ((X != np.rint(X)).any(axis=0),)
+        found = np.zeros(block.n_features, dtype=bool)
+        found[X.indices[X.data != np.rint(X.data)]] = True
+        return (found,)
+
+    (found,) = rows.take(slice(0, 4)).reduce(block_sums)  # measurements show at once
+    return found if found.all() else rows.reduce(block_sums)[0]
 
 
 def is_small(rows: Rows) -> bool:

@@ -20,7 +20,7 @@ import numpy as np
 
 from .._data.arrays import EPS, Array, require_room
 from .._data.design import Design, make_design, with_gram
-from .._data.rounding import may_fit_rounding, without_rounding
+from .._data.rounding import without_rounding
 from .._data.rows import Rows, Sums
 from .hessian import Entries, Hessian, KnownHessian, Table, TableHessian, Terms
 from .losses import Loss
@@ -91,12 +91,8 @@ class Problem:
 
     def without_rounding(self, strength: float) -> Self:
         """Return the problem on columns whose float32 rounding cannot be fitted."""
-        if self.design.moments.rounding is None:
-            return self
         l1, l2, _ = self.unit_penalty.times(strength)
-        if not may_fit_rounding(self.design, l1, l2):
-            return self
-        if (design := without_rounding(self.design)) is self.design:
+        if (design := without_rounding(self.design, l1 + l2 == 0)) is self.design:
             return self
         other = copy.copy(self)
         other.design, other.shared = design, {}

@@ -43,7 +43,7 @@ def conjugate_gradient(
     flattest = 1e-14 if remembered > 1 else 1e-10
     per_curvature = reciprocal(np.maximum(l2, flattest * diagonal)) * live
     noise_gain = _weighted_square(per_curvature, design.norms)
-    noise_squares = design.noise() ** 2 / n_rows  # errors in X average out over rows
+    noise_squares = design.noise(l2 == 0) ** 2 / n_rows  # errors average out over rows
 
     def measure(w: Array) -> tuple[Array, float, float]:
         """Return minus the gradient, the cost, and the length of the residuals."""

@@ -36,7 +36,12 @@ def ridge_range(
         if not (total := design.norms**2 @ reciprocal(l2)):
             return 1e3, 1e-3
         return 1e2 * total, 1e-4 * _least_variance(design, l2)
-    squares = spectrum.singular[spectrum.penalised] ** 2
+    squares, matters = spectrum.singular**2, spectrum.penalised
+    if design.gram is not None and design.rounding().any():
+        # The grid need not reach down to directions that hold only float32's rounding.
+        errors = design.noise()[:, None] * spectrum.directions()
+        matters = matters & (squares > column_squares(errors))
+    squares = squares[matters]
     if not squares.size:
         return 1e3, 1e-3
     # The less noise there is, the less shrinkage it takes to dwarf it.

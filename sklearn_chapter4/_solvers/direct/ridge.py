@@ -6,7 +6,7 @@ the solution is the one with the least penalty.
 
 import numpy as np
 
-from ..._data.arrays import EPS, Array, column_squares, reciprocal
+from ..._data.arrays import EPS, Array, column_squares
 from ..._data.design import Centred, Design
 from ..driver import Result
 from .cholesky import Dual, normal_equation, ridge_equation
@@ -29,6 +29,11 @@ def solve_ridge(
 
     There is an alpha for each target. Different ones share the spectrum.
     """
+    if alphas.any() and not alphas.all():  # the rank is judged anew without a penalty
+        free = solve_ridge(design, l2, 0 * alphas, cholesky=cholesky)
+        positive = np.where(alphas > 0, alphas, alphas.max())
+        others = solve_ridge(design, l2, positive, cholesky=cholesky)
+        return Result(np.where(alphas > 0, others.theta, free.theta), others.method)
     result = None
     if cholesky and (alphas.size == 1 or (alphas == alphas[0]).all()):
         if design.gram is None:
@@ -47,12 +52,11 @@ def _by_normal_equation(design: Design, l2: Array, alphas: Array) -> Result | No
     alpha = alphas[0]
     found = ridge_equation(design, alpha * l2) if alpha else normal_equation(design)
     limit = _UNREFINED_GROWTH if design.rows is None else _REFINED_GROWTH
-    if design.moments.rounding is not None:
-        # Refinement cannot win back what float32 has lost. The routes below find out
-        # whether a weak direction is only that rounding.
-        share = (design.noise() * reciprocal(design.norms)).max()
-        limit = min(limit, 1e-2 / (share + EPS))
     if found is None or found.inflation > limit:
+        return None
+    # The other routes find out whether a weak direction is only float32's rounding.
+    is_free = alpha * l2 == 0
+    if design.rounding(is_free).any() and not design.resolves(found.inflation, is_free):
         return None
     theta = refined(
         design, found.coef, l2, alphas, found.inflation, lambda g, _: found.solve(g)

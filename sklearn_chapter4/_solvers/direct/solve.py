@@ -38,7 +38,7 @@ def solve(
         tol = (settings.tol or 0.0) * _share_at_stake(problem)
         return _iterate(problem, settings._replace(tol=tol), start, watchers)
     alphas = np.full(design.n_targets, problem.strength, dtype=np.float64)
-    if "spectrum" in problem.shared:
+    if "spectrum" in problem.shared and alphas.all():
         return solve_from_spectrum(design, spectrum_of(problem), l2, alphas)
     # Without a penalty, its shape still picks among equally good solutions.
     l2 = l1**2 if l1.any() else l2

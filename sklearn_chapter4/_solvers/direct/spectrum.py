@@ -59,7 +59,7 @@ def decompose(design: Design, l2: Array, *, penalised: bool = True) -> Spectrum:
     if design.gram is None:
         return _decompose_wide(design.by_rows, l2, penalised)
     live = design.norms.nonzero()[0]
-    if live.size and l2[live].all():
+    if live.size and l2[live].all() and not design.rounding(not penalised).any():
         if has_like_scales(design.norms[live] / np.sqrt(l2[live])):
             return _decompose_gram(design, l2, live)
     return _decompose_columns(design, l2, live, penalised)
@@ -97,7 +97,7 @@ def _measure_weak(
     leak = strong @ (strong.T @ design.transposed_times(image))
     U, singular, Vt = np.linalg.svd(image - design.times(leak), full_matrices=False)
     W = (weak - leak) @ Vt.T
-    kept = singular > np.sqrt(column_squares(design.noise()[:, None] * W))
+    kept = singular > np.sqrt(column_squares(design.noise(False)[:, None] * W))
     return W[:, kept], singular[kept], U[:, kept]
 
 
@@ -181,7 +181,8 @@ def _decompose_columns(
         "The orthogonal factorisation that this ill-conditioned data needs",
         "Use a larger alpha, solver='sparse_cg', or fewer columns.",
     )
-    X, noise, strength = design.columns(chosen), design.noise()[chosen], l2[chosen]
+    X, strength = design.columns(chosen), l2[chosen]
+    noise = design.noise(l2 * penalised == 0)[chosen]
     if rest is not None:
         assert rest.left is not None
         X = np.hstack([X, rest.left * rest.singular])

@@ -89,7 +89,7 @@ def _by_qr(problem: Problem, scale: Array) -> tuple[Array, Basis] | None:
     X = view.columns(used) * scale[used]
     Q, R, order = qr(X.T, overwrite_a=True, mode="economic", pivoting=True)
     # A direction that is only the rounding of its columns is left out.
-    is_real = np.abs(R.diagonal()) > (view.noise() * scale)[used] @ np.abs(Q)
+    is_real = np.abs(R.diagonal()) > (view.noise(False) * scale)[used] @ np.abs(Q)
     Q, R = Q[:, is_real], R[is_real]
 
     def basis(v: Array) -> Array:
