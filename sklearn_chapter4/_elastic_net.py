@@ -66,7 +66,6 @@ class ManualElasticNet(LeastSquaresModel):
 
     __metadata_request__fit = {"check_input": UNUSED}
     penalty = PenaltyKind()
-    _advice = "Raise max_iter, alpha or tol."
 
     def __init__(
         self,

@@ -67,8 +67,6 @@ class ManualLinearRegression(LeastSquaresModel):
     4.0 [3.]
     """
 
-    _advice = "The columns are nearly dependent; ManualRidge with a small alpha helps."
-
     def __init__(
         self,
         *,

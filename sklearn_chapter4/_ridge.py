@@ -60,8 +60,9 @@ class ManualRidge(LeastSquaresModel):
     solver : str, default="auto"
         "cholesky" solves the normal equation, or its dual for wide data, and turns to
         "svd", an orthogonal factorisation, when that would be inaccurate. "sparse_cg"
-        and "lsqr" are conjugate gradients. "auto" is "cholesky" except on large sparse
-        data. "sag", "saga" and "lbfgs" mean "auto": the result is the same.
+        and "lsqr" are conjugate gradients. "auto" is "cholesky", but on large sparse
+        data it tries conjugate gradients first. "sag", "saga" and "lbfgs" mean "auto":
+        the result is the same.
     {positive}
     random_state : int or RandomState, default=None
         Accepted for compatibility. Nothing is random, so the result is the same.
@@ -83,8 +84,6 @@ class ManualRidge(LeastSquaresModel):
     >>> ManualRidge(alpha=2).fit([[0], [1], [2]], [4, 7, 10]).coef_.round(9)
     array([1.5])
     """
-
-    _advice = "Raise max_iter or alpha, or use solver='cholesky'."
 
     def __init__(
         self,

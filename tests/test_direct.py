@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from oracles import exact_ridge, problem, weights
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge, RidgeCV
 
 from sklearn_chapter4 import ManualLinearRegression, ManualRidge, ManualRidgeCV
@@ -306,3 +307,41 @@ def test_a_strict_tol_is_quiet_with_positive_coefficients():
     X, y = problem(30, 60)
     strict, usual = (ManualRidge(positive=True, tol=tol) for tol in (1e-11, "auto"))
     assert_allclose(strict.fit(X, y).coef_, usual.fit(X, y).coef_, atol=1e-7)
+
+
+def uneven_sparse(n_rows, n_columns, density):
+    r = np.random.default_rng(0)
+    X = sparse.random_array((n_rows, n_columns), density=density, rng=r, format="csr")
+    X = (X * 10 ** r.uniform(-2, 2, n_columns)).tocsr()
+    return X, X @ r.normal(size=n_columns)
+
+
+def test_large_sparse_data_in_uneven_units_gets_the_least_norm():
+    X, y = uneven_sparse(1100, 3000, 0.01)
+    centred = X.toarray() - X.mean(axis=0)
+    kernel = centred @ centred.T + 1  # the ones fill the direction that centring empties
+    shortest = centred.T @ np.linalg.solve(kernel, y - y.mean())
+    model = ManualLinearRegression().fit(X, y)
+    assert_allclose(model.coef_, shortest, atol=1e-5)
+
+
+def test_steps_that_miss_the_least_norm_say_so():
+    X, y = uneven_sparse(1100, 3000, 0.01)
+    with pytest.warns(ConvergenceWarning):
+        ManualRidge(0, solver="sparse_cg", max_iter=500).fit(X, y)
+
+
+def test_a_unique_solution_in_uneven_units_needs_no_factorisation():
+    X, y = uneven_sparse(3000, 300, 0.02)
+    model = ManualRidge(0, solver="sparse_cg", max_iter=100).fit(X, y)
+    assert_allclose(model.coef_, ManualLinearRegression().fit(X, y).coef_, atol=1e-4)
+
+
+@pytest.mark.parametrize("solver", ["auto", "sparse_cg"])
+def test_ridge_on_wide_counts_takes_few_steps(solver):
+    r = np.random.default_rng(0)
+    X = r.poisson(30 / np.arange(1, 5001), size=(450, 5000)).astype(float)
+    y = r.normal(size=450)
+    model = ManualRidge(solver=solver).fit(sparse.csr_array(X), y)
+    assert_allclose(model.coef_, ManualRidge().fit(X, y).coef_, atol=1e-6)
+    assert model.n_iter_ < 200

@@ -127,7 +127,7 @@ def test_large_sparse_data_is_solved_iteratively_in_any_units():
     direct = ManualRidge(solver="cholesky").fit(X, y)
     assert_allclose(model.coef_, direct.coef_, rtol=1e-6, atol=1e-6)
     with pytest.warns(ConvergenceWarning, match="Raise max_iter"):
-        ManualRidge(max_iter=2).fit(X, y)
+        ManualRidge(solver="sparse_cg", max_iter=2).fit(X, y)
 
 
 @formats

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..._data.arrays import Array, reciprocal
+from ..._data.arrays import MAX_BYTES, Array, reciprocal
+from ..._data.design import with_gram
 from ..._model.penalty import Penalty
 from ..._model.problem import LeastSquares
 from ..conjugate_gradient import conjugate_gradient
@@ -18,6 +19,13 @@ _ENTRIES_AT_ONCE = 2**20  # of a path's solutions: 8 MB, however many targets th
 # Unscaled, the steps multiply by at most the ratio of the columns' lengths. Up to this
 # ratio, that costs less than a scaled run and then an unscaled one for the least norm.
 _EVEN_LENGTHS = 4
+# A factorisation takes side³ / 3 multiplications, and a step two for each entry of X,
+# each about eight times slower. Even a small factorisation takes as long as 50 steps.
+_STEP_WORK, _FEWEST_STEPS = 50, 50
+# Ridge on wide sparse data, such as text, often takes no more than 20 steps. On fewer
+# rows than this, too little is won when it does.
+_MANY_ROWS = 400
+_SAME = 1e-4  # solutions this close, for their size, differ only by the tolerance
 
 
 def spectrum_of(problem: LeastSquares) -> Spectrum:
@@ -33,16 +41,59 @@ def solve(
     start: Array | None,
     watchers: Sequence[Watcher],
 ) -> Result:
+    if not _iterates_first(problem, settings):
+        return _factorise(problem, settings)
+    tol = (settings.tol or 0.0) * _share_at_stake(problem)
+    return _iterate_or_factorise(problem, settings._replace(tol=tol), start, watchers)
+
+
+def _iterates_first(problem: LeastSquares, settings: Settings) -> bool:
+    if not factorises(problem.design.source, settings):
+        return True
+    rows, is_penalised = problem.design.rows, np.all(problem.strength)
+    if settings.method != "auto" or rows is None or "spectrum" in problem.shared:
+        return False
+    is_wide = _MANY_ROWS < rows.n_rows <= rows.n_features
+    return bool(rows.is_sparse and is_wide and is_penalised and problem.shape[1] == 1)
+
+
+def _factorise(problem: LeastSquares, settings: Settings) -> Result:
     design, (l1, l2, _) = problem.design, problem.unit_penalty
-    if not factorises(design.source, settings):
-        tol = (settings.tol or 0.0) * _share_at_stake(problem)
-        return _iterate(problem, settings._replace(tol=tol), start, watchers)
     alphas = np.full(design.n_targets, problem.strength, dtype=np.float64)
     if "spectrum" in problem.shared and alphas.all():
         return solve_from_spectrum(design, spectrum_of(problem), l2, alphas)
+    if design.gram is None and design.source.is_tall:
+        design = with_gram(design)
     # Without a penalty, its shape still picks among equally good solutions.
     l2 = l1**2 if l1.any() else l2
     return solve_ridge(design, l2, alphas, cholesky=settings.method != "svd")
+
+
+def _iterate_or_factorise(
+    problem: LeastSquares,
+    settings: Settings,
+    start: Array | None,
+    watchers: Sequence[Watcher] = (),
+) -> Result:
+    """Take steps until they have cost as much as a factorisation, and then turn to it.
+
+    Without room for one, or if steps were asked for, they go on until `max_iter`.
+    """
+    rows = problem.design.rows
+    if settings.method != "auto":
+        return _iterate(problem, settings, start, watchers)
+    side = min(rows.X.shape)
+    # A factorisation holds several arrays, and without a penalty they may be like X.
+    width = side if np.all(problem.strength) else rows.n_features
+    if 8 * side * width > MAX_BYTES / 4:
+        return _iterate(problem, settings, start, watchers)
+    limit = max(side**3 // (_STEP_WORK * (rows.X.nnz + 1)), _FEWEST_STEPS)
+    result = _iterate(problem, _at_most(limit, settings), start, watchers)
+    return result if result.status <= Status.STOPPED else _factorise(problem, settings)
+
+
+def _at_most(n_steps: int, settings: Settings) -> Settings:
+    return settings._replace(max_iter=min(n_steps, settings.max_iter))
 
 
 def _share_at_stake(problem: LeastSquares) -> float:
@@ -74,13 +125,19 @@ def _iterate(
     if is_even and not np.any(problem.strength):
         return solve_each("sparse_cg", plain, problem, settings, None, watchers)
     result = solve_each("sparse_cg", scaled, problem, settings, start, watchers)
-    if np.all(problem.strength):
+    if np.all(problem.strength) or result.status != Status.CONVERGED:
         return result
-    # Unscaled steps find the solution of least norm, if they get there at all.
+    # Unscaled steps find the solution of least norm, but on uneven columns slowly.
     limit = 10 * max(part.n_iter for part in result.targets) + 100
-    settings = settings._replace(max_iter=min(limit, settings.max_iter))
-    other = solve_each("sparse_cg", plain, problem, settings, None)
-    return other if other.status == Status.CONVERGED else result
+    shortest = solve_each("sparse_cg", plain, problem, _at_most(limit, settings), None)
+    if shortest.status == Status.CONVERGED:
+        return shortest
+    # If another start leads to the same solution, there is only that one.
+    other = solve_each("sparse_cg", scaled, problem, settings, shortest.theta)
+    distance = np.linalg.norm(other.theta[1:] - result.theta[1:], axis=0)
+    if (distance <= _SAME * np.linalg.norm(result.theta[1:], axis=0)).all():
+        return result
+    return solve_each("sparse_cg", plain, problem, settings, shortest.theta)
 
 
 def path(
