@@ -25,11 +25,13 @@ from ._estimator.iterative import TIGHT, validation_problem
 from ._estimator.objective import Objective, penalty_weights_of
 from ._estimator.parameters import (
     AUTO,
+    COUNT,
     NON_NEGATIVE,
     NONE,
     InvalidParameterError,
     explains_other_spellings,
     one_of,
+    require,
     rules_for,
 )
 from ._estimator.warnings import warn_if_short
@@ -271,12 +273,19 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
     @shared_docs
     @fit_method
     def partial_fit(
-        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        classes: Any = None,
+        sample_weight: Any = None,
+        *,
+        n_samples: int | None = None,
     ) -> Self:
         """Run one epoch of descent on a chunk of rows, continuing from any fit.
 
         The total weight that scales the penalty, and "balanced" class weights, come
-        from all chunks so far.
+        from all chunks so far. A chunk that holds all the rows so far, in any order,
+        is a further epoch, and leaves them as they are.
 
         Parameters
         ----------
@@ -285,10 +294,15 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
         classes : array-like of shape (n_classes,), default=None
             Every label that will occur. Required in the first call.
         {sample_weight}
+        n_samples : int, default=None
+            How many rows of positive weight the whole data set has. Give it for several
+            passes over several chunks: otherwise each pass counts its rows again, and
+            so weakens the penalty. Later calls remember it.
 
         {self}
         """
-        continues = hasattr(self, "t_")
+        require(COUNT | NONE, "n_samples", n_samples, "partial_fit")
+        continues, before = hasattr(self, "t_"), dict(vars(self))
         if classes is None and not continues:
             raise ValueError("classes must be passed on the first call to partial_fit.")
         classes = self.classes_ if classes is None else np.unique(classes)
@@ -302,7 +316,14 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
             *data, classes, reset=not continues, may_be_weightless=continues
         )
         self._method(is_stream=True)  # refuses what descent cannot do
-        self._descend_on_chunk(rows, data, continues)
+        if n_samples and rows.can_index and n_samples < rows.n_rows:
+            raise ValueError(
+                f"n_samples={n_samples} is less than the {rows.n_rows} rows of this "
+                "chunk. Pass the number of rows of all chunks together."
+            )
+        self._descend_on_chunk(rows, data, continues, n_samples)
+        if continues and self._seen["n_rows"] == before["_seen"]["n_rows"]:
+            self._class_totals = before["_class_totals"]  # no row was new
         return self
 
     def _alpha_or_inverse_of_C(self) -> float:

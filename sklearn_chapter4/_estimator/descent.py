@@ -7,6 +7,7 @@ import numpy as np
 
 from .._data.arrays import Array, require_room
 from .._data.chunked import AnyRows
+from .._data.design import Design
 from .._data.factor import merge
 from .._data.moments import Moments
 from .._data.threads import threads_for
@@ -22,6 +23,7 @@ from .callbacks import NO_DATA, Data, has_callbacks, reporting
 from .dask import refuse
 from .iterative import TIGHT, IterativeModel
 from .objective import Objective
+from .repeats import are_alike, are_same_rows, correlations_with_y
 from .warnings import warn, warn_if_short
 
 # tol="auto" aims at the optimum, unless noisy batches put that out of reach. Plain
@@ -153,11 +155,14 @@ class DescentModel(IterativeModel):
         )
         return _Path(start)
 
-    def _descend_on_chunk(self, rows: Any, data: Data, continues: bool) -> None:
+    def _descend_on_chunk(
+        self, rows: Any, data: Data, continues: bool, n_samples: int | None = None
+    ) -> None:
         """Run one epoch of a stream."""
         if not continues:
             self._start_afresh()
-        elif rows.is_empty:  # none of its rows has weight
+        self._n_samples = n_samples or self._n_samples
+        if rows.is_empty:  # none of its rows has weight
             return
         objective, settings = self._objective(), self._descent_settings(rows, True)
         earlier = Moments(**self._seen) if continues else None
@@ -170,9 +175,38 @@ class DescentModel(IterativeModel):
                 return
             n_outputs = objective.loss.n_outputs
             start = self._start(n_outputs, continues) if continues else None
-            problem, settings = _pose_chunk(rows, objective, settings, earlier)
-            self._keep_moments(settings.descent.seen)
+            problem, settings = self._pose_chunk(rows, objective, settings, earlier)
+            self._keep_moments(settings.descent.seen, is_stream=True)
             self._descend(problem, settings, start, data)
+
+    def _pose_chunk(
+        self,
+        rows: AnyRows,
+        objective: Objective,
+        settings: Settings,
+        earlier: Moments | None,
+    ) -> tuple[Problem, Settings]:
+        """Return a chunk's problem, and settings that know the moments of all rows."""
+        design = objective.design(rows, settings)
+        seen = self._with_chunk(earlier, design)
+        if self._n_samples:  # the penalty is weighed against that many rows
+            objective = objective.at(objective.alpha * seen.n_rows / self._n_samples)
+        how = settings.descent._replace(seen=seen)
+        return objective.problem(design, seen), settings._replace(descent=how)
+
+    def _with_chunk(self, earlier: Moments | None, chunk: Design) -> Moments:
+        """Return the moments of all rows so far. A further epoch on them adds none."""
+        known, self._correlations = self._correlations, None
+        if earlier is None:
+            self._correlations = correlations_with_y(chunk)
+            return chunk.moments
+        if are_same_rows(earlier, chunk.moments):
+            # Chunks that were scaled one by one also agree, but not in this.
+            found = correlations_with_y(chunk)
+            if known is None or are_alike(known, found):
+                self._correlations = found
+                return earlier
+        return merge([earlier, chunk.moments])
 
     def _can_skip_columns(self, objective: Objective, how: Descent) -> bool:
         """Whether an epoch at most scales the unused coefficients, and nobody looks."""
@@ -197,14 +231,15 @@ class DescentModel(IterativeModel):
             coef, narrow = self.coef_, columns.narrow_moments(earlier)
             shape = 1 + rows.n_features, objective.loss.n_outputs
             start = self._theta(coef.take(used, axis=-1), self.intercept_, shape)
-        problem, settings = _pose_chunk(rows, objective, settings, narrow)
+        problem, settings = self._pose_chunk(rows, objective, settings, narrow)
         result = self._descend(problem, settings, start, NO_DATA)
         coef, unused_penalty = columns.wide_coef(
             coef, problem, settings.descent, result
         )
         self.coef_ = coef.reshape(*self.coef_.shape[:-1], -1)
         self.loss_curve_[-1] += unused_penalty
-        self._keep_moments(columns.wide_moments(earlier, settings.descent.seen))
+        seen = columns.wide_moments(earlier, settings.descent.seen)
+        self._keep_moments(seen, is_stream=True)
 
     def _warn(
         self,
@@ -248,16 +283,6 @@ class _Path(Watcher):
 
     def thetas(self) -> Array:
         return np.concatenate(self.pieces)
-
-
-def _pose_chunk(
-    rows: AnyRows, objective: Objective, settings: Settings, earlier: Moments | None
-) -> tuple[Problem, Settings]:
-    """Return a chunk's problem, and settings that know the moments of all so far."""
-    design = objective.design(rows, settings)
-    seen = design.moments if earlier is None else merge([earlier, design.moments])
-    how = settings.descent._replace(seen=seen)
-    return objective.problem(design, seen), settings._replace(descent=how)
 
 
 def _draw_held_out(strata: Array, fraction: float, seed: int) -> Array:

@@ -37,6 +37,8 @@ class IterativeModel(LinearModel):
     best_iteration_: Any
     _last_theta: Array | None  # where descent was, if the model is of an earlier epoch
     _seen: dict[str, Any]  # the fields of the moments of all rows so far, without Gram
+    _correlations: Array | None = None  # of a stream's rows, while they are one chunk
+    _n_samples: int | None = None  # the rows of a stream's whole data set, if given
 
     def _read_held_out(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
         raise NotImplementedError
@@ -131,10 +133,12 @@ class IterativeModel(LinearModel):
         is_in_a_loop = self.warm_start and self.max_iter <= 10
         return "In a loop of warm starts, set tol=None." if is_in_a_loop else ""
 
-    def _keep_moments(self, seen: Moments) -> None:
+    def _keep_moments(self, seen: Moments, is_stream: bool = False) -> None:
+        if not is_stream:
+            self._correlations = self._n_samples = None
         seen = seen.without_gram()
         self._seen = {field.name: getattr(seen, field.name) for field in fields(seen)}
-        self._total_weight = float(seen.weight)
+        self._total_weight = seen.mean_weight * (self._n_samples or seen.n_rows)
         self.__dict__.pop("_column_spread", None)
 
     @cached_property

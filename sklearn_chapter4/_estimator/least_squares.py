@@ -21,6 +21,7 @@ from .callbacks import reporting
 from .docs import shared_docs
 from .inputs import n_dimensions, read_all_rows, read_rows
 from .objective import Objective
+from .repeats import are_same_rows
 from .warnings import warn, warn_if_short
 
 
@@ -54,6 +55,7 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor):
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add a chunk of rows. The model then equals `fit` on all chunks so far.
 
+        A chunk that holds all the rows so far, in any order, is not counted again.
         The estimator keeps two matrices of features x features, whatever the number
         of rows. `fit` keeps none, so after it this starts a new stream and warns.
 
@@ -84,7 +86,7 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor):
                 "forgotten. Use partial_fit for every chunk to keep them all.",
                 UserWarning,
             )
-        moments = merge(seen)
+        moments = seen[0] if are_same_rows(seen[0], seen[-1]) else merge(seen)
         self._stream = asdict(moments)
         design = Compressed(moments, self.fit_intercept)
         return self._solve(self._objective(), design, X, y, sample_weight)
