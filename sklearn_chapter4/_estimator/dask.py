@@ -41,15 +41,13 @@ def beside(X: Any, y: Any, sample_weight: Any) -> tuple[Any, ...]:
 
 def with_predictions(predict: Callable[[Any], Any], X: Any, *columns: Any) -> Any:
     """Return `predict(X)` and the columns that go with it, all in memory."""
-    predicted = predict(X)
-    if _is_frame(X):  # so far, predict has only checked the columns
-        matrix, *rest = _in_one_graph(X, *columns)
-        predicted = map_rows(partial(_on_frame, predict, X.columns), matrix)
-        columns = tuple(rest)
     if not is_dask(X):
-        return predicted, *beside(X, *columns)
-    _warn_if_shuffled_apart(predicted, columns[0])
-    return in_memory(predicted, *columns)
+        return predict(X), *beside(X, *columns)
+    if _is_frame(X):
+        predict = partial(_on_frame, predict, X.columns)
+    matrix, *rest = _in_one_graph(X, *columns)
+    _warn_if_shuffled_apart(matrix, rest[0])
+    return in_memory(_map_blocks(predict, matrix), *rest)
 
 
 def _on_frame(function: Callable[[Any], Any], columns: Any, block: Any) -> Any:
@@ -108,11 +106,30 @@ def _as_array(function: Callable[..., Any], meta: Any, *frames: Any) -> Any:
         )
 
 
+def _shuffles(array: Any) -> frozenset[str]:
+    """Name the shuffles that are still to run before an array has its rows."""
+    from dask.core import get_dependencies
+
+    graph = dict(array.__dask_graph__())
+    ends = {k for k in graph if isinstance(k, tuple) and _SHUFFLE.match(str(k[0]))}
+    # After persist(), such keys remain, but hold data or point to one another.
+    return frozenset(key[0] for key in ends if get_dependencies(graph, key) - ends)
+
+
+def require_fixed_order(X: Any) -> None:
+    """A result for each row is of use only if the rows come in the same order again."""
+    if _shuffles(_by_rows(X)):
+        raise ValueError(
+            "X comes from a merge, sort or shuffle in Dask, which leaves its rows in "
+            "another order each time, so the results could not be matched to them. "
+            "Call frame = frame.persist() first, or predict each partition inside "
+            "frame.map_partitions, and add the result to it as a column."
+        )
+
+
 def _warn_if_shuffled_apart(*arrays: Any) -> None:
     """Arrays that the user made from a frame one by one can no longer be paired."""
-    graphs = [array.__dask_graph__() if is_dask(array) else () for array in arrays]
-    names = [{key[0] for key in keys if isinstance(key, tuple)} for keys in graphs]
-    if len({frozenset(filter(_SHUFFLE.match, map(str, each))) for each in names}) > 1:
+    if len({_shuffles(a) if is_dask(a) else frozenset() for a in arrays}) > 1:
         warn(
             "The rows of X, y and the weights may not be paired: they do not come from "
             "the same merge, sort or shuffle of a Dask frame, and each of those leaves "
@@ -201,6 +218,11 @@ def map_chunks(function: Callable[[Any, Any], Any], y: Any, weights: Any) -> lis
 def map_rows(function: Callable[[Any], Any], X: Any) -> Any:
     """Apply a function of rows, such as `predict`, lazily."""
     X = _by_rows(X)
+    require_fixed_order(X)
+    return _map_blocks(function, X)
+
+
+def _map_blocks(function: Callable[[Any], Any], X: Any) -> Any:
     example = function(np.zeros((1, X.shape[1]), dtype=X.dtype))
     return X.map_blocks(
         partial(_unless_empty, function, example[:0]),
