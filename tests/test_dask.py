@@ -99,6 +99,19 @@ def test_passes(model):
     assert len(reads) == 12 * (1 + is_leave_one_out)
 
 
+@each([ours.ManualRidgeCV(cv=5), ours.ManualLassoCV()])
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_a_scorer_reads_each_fold_once_for_all_alphas(model, shuffle):
+    (X, y), reads = data_for(model, 100), []
+    lazy = da.from_array(X, chunks=(20, -1))
+    lazy = lazy.map_blocks(lambda block: reads.append(1) or block, meta=X[:0])
+    cv = KFold(5, shuffle=shuffle, random_state=0 if shuffle else None)
+    model = clone(model).set_params(cv=cv, scoring="neg_mean_absolute_error")
+    spread = fitted(model, lazy, y)
+    assert len(reads) <= 5 * (6 if shuffle else 2)
+    assert_allclose(spread.best_score_, fitted(model, X, y).best_score_)
+
+
 def die_once(marker, block, block_id=None):
     if block_id[0] == 5 and not marker.exists():
         marker.touch()
@@ -174,6 +187,7 @@ def shuffled(how, model):
         "merge": lambda: frame.merge(other, on="id"),
         "on disk": lambda: frame.merge(other, on="id", shuffle_method="disk"),
         "sort": lambda: frame.sort_values("tied"),
+        "shuffle": lambda: frame.shuffle("tied"),
         "index": lambda: frame.set_index("tied"),
     }[how]()
 
@@ -191,6 +205,33 @@ def assert_stays_paired(model, how):
 @pytest.mark.filterwarnings("error:The rows of X")
 def test_columns_of_a_shuffled_frame_stay_paired(model, how):
     assert_stays_paired(model, how)
+
+
+def assert_predictions_need_a_fixed_order(model, how):
+    table, frame = shuffled(how, model)
+    names = ["a", "chunks"]
+    model = fitted(model, table[names], table.y)
+    for X in frame[names], frame[names].to_dask_array():
+        with pytest.raises(ValueError, match=r"persist\(\).*map_partitions"):
+            output(model, X)
+    kept = frame.persist()
+    assert_allclose(output(model, kept[names]), output(model, kept.compute()[names]))
+
+    def with_result(part):
+        return part.assign(result=model.predict(part[names]) if len(part) else 0)
+
+    beside = frame.map_partitions(with_result).compute()
+    assert_allclose(beside.result, model.predict(beside[names]))
+
+
+@pytest.mark.parametrize("how", ["merge", "on disk", "sort", "index", "shuffle"])
+def test_predictions_need_a_fixed_order(how):
+    assert_predictions_need_a_fixed_order(ours.SoftmaxClassifier(), how)
+
+
+@pytest.mark.parametrize("how", ["merge", "shuffle"])
+def test_predictions_need_a_fixed_order_on_a_cluster(how, client):
+    assert_predictions_need_a_fixed_order(ours.ManualRidge(), how)
 
 
 def test_columns_of_a_merged_frame_stay_paired_on_a_cluster(client):

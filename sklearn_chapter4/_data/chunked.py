@@ -104,7 +104,8 @@ class ChunkedRows:
         level = []
         for chunk, start, stop in zip(self.chunks, starts, starts[1:], strict=False):
             local = [_within(piece, start, stop) for piece in pieces]
-            level.append(delayed(_Job.visit)(job, local, *chunk))
+            if any(piece is None or _count(piece) for piece in local):
+                level.append(delayed(_Job.visit)(job, local, *chunk))
         while len(level) > 1:
             groups = (level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN))
             level = [delayed(_Job.gather)(job, *group) for group in groups]
@@ -132,6 +133,10 @@ def _within(piece: Selection | None, start: float, stop: float) -> Selection | N
     return (piece[first:last] - int(start)).astype(
         np.min_scalar_type(int(stop - start))
     )
+
+
+def _count(piece: Selection) -> int:
+    return piece.stop - piece.start if isinstance(piece, slice) else piece.size
 
 
 class _Job:

@@ -2,7 +2,9 @@
 
 import copy
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +26,9 @@ _FROM_SQUARES = "r2", "neg_mean_squared_error", "neg_root_mean_squared_error"
 # These divide by the spread of y. Where y is constant they would favour the model with
 # no features, or follow rounding, so every model scores 0, as a miss does in r2_score.
 _SHARES_OF_SPREAD = "r2", "explained_variance", "d2_absolute_error_score"
+_FETCHED_ENTRIES = (
+    2**25
+)  # of the predictions that one pass over Dask rows brings: 256 MB
 
 
 class Given(NamedTuple):
@@ -108,13 +113,13 @@ class Scoring:
         unexplained = (losses > 0).astype(float)
         return 1 - np.divide(losses, variance, out=unexplained, where=variance > 0)
 
-    def of_models(self, models: Iterable[Any], index: Array) -> Array:
+    def of_models(self, models: Iterator[Any], index: Array) -> Array:
         """Score fitted models on some rows, held as the user holds them.
 
         The result has a column for all targets together, or one for each.
         """
         if not self.rows.can_index:
-            return np.array([self._of_chunks(model, index) for model in models])
+            return np.array(list(self._of_chunks(models, np.sort(index))))
         X = _rows_of(self.given.X, index)
         y = unboxed(_rows_of(self.given.y, index))
         metadata = self._metadata(index)
@@ -125,25 +130,25 @@ class Scoring:
             scores.append(self._by_target(model, X, y, metadata))
         return np.array(scores)
 
-    def _of_chunks(self, model: Any, index: Array) -> list[float]:
-        """Only X @ coef is fetched, and the model is changed to take that as its X."""
-        W = np.atleast_2d(model.coef_).T
-
-        def fetch(block: Rows) -> Sums:
-            return [block.X @ W], [block.Y], [block.row_weights]
-
-        parts = self.rows.take(np.sort(index)).reduce(fetch)
-        X, Y, weights = map(np.concatenate, parts)
-        identity = np.eye(W.shape[1])
-        model.coef_ = identity if model.coef_.ndim == 2 else identity[0]
-        model.n_features_in_ = len(identity)
-        y = _flat_if_single(Y)
-        if self.classes is not None:
-            y = self.classes[y.astype(np.intp)]
-        metadata = self._metadata(np.sort(index))
-        if self.fetches_weights:
-            metadata["sample_weight"] = weights
-        return self._by_target(model, X, y, metadata)
+    def _of_chunks(self, models: Iterator[Any], index: Array) -> Iterator[list[float]]:
+        """Fetch X @ coef for many models a pass. Each then takes its part as its X."""
+        rows, metadata = self.rows.take(index), self._metadata(index)
+        for first in models:
+            identity = np.eye(len(np.atleast_2d(first.coef_)))
+            n_more = _FETCHED_ENTRIES // (index.size * len(identity))
+            batch = [first, *islice(models, n_more)]
+            W = np.vstack([model.coef_ for model in batch]).T
+            parts = rows.reduce(partial(_products, W), W.shape[1])
+            products, Y, weights = map(np.concatenate, parts)
+            y = _flat_if_single(Y)
+            if self.classes is not None:
+                y = self.classes[y.astype(np.intp)]
+            if self.fetches_weights:
+                metadata["sample_weight"] = weights
+            for model, X in zip(batch, np.hsplit(products, len(batch)), strict=True):
+                model.coef_ = identity if model.coef_.ndim == 2 else identity[0]
+                model.n_features_in_ = len(identity)
+                yield self._by_target(model, X, y, metadata)
 
     def _by_target(self, model: Any, X: Any, y: Any, metadata: Any) -> list[float]:
         if not self.per_target or model.coef_.ndim == 1:
@@ -255,6 +260,10 @@ def _told_the_classes(scorer: Any, classes: Array, metadata: dict[str, Any]) -> 
     told = {name: value for name, value in told.items() if name not in metadata}
     scorer._kwargs = told | scorer._kwargs
     return scorer
+
+
+def _products(W: Array, block: Rows) -> Sums:
+    return [block.X @ W], [block.Y], [block.row_weights]
 
 
 def _rows_of(given: Any, index: Array) -> Any:
