@@ -79,7 +79,6 @@ class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
     """
 
     _rules: ClassVar[Rules]
-    monotonic_cst: Any = None  # for subclasses that were written before it existed
 
     coef_: Array
     intercept_: Any
