@@ -223,34 +223,11 @@ def weak_signal(n_rows, n_features):
 
 
 @ratios
-def test_a_default_grid_ends_early_with_true_scores_and_its_full_length(l1_ratio):
+def test_a_default_grid_is_that_of_the_path_if_the_loss_has_turned(l1_ratio):
     X, y = weak_signal(90, 120)
-    model = SoftmaxClassifier(l1_ratio=l1_ratio)
-    planned = regularization_path(model, X, y, alphas=20).alphas
+    path = regularization_path(SoftmaxClassifier(l1_ratio=l1_ratio), X, y, alphas=20)
     search = SoftmaxClassifierCV(alphas=20, l1_ratio=l1_ratio, cv=3).fit(X, y)
-    assert search.alphas_.shape == (20,) and np.all(np.diff(search.alphas_) < 0)
-    assert search.alphas_[-1] > 5 * planned[-1]
-    same, whole = (
-        clone(search).set_params(alphas=grid).fit(X, y)
-        for grid in (search.alphas_, planned)
-    )
-    assert_allclose(search.score_mean_, same.score_mean_, rtol=1e-4)
-    assert search.best_score_ >= whole.best_score_ - 1e-4
-
-
-def test_a_fold_is_not_followed_far_past_its_turn(calls):
-    records = calls(Grid, "record")
-    SoftmaxClassifierCV(l1_ratio=1).fit(*weak_signal(90, 120))
-    default_grid = records[0][0]
-    n_fits = sum(len(losses) for grid, _, losses, _ in records if grid is default_grid)
-    assert n_fits < 0.75 * 5 * 30
-
-
-def test_gains_inside_their_standard_error_end_a_search():
-    X, y = weak_signal(45, 300)
-    X[:, :30] += 2 * (y ^ (np.arange(45) == 7))[:, None] * np.linspace(0.3, 1, 30)
-    search = SoftmaxClassifierCV(l1_ratio=0.1, standardize=True).fit(X, y)
-    assert search.alphas_[0] / search.alphas_[-1] < 1e4
+    assert_allclose(search.alphas_, path.alphas)
 
 
 @pytest.mark.parametrize("l1_ratio", [0, 1])
@@ -271,7 +248,7 @@ def test_a_search_crosses_a_level_stretch_to_a_small_difference(l1_ratio, calls)
     search = SoftmaxClassifierCV(l1_ratio=l1_ratio).fit(X, y)
     assert search.best_score_ > 1.02 * by_itself
     assert search.score_mean_.shape == (30,) and np.isfinite(search.score_mean_).all()
-    assert sum(len(losses) for _, _, losses, _ in records) < 2 * 5 * 30  # none twice
+    assert sum(len(losses) for *_, losses, _ in records) < 2 * 5 * 30  # none twice
 
 
 def test_an_extension_goes_on_from_each_folds_last_solution(calls):
@@ -282,14 +259,6 @@ def test_an_extension_goes_on_from_each_folds_last_solution(calls):
     starts = [start for *_, start in paths]
     assert len(starts) > 3 and all(start is None for start in starts[:3])
     assert all(start is not None and start[1:].any() for start in starts[3:])
-
-
-def test_a_search_goes_on_while_its_scorer_gains():
-    X, y = weak_signal(90, 120)
-    plain = SoftmaxClassifierCV(l1_ratio=1).fit(X, y)
-    weakest = clone(plain).set_params(scoring=lambda model, X, y: -model.alpha)
-    assert weakest.fit(X, y).alpha_ == pytest.approx(1e-3 * plain.alphas_[0])
-    assert plain.alphas_[-1] > 5 * weakest.alpha_
 
 
 def test_signs_hold_in_every_fold():

@@ -16,10 +16,7 @@ from .warnings import warn
 
 BEYOND = 10.0  # a grid's edges are judged by the loss this many times further out
 _MATERIAL = 0.01  # a share of the loss that is worth searching further for
-_OVERFIT = 0.05  # a fall in training loss / held-out loss that shows overfitting
-_USUAL_ERROR = 0.05  # of a mean loss over some hundreds of rows, as a share of it
 _TIE = 1e-12  # mean scores this close, relatively, differ only by rounding
-_DECADE = 9.99  # not quite 10, so that rounding does not decide what is a decade apart
 _FINE_STEP = 0.1  # of a decade: closer alphas are not worth the fits of an extension
 _MOST_DECADES = 9  # by which a default grid is extended; beyond that, rounding decides
 
@@ -64,181 +61,55 @@ class Grid:
         """Return the alphas that a fold is to fit next."""
         return self.alphas[self.depths[fold] :]
 
-    def record(self, fold: int, losses: Array, scores: Array) -> None:
-        """Note the results of the next few alphas, of shape (alphas, targets)."""
+    def record(self, fold: int, thetas: Array, losses: Array, scores: Array) -> None:
+        """Note the next few solutions, and their results of shape (alphas, targets)."""
         here = slice(self.depths[fold], self.depths[fold] + len(losses))
         self.losses[:, here, fold] = losses.T
         self.scores[:, here, fold] = scores.T
         self.depths[fold] = here.stop
 
-    def pauses_at(self, fold: int, problem: Problem, thetas: Array) -> bool:
-        """Whether a fold leaves its path after the solutions that it just recorded."""
-        return False
-
 
 class AdaptiveGrid(Grid):
-    """A default grid, which ends where smaller alphas no longer pay.
+    """A default grid, which goes on below the planned alphas while the loss falls.
 
-    It may end above the planned alphas, once the models only overfit, or go on below
-    them, as for data with very little noise. Each fold first goes as far as its own
-    losses suggest. Then all of them together decide whether that was far enough.
+    Data with very little noise needs that. In the end it is thinned out to the planned
+    number of alphas.
     """
 
-    def __init__(
-        self,
-        l1_ratio: float,
-        planned: Array,
-        n_folds: int,
-        problem: Problem,
-        negligible: float,
-        has_scorer: bool,
-    ) -> None:
-        """A held-out loss below `negligible` is as good as zero.
-
-        `has_scorer` says whether the scores are something other than the losses.
-        """
-        step = max(np.log10(planned[0] / planned[1]), _FINE_STEP)
-        further = planned[-1] / 10 ** np.arange(step, _MOST_DECADES + step, step)
-        super().__init__(l1_ratio, np.append(planned, further), 1, n_folds)
+    def __init__(self, l1_ratio: float, planned: Array, n_folds: int) -> None:
+        super().__init__(l1_ratio, planned, 1, n_folds)
         self.count = planned.size
-        self.negligible = negligible
-        self.has_scorer = has_scorer
-        self.training_losses = self.losses[0].copy()
-        self.goal = 1  # every fold does at least this many alphas
-        self.limit = self.count  # and none does more
-        if problem.loss.is_quadratic:
-            # Its path solves many alphas for little more than one, so it is never cut.
-            self.stride = _DECADE**3  # the factor by which each new goal lowers alpha
-            self.may_end_below = 0.0
-            self.first_compared = self.alphas.size
-        else:
-            self.stride = _DECADE**0.5
-            self.may_end_below = min(
-                _frees_all_columns(planned, problem), planned[0] / _DECADE
-            )
-            self.first_compared = self._decade_above(self.may_end_below)
+        self.step = max(np.log10(planned[0] / planned[1]), _FINE_STEP)  # in decades
+        self.floor = planned[-1] / 10**_MOST_DECADES
 
-    def pending(self, fold: int) -> Array:
-        depth = self.depths[fold]
-        return self.alphas[depth : self.limit if depth < self.goal else depth]
-
-    def pauses_at(self, fold: int, problem: Problem, thetas: Array) -> bool:
-        depth = self.depths[fold]
+    def record(self, fold: int, thetas: Array, losses: Array, scores: Array) -> None:
+        super().record(fold, thetas, losses, scores)
         self.starts[fold] = thetas[-1].copy()
-        if depth > self.first_compared:
-            losses = problem.held_out_losses(thetas, problem.design)[:, 0]
-            self.training_losses[depth - len(thetas) : depth, fold] = losses
-        return depth >= self.goal and self._overfits(depth, [fold])
 
-    def goes_on(self) -> bool:
-        """Give the folds their next alphas, unless they have all gone far enough."""
-        depth = int(self.depths.min())
-        of_most = int(np.median(self.depths))
-        if depth < of_most and self._best() == depth - 1:
-            # The score still rises, and most folds know more, so the rest catch up.
-            self.goal = self.limit = of_most
-            return True
-        is_at_end = depth >= self.count and not self._is_still_falling(depth)
-        if is_at_end or depth == self.alphas.size or self._overfits(depth, slice(None)):
-            self.starts = []
-            return False
-        end = self.count if depth < self.count else self.alphas.size
-        lower = self.alphas[depth - 1] / self.stride
-        self.goal = min(int(np.count_nonzero(self.alphas > lower)) + 1, end)
-        self.limit = max(self.goal, self.count)
-        return True
+    def is_still_falling(self, negligible: float) -> bool:
+        """Whether the held-out loss is lowest, and falls materially, at the last alpha.
 
-    def _overfits(self, depth: int, folds: Any) -> bool:
-        """Whether the last decade improved the fit to the training rows alone.
-
-        While neither loss moves, the path goes on. Such fits cost little, and a
-        difference between two nearly equal columns may yet enter the model.
+        A loss below `negligible` is as good as zero.
         """
-        alpha = self.alphas[depth - 1]
-        if alpha > self.may_end_below:
+        mean, (before, last) = self.losses[0].mean(axis=1), self.alphas[-2:]
+        if mean.argmin() < mean.size - 1 or mean[-1] < negligible or last <= self.floor:
             return False
-        ends = [self._decade_above(alpha), depth - 1]
-        losses = self.losses[0, ends][:, folds]
-        scores = self.scores[0, ends][:, folds]
-        held_out = losses.mean(axis=1)
-        training = self.training_losses[ends][:, folds].mean(axis=1)
-        if held_out[1] < self.negligible:
-            return True
-        if losses.shape[1] == 1:  # one fold has no standard error of its own
-            has_gained = held_out[1] < (1 - _USUAL_ERROR) * held_out[0]
-        else:
-            has_gained = _has_gained(-losses)
-        if has_gained or (self.has_scorer and _has_gained(scores)):
-            return False
-        # training / held_out at both ends, multiplied out since a loss may be zero
-        now, before = training[1] * held_out[0], training[0] * held_out[1]
-        return bool(now < (1 - _OVERFIT) * before)
+        return bool(mean[-2] - mean[-1] > _MATERIAL * mean[-1] * np.log(before / last))
 
-    def _decade_above(self, alpha: float) -> int:
-        """Return the index of the larger alpha that is nearest to ten times this."""
-        larger = self.alphas[self.alphas > alpha]
-        return int(np.abs(np.log(larger / alpha / _DECADE)).argmin())
+    def extend(self, decades: float) -> None:
+        """Add smaller alphas, for the folds to fit."""
+        lower = self.step * np.arange(1, np.ceil(decades / self.step) + 1)
+        self.alphas = np.append(self.alphas, self.alphas[-1] / 10**lower)
+        room = (0, 0), (0, lower.size), (0, 0)
+        self.losses, self.scores = np.pad(self.losses, room), np.pad(self.scores, room)
 
-    def _is_still_falling(self, depth: int) -> bool:
-        """Whether the held-out loss falls materially at the last alpha."""
-        mean = self.losses[0, :depth].mean(axis=1)
-        if mean.argmin() < depth - 1 or mean[-1] < self.negligible:
-            return False
-        step = np.log(self.alphas[depth - 2] / self.alphas[depth - 1])
-        return bool(mean[-2] - mean[-1] > _MATERIAL * mean[-1] * step)
-
-    def spare_alphas(self) -> Grid:
-        """Return as many alphas as an early end has saved, to go between the others.
-
-        They are spread evenly down to the best one. Any that remain go to the largest,
-        whose fits cost least.
-        """
-        depth = self.depths.min()
-        alphas: list[float] = []
-        if depth < self.count:
-            n_gaps = min(self._best() + 1, depth - 1)
-            each, rest = divmod(self.count - depth, n_gaps)
-            for gap in range(n_gaps):
-                n_between = each + (gap < rest)
-                shares = np.arange(1, n_between + 1) / (n_between + 1)
-                upper, lower = self.alphas[gap : gap + 2]
-                alphas.extend(upper * (lower / upper) ** shares)
-        return Grid(self.l1_ratio, np.array(alphas), 1, self.depths.size)
-
-    def finish(self, spare: Grid) -> None:
-        """Keep as many alphas as were asked for: add the spare ones, or thin out."""
-        depth = self.depths.min()
-        kept = np.arange(depth)
-        if depth > self.count:
-            best = self._best()
-            kept = np.linspace(0, depth - 1, self.count).round().astype(int)
-            kept[np.abs(kept - best).argmin()] = best
-        alphas = np.append(self.alphas[kept], spare.alphas)
-        order = np.argsort(-alphas)
-        self.alphas = alphas[order]
-        self.losses = np.hstack([self.losses[:, kept], spare.losses])[:, order]
-        self.scores = np.hstack([self.scores[:, kept], spare.scores])[:, order]
-
-    def _best(self) -> int:
-        depth = self.depths.min()
-        scores = mean_over_folds(self.scores[0, :depth])
-        return best_index(scores, self.losses[0, :depth].mean(axis=1))
-
-
-def _frees_all_columns(planned: Array, problem: Problem) -> float:
-    """Return the alpha that no longer holds back the column in the smallest units.
-
-    Until that column is free, the held-out loss can turn and yet fall again. A grid
-    runs on for three decades after an L2 penalty has let go of it. An L1 penalty takes
-    about half of those to let in a column whose effect is weak.
-    """
-    return planned[-1] * (30 if problem.has_l1 else 1000)
-
-
-def _has_gained(scores: Array) -> bool:
-    """Whether the second of two alphas is better by more than its standard error."""
-    (before, now), (_, std_error) = Curve.over_folds(scores)
-    return bool(now > before + std_error)
+    def thin_out(self) -> None:
+        """Keep as many alphas as were planned, evenly spread, the best among them."""
+        best = best_index(mean_over_folds(self.scores[0]), self.losses[0].mean(axis=1))
+        kept = np.linspace(0, self.alphas.size - 1, self.count).round().astype(int)
+        kept[np.abs(kept - best).argmin()] = best
+        self.alphas = self.alphas[kept]
+        self.losses, self.scores = self.losses[:, kept], self.scores[:, kept]
 
 
 class Curve(NamedTuple):

@@ -309,24 +309,20 @@ class Search:
     def _explore(
         self, ratios: Array, planned: list[Array], negligible: float
     ) -> list[AdaptiveGrid]:
-        """Follow each default grid as far down as pays, and then make up its length."""
-        n_folds = len(self.folds)
-        has_scorer = not self.scoring.follows_from_losses
+        """Follow each default grid, and go on below it as far as the loss falls."""
         grids = [
-            AdaptiveGrid(
-                ratio, alphas, n_folds, self.problem(ratio), negligible, has_scorer
-            )
+            AdaptiveGrid(ratio, alphas, len(self.folds))
             for ratio, alphas in zip(ratios, planned, strict=True)
         ]
         self._follow(grids, self.progress)
-        unfinished = grids
-        while unfinished := [grid for grid in unfinished if grid.goes_on()]:
-            self._follow(unfinished)
-        spare = [grid.spare_alphas() for grid in grids]
-        if any(rest.alphas.size for rest in spare):
-            self._follow(spare)
-        for grid, rest in zip(grids, spare, strict=True):
-            grid.finish(rest)
+        # A path of least squares solves many alphas for little more than one.
+        decades = 3 if self.objective.loss.is_quadratic else 0.5
+        while short := [grid for grid in grids if grid.is_still_falling(negligible)]:
+            for grid in short:
+                grid.extend(decades)
+            self._follow(short)
+        for grid in grids:
+            grid.thin_out()
         return grids
 
     def _follow(self, grids: Sequence[Grid], progress: Progress = SILENT) -> None:
@@ -349,9 +345,6 @@ class Search:
             next(done, None)  # lets the threads go
 
     def _follow_fold(self, k: int, grids: Sequence[Grid]) -> None:
-        grids = [grid for grid in grids if grid.pending(k).size]
-        if not grids:
-            return
         train, test = self.folds.designs(k)
         for grid in grids:
             problem = self.objective.at(1.0, grid.l1_ratio).problem(train)
@@ -371,9 +364,7 @@ class Search:
                     scores = self.scoring.of_models(models, self.folds.test_index(k))
                 alphas = alphas[len(thetas) :]
                 self._note(result)
-                grid.record(k, losses, scores)
-                if grid.pauses_at(k, problem, thetas):
-                    break
+                grid.record(k, thetas, losses, scores)
 
     def _note(self, result: Result) -> None:
         if result.status > Status.STOPPED:
