@@ -8,7 +8,7 @@ from sklearn.base import MultiOutputMixin
 from ._data.arrays import Array, require_room
 from ._data.chunked import AnyRows
 from ._data.design import Design
-from ._estimator.alphas import BEYOND, Curve, alpha_grid, choose, warn_if_cut_short
+from ._estimator.alphas import BEYOND, NEGLIGIBLE, Curve, alpha_grid
 from ._estimator.base import LinearRegressor, fit_method
 from ._estimator.dask import refuse
 from ._estimator.docs import shared_docs
@@ -144,7 +144,17 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
                 mse, scores = self._by_folds(search, tried, count)
             else:
                 mse, scores = self._by_rows(search, rows, given, tried, count)
-            self._choose(search, tried, mse, scores)
+            # The curves have a row for all targets together, or one for each.
+            alphas, own_mse = tried[:count], mse.of(np.s_[:, :count])
+            negligible = NEGLIGIBLE * search.whole.null_errors.min()
+            chosen = np.zeros(len(scores), dtype=int)
+            for k, score in enumerate(scores):
+                errors = dict(zip(tried, mse.mean[k], strict=True))
+                mse_at = None if self.alphas is None else errors.__getitem__
+                curves = alphas, own_mse.of(k), Curve(score)
+                chosen[k] = search.choose(*curves, self.alpha_rule, mse_at, negligible)
+            search.refit(alphas[chosen])
+            self._keep(alphas, chosen, own_mse, scores)
         return self
 
     def _objective(self) -> Objective:
@@ -174,26 +184,11 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
                 "0, or pass cv=5."
             )
 
-    def _choose(self, search: Search, tried: Array, mse: Curve, scores: Array) -> None:
-        """The curves have a row for all targets together, or one for each."""
-        count = scores.shape[1]
-        alphas = tried[:count]
-        own = mse.of(np.s_[:, :count])
-        # The scores get no standard error, so "1se" goes by the squared error.
-        curves = [(alphas, own.of(k), Curve(row)) for k, row in enumerate(scores)]
-        if self.alphas is not None:
-            negligible = 1e-14 * search.whole.null_errors.min()
-            for curve, errors in zip(curves, mse.mean, strict=True):
-                beyond = dict(zip(tried[count:], errors[count:], strict=True))
-                if warn_if_cut_short(*curve, beyond.__getitem__, negligible):
-                    break
-        chosen = np.array([choose(*curve, self.alpha_rule) for curve in curves])
-        search.refit(alphas[chosen])
+    def _keep(self, alphas: Array, chosen: Array, mse: Curve, scores: Array) -> None:
         kept = 0 if chosen.size == 1 else slice(None)
-        self.alphas_ = alphas
-        self.alpha_ = alphas[chosen][kept]
+        self.alphas_, self.alpha_ = alphas, alphas[chosen][kept]
         self.best_score_ = scores[np.arange(chosen.size), chosen][kept]
-        self.mse_mean_, self.mse_std_error_ = own.of(kept)
+        self.mse_mean_, self.mse_std_error_ = mse.of(kept)
 
     def _by_folds(
         self, search: Search, tried: Array, count: int

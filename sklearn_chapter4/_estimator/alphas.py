@@ -12,9 +12,9 @@ from .._data.arrays import Array
 from .._model.problem import Problem
 from .._solvers.dispatch import strength_range
 from .._solvers.settings import Settings
-from .warnings import warn
 
 BEYOND = 10.0  # a grid's edges are judged by the loss this many times further out
+NEGLIGIBLE = 1e-14  # a share of the loss without features that is only rounding
 _MATERIAL = 0.01  # a share of the loss that is worth searching further for
 _TIE = 1e-12  # mean scores this close, relatively, differ only by rounding
 _FINE_STEP = 0.1  # of a decade: closer alphas are not worth the fits of an extension
@@ -164,19 +164,7 @@ def one_standard_error(alphas: Array, mean: Array, std_error: Array) -> int:
     return int(np.where(mean <= mean[best] + std_error[best], alphas, -1).argmax())
 
 
-def choose(alphas: Array, loss: Curve, score: Curve, rule: str) -> int:
-    """Return the index of the alpha that `alpha_rule` keeps.
-
-    "1se" goes by the loss if the score has no standard error, or prefers no alpha.
-    """
-    if rule == "best":
-        return best_index(score.mean, loss.mean)
-    if score.std_error is not None and _tells_apart(score.mean):
-        return one_standard_error(alphas, -score.mean, score.std_error)
-    return one_standard_error(alphas, loss.mean, loss.std_error)
-
-
-def _tells_apart(scores: Array) -> bool:
+def tells_apart(scores: Array) -> bool:
     """Whether a curve of scores prefers any alpha to any other."""
     known = scores[np.isfinite(scores)]
     if known.size < scores.size:
@@ -184,26 +172,24 @@ def _tells_apart(scores: Array) -> bool:
     return not np.allclose(known, known[0], rtol=_TIE, atol=0)
 
 
-def warn_if_cut_short(
+def why_cut_short(
     alphas: Array,
-    loss: Curve,
-    score: Curve,
+    best: int,
+    losses: Array,
     loss_at: Callable[[float], float],
     negligible: float,
-) -> bool:
-    """Warn if the best alpha is at an edge, and one beyond it is clearly better."""
-    best = best_index(score.mean, loss.mean)
+) -> str | None:
+    """Say so if the best alpha is at an edge, and one beyond it is clearly better."""
     alpha, low, high = alphas[best], alphas.min(), alphas.max()
     if low == high or alpha == 0 or low < alpha < high:
-        return False
+        return None
     further = alpha / BEYOND if alpha == low else alpha * BEYOND
-    here, there = loss.mean[best], loss_at(further)
-    if is_short := here - there > _MATERIAL * here + negligible:
-        edge = "smallest" if alpha == low else "largest"
-        warn(
-            f"The best alpha, {alpha:.3g}, is the {edge} on the grid, and the error is "
-            f"still falling at that edge: from {here:.4g} to {there:.4g} at "
-            f"alpha={further:.3g}. Extend the grid, or leave it to the default.",
-            UserWarning,
-        )
-    return is_short
+    here, there = losses[best], loss_at(further)
+    if not here - there > _MATERIAL * here + negligible:
+        return None
+    return (
+        f"The best alpha, {alpha:.3g}, is the "
+        f"{'smallest' if alpha == low else 'largest'} on the grid, and the error is "
+        f"still falling at that edge: from {here:.4g} to {there:.4g} at "
+        f"alpha={further:.3g}. Extend the grid, or leave it to the default."
+    )

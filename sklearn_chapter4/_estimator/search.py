@@ -31,14 +31,16 @@ from .._solvers.dispatch import path, solve
 from .._solvers.driver import Result, Status
 from .._solvers.settings import Settings, takes_gram
 from .alphas import (
+    NEGLIGIBLE,
     AdaptiveGrid,
     Curve,
     Grid,
     alpha_grid,
     best_index,
-    choose,
     grid_size,
-    warn_if_cut_short,
+    one_standard_error,
+    tells_apart,
+    why_cut_short,
 )
 from .base import LinearModel
 from .callbacks import SILENT, Progress, reporting
@@ -195,7 +197,7 @@ class SearchByScore(AlphaSearch):
     n_jobs: int | None
 
     def _search(
-        self, rows: AnyRows, given: Given, alphas: Any, negligible: float = 0.0
+        self, rows: AnyRows, given: Given, alphas: Any, negligible: float = NEGLIGIBLE
     ) -> None:
         """Choose among the alphas, or as many as that, and store the results."""
         settings = Settings(self.tol, self.max_iter, n_strengths=grid_size(alphas))
@@ -250,13 +252,18 @@ class Search:
         return self._problems[l1_ratio]
 
     def find(
-        self, ratios: Array, alphas: Any, eps: Any, rule: str, negligible: float = 0.0
+        self,
+        ratios: Array,
+        alphas: Any,
+        eps: Any,
+        rule: str,
+        negligible: float = NEGLIGIBLE,
     ) -> Found:
         """Choose an l1_ratio and an alpha. `alphas` and `eps` are as in `alpha_grid`.
 
         `negligible` is the share of the loss without features that is as good as zero.
         """
-        null_loss = self.problem(ratios[0]).null_model[1]
+        negligible *= self.problem(ratios[0]).null_model[1]
         is_default = isinstance(alphas, Integral) and eps == "auto" and int(alphas) > 1
         planned = [
             alpha_grid(self.problem(ratio), self.settings, alphas, eps)
@@ -264,7 +271,7 @@ class Search:
         ]
         grids: Sequence[Grid]
         if is_default:
-            grids = self._explore(ratios, planned, negligible * null_loss)
+            grids = self._explore(ratios, planned, negligible)
         else:
             grids = [self._grid(*pair) for pair in zip(ratios, planned, strict=True)]
             self._follow(grids, self.progress)
@@ -273,14 +280,35 @@ class Search:
         loss = Curve.over_folds(losses)
         score = self.scoring.over_folds(np.array([grid.scores[0] for grid in grids]))
         k = best_index(score.mean, loss.mean) // tried.shape[1]
-        curves = tried[k], loss.of(k), score.of(k)
-        if not is_default:
-            loss_at = partial(self._mean_loss, ratios[k])
-            warn_if_cut_short(*curves, loss_at, max(negligible, 1e-14) * null_loss)
-        i = choose(*curves, rule)
+        loss_at = None if is_default else partial(self._mean_loss, ratios[k])
+        i = self.choose(tried[k], loss.of(k), score.of(k), rule, loss_at, negligible)
         return Found(
             tried, losses, loss, score, ratios[k], tried[k, i], score.mean[k, i]
         )
+
+    def choose(
+        self,
+        alphas: Array,
+        loss: Curve,
+        score: Curve,
+        rule: str,
+        loss_at: Callable[[float], float] | None,
+        negligible: float,
+    ) -> int:
+        """Return the index of the alpha that `alpha_rule` keeps.
+
+        "1se" goes by the loss if the score has no standard error, or prefers no alpha.
+        `loss_at` is for a grid of the user's, to check that it goes far enough.
+        """
+        best = best_index(score.mean, loss.mean)
+        if loss_at is not None:
+            if warning := why_cut_short(alphas, best, loss.mean, loss_at, negligible):
+                self.scoring.troubles["grid"] = warning
+        if rule == "best":
+            return best
+        if score.std_error is not None and tells_apart(score.mean):
+            return one_standard_error(alphas, -score.mean, score.std_error)
+        return one_standard_error(alphas, loss.mean, loss.std_error)
 
     def rate(self, alphas: Array) -> tuple[Array, Array]:
         """Return ridge's losses and scores, each of shape (targets, alphas, folds)."""
