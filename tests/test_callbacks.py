@@ -87,6 +87,23 @@ def test_a_fit_takes_what_its_callbacks_request_and_no_more(model, method):
             fit(X, y, groups=y)
 
 
+@pytest.mark.skipif(ON_1_9, reason="scoring_val needs scikit-learn 1.10")
+@each([model for model in MODELS if hasattr(model, "cv")])
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_a_search_hands_the_validation_rows_to_its_monitor(model, in_pipeline):
+    X, y = data_for(model)
+    scorer = weighted_scorer(model, "sample_weight_val")
+    monitor = ScoringMonitor(scoring_val=scorer)
+    with sklearn.config_context(enable_metadata_routing=True):
+        search = clone(model).set_callbacks(monitor)
+        fit = (make_pipeline(search) if in_pipeline else search).fit
+        fit(X[9:], y[9:], X_val=X[:9], y_val=y[:9])
+        score = monitor.get_logs().val_scores[-1]["score"]
+        assert_allclose(score, scorer(search, X[:9], y[:9]))
+        with pytest.raises(TypeError, match="X_test"):
+            fit(X, y, X_test=X)
+
+
 @pytest.mark.skipif(ON_1_9, reason="automatic requests came with scikit-learn 1.10")
 @each(MODELS)
 def test_weights_are_requested_without_being_asked_for(model):

@@ -135,16 +135,25 @@ def _is_routing() -> bool:
     return _CALLBACKS_ARE_ROUTED and get_config()["enable_metadata_routing"]
 
 
+def own_router(estimator: Any) -> metadata_routing.MetadataRouter:
+    """Return a router with the requests of the estimator and of its callbacks."""
+    if _CALLBACKS_ARE_ROUTED:
+        return CallbackSupportMixin.get_metadata_routing(estimator)
+    return metadata_routing.MetadataRouter(owner=estimator).add_self_request(estimator)
+
+
 def serving_callbacks(fit: Callable[..., Any]) -> Callable[..., Any]:
     """Let a fit take what its callbacks request, such as X_val, and tear them down."""
     own = inspect.signature(fit).parameters
 
     def serve(estimator: Any, *args: Any, **kwargs: Any) -> Any:
         requested = {}
-        if _is_routing() and "params" not in own:  # a search routes for itself
-            requested = {name: kwargs.pop(name) for name in kwargs.keys() - own.keys()}
+        if _is_routing():
+            requested = {name: kwargs[name] for name in kwargs.keys() - own.keys()}
             router = metadata_routing.get_routing_for_object(estimator)
             router.validate_metadata(method=fit.__name__, params=requested)
+            if "params" not in own:  # a search takes them too, and routes them itself
+                kwargs = {name: kwargs[name] for name in kwargs.keys() & own.keys()}
         token = _for_callbacks.set(requested)
         try:
             return with_callbacks(fit)(estimator, *args, **kwargs)
@@ -194,6 +203,5 @@ def _hook_metadata(
     given.update(_for_callbacks.get())
     named = zip(("X_val", "y_val", "sample_weight_val"), validation, strict=True)
     given.update((name, part) for name, part in named if part is not None)
-    router = CallbackSupportMixin.get_metadata_routing(estimator)
-    routed = router.route_params(caller="fit", params=given).callback
+    routed = own_router(estimator).route_params(caller="fit", params=given).callback
     return routed.on_fit_task_begin, routed.on_fit_task_end

@@ -43,7 +43,7 @@ from .alphas import (
     why_cut_short,
 )
 from .base import LinearModel
-from .callbacks import SILENT, Progress, reporting
+from .callbacks import SILENT, Progress, own_router, reporting
 from .dask import in_memory, is_dask
 from .inputs import n_dimensions, unboxed
 from .objective import Objective
@@ -61,7 +61,7 @@ class AlphaSearch(LinearModel):
     l1_ratio: Any  # ridge has none, and gives its own `_l1_ratios`
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """Return the router that passes metadata to the splitter and the scorer.
+        """Return the router that passes metadata to splitter, scorer and callbacks.
 
         Returns
         -------
@@ -71,7 +71,7 @@ class AlphaSearch(LinearModel):
         splitter = self.cv if hasattr(self.cv, "split") else None
         to_split = MethodMapping().add(caller="fit", callee="split")
         to_score = MethodMapping().add(caller="fit", callee="score")
-        router = MetadataRouter(owner=self).add_self_request(self)
+        router = own_router(self)
         router.add(splitter=splitter, method_mapping=to_split)
         # The default score requests nothing: it takes whatever weights the fit has.
         return router.add(scorer=get_scorer(self.scoring), method_mapping=to_score)
