@@ -1,5 +1,6 @@
 """Logistic and softmax regression, with alpha chosen by cross-validation."""
 
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -188,7 +189,12 @@ class SoftmaxClassifierCV(LinearClassifier, SearchByScore):
         self.classes_, totals = count_labels(given.y, given.sample_weight)
         encode = partial(encode_labels, self.classes_, None)
         rows = read_all_rows(self, X, given.y, given.sample_weight, encode=encode)
-        require_two_classes(totals * _factors(self.class_weight, self.classes_, totals))
+        require_two_classes(np.ones(totals.size))  # a bag may give one no weight
+        if not totals @ _factors(self.class_weight, self.classes_, totals):
+            raise ValueError(
+                "class_weight is zero for every row that has weight, so there is "
+                "nothing to fit. Give at least one class a positive weight."
+            )
         self._search(rows, given, self._grid(), _NEGLIGIBLE)
         self.C_ = 1 / self.alpha_ if self.alpha_ else np.inf
         return self
@@ -251,10 +257,11 @@ class _ClassFolds(Folds):
     def designs(self, fold: int) -> tuple[Design, Design]:
         train, test = self.sides(fold)
         totals = self._totals(train)
-        factors = _factors(self.class_weight, self.classes, totals)
-        require_two_classes(totals * factors, "a training fold", _STRATIFY)
+        if np.count_nonzero(totals) < 2:  # as in `fit`, a class may lack only weight
+            unweighted = train.mapped(lambda rows: replace(rows, weights=None))
+            require_two_classes(self._totals(unweighted), "a training fold", _STRATIFY)
         if self.class_weight is not None:
-            train = train.reweighted(factors)
+            train = train.reweighted(_factors(self.class_weight, self.classes, totals))
         if not totals.all():
             test = self._without_unseen(fold, test, totals > 0)
         return self.designs_of(train, test)
