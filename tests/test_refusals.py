@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import sklearn
 from estimators import (
     CLASSIFIERS,
     GLMS,
@@ -207,7 +208,7 @@ def test_a_target_whose_square_overflows(model):
     "y, weights, message",
     [
         ([1, 1, 1, 1], None, "only one class"),
-        ([0, 1, 0, 1], [1, 0, 1, 0], "only one class"),
+        ([0, 1, 0, 1], [0, 0, 0, 0], "weight is zero"),
         ([0.5, 1.5, 0.1, 1.0], None, "continuous"),
         (np.array(["a", None, "b", "a"]), None, "missing values"),
     ],
@@ -255,6 +256,40 @@ def test_a_class_for_each_row_looks_like_regression(dtype, recwarn):
 def test_work_past_the_memory_limit(call, way_out):
     with pytest.raises(ValueError, match=f"GiB of memory.*{way_out}"):
         call(sparse.eye_array(10**6, format="csr"), np.arange(10**6))
+
+
+@each([ours.SoftmaxClassifier(), ours.SoftmaxClassifierCV()])
+def test_too_many_classes_are_refused_before_any_work(model):
+    hashed = sparse.eye_array(9000, 2**20, format="csr")
+    with pytest.raises(ValueError, match="coefficients of all classes.*GiB"):
+        fitted(model, hashed, np.arange(9000) % 300)
+    for rows_per_id in 1, 5:
+        ids = np.arange(20_000).repeat(rows_per_id)
+        with pytest.raises(ValueError, match="GiB of memory.*If y is an id"):
+            fitted(model, ids[:, None], ids)
+
+
+@each([ours.SoftmaxClassifier(), ours.SoftmaxClassifierCV()])
+def test_class_weights_that_leave_nothing(model):
+    model = clone(model).set_params(class_weight={0: 0, 1: 0, 2: 0})
+    with pytest.raises(ValueError, match="weight is zero"):
+        model.fit(*data_for(model))
+
+
+@each([ours.GLMRegressor(), ours.GLMRegressorCV(alphas=3)])
+@pytest.mark.parametrize("name", ["offset", "exposure"])
+@pytest.mark.parametrize("routing", [False, True])
+def test_an_offset_is_pointed_to_rates(model, name, routing):
+    X, y = data_for(model)
+    model = fitted(model, X, y)
+    for method, data in (
+        (model.fit, (X, y)),
+        (model.score, (X, y)),
+        (model.predict, [X]),
+    ):
+        with sklearn.config_context(enable_metadata_routing=routing):
+            with pytest.raises(TypeError, match=f"no {name}.*sample_weight=exposure"):
+                method(*data, **{name: np.ones(len(y))})
 
 
 def test_an_interrupted_fit_keeps_the_earlier_one():

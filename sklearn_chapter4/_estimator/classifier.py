@@ -11,7 +11,7 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
-from .._data.arrays import Array
+from .._data.arrays import Array, require_room
 from .._model.losses import softmax
 from .base import LinearModel, as_csr, to_score
 from .dask import in_memory, is_dask, map_chunks
@@ -21,6 +21,7 @@ from .stored import missing_attribute
 from .warnings import warn
 
 _FEW_ROWS = 20  # so few rows may well have a class each; scikit-learn's figure too
+_FEW_PER_CLASS = 20  # with no more rows for each, a great many classes look like ids
 
 
 class _Count(int):
@@ -177,11 +178,11 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         return {"coef_": coef.copy(), "intercept_": theta[..., 0, :].copy()}
 
 
-def require_two_classes(totals: Array, where: str = "the data", mend: str = "") -> None:
-    if np.count_nonzero(totals) < 2:
+def require_two_classes(counts: Array, where: str = "the data", mend: str = "") -> None:
+    if np.count_nonzero(counts) < 2:
         raise ValueError(
-            "A classifier needs rows of at least two classes with positive weight, but "
-            f"{where} has only one class. {mend}".strip()
+            f"A classifier needs rows of at least two classes, but {where} has only "
+            f"one class. {mend}".strip()
         )
 
 
@@ -220,6 +221,13 @@ def count_labels(
     else:
         labels, totals, counts = _count(y, *in_memory(sample_weight))
     n_rows = int(counts.sum())
+    if n_rows <= _FEW_PER_CLASS * labels.size and not is_chunk:
+        require_room(
+            (n_rows, labels.size),
+            "The probability of every class for every row",
+            "If y is an id, pass the column of labels in its place; if it is a "
+            "quantity, use a regressor. Otherwise merge the rare classes.",
+        )
     if n_rows > _FEW_ROWS and labels.size > round(n_rows / 2) and not is_chunk:
         warn(
             "The number of unique classes is greater than 50% of the number of "

@@ -21,7 +21,7 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._data.arrays import Array
+from .._data.arrays import Array, require_room
 from .._data.chunked import AnyRows
 from .._data.design import Design
 from .._data.folds import Folds, Plan, consecutive_plan, plan_splits
@@ -114,6 +114,10 @@ class AlphaSearch(LinearModel):
         used, columns = rows.without_empty_columns()
         objective = self._objective().at(1.0, self._l1_ratios().max())
         objective = objective.of_columns(columns)
+        if columns is not None:  # the model gets them back, as zeros
+            shape = 1 + rows.n_features, objective.loss.n_outputs * used.Y.shape[1]
+            way_out = "Use fewer columns, or drop those that are empty."
+            require_room(shape, "The coefficients of all classes or targets", way_out)
         store = partial(self._store, columns=columns, y_ndim=n_dimensions(given.y))
 
         def candidate(alpha: float, ratio: float, theta: Array, train: Design) -> Any:

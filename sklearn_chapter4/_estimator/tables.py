@@ -26,6 +26,8 @@ _NOT_A_TIME = float(np.iinfo(np.int64).min)  # what NaT becomes in a cast to flo
 
 def column_types(data: Any) -> list[np.dtype]:
     """Return the type of each column of a frame, or the one type of an array."""
+    if isinstance(data, np.ndarray):
+        return [data.dtype]
     if is_dask(data):
         data = getattr(data, "_meta", data)
     if not is_into_dataframe(data):
