@@ -10,8 +10,10 @@ project = "sklearn_chapter4"
 release = sklearn_chapter4.__version__
 
 extensions = [
+    "matplotlib.sphinxext.plot_directive",
     "numpydoc",
     "package_source",
+    "parameter_index",
     "sphinx.ext.autodoc",
     "sphinx.ext.autosummary",
     "sphinx.ext.viewcode",
@@ -25,6 +27,9 @@ default_role = "literal"
 autodoc_typehints = "none"  # the docstrings give the types in words
 numpydoc_show_class_members = False
 toc_object_entries_show_parents = "hide"
+
+plot_formats = ["png"]
+plot_html_show_formats = plot_html_show_source_link = False
 
 html_theme = "pydata_sphinx_theme"
 html_title = project
@@ -44,6 +49,8 @@ sphinx_gallery_conf = {
     "gallery_dirs": "auto_examples",
     "filename_pattern": r"[\\/](plot|compare)_",
     "within_subsection_order": "FileNameSortKey",
+    # For the comparison with scikit-learn, which prints a table and draws nothing.
+    "default_thumb_file": str(Path(__file__).parent / "_static" / "comparison.png"),
     "download_all_examples": False,
     "write_computation_times": False,
     "capture_repr": (),  # show what a script prints, as a terminal would

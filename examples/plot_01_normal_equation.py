@@ -68,5 +68,5 @@ for (name, method), style in zip(methods.items(), ["o-", "s--"], strict=True):
     axes[1].loglog(features, [milliseconds(method, 2000, n) for n in features], style)
 axes[0].set(xlabel="Rows (with 20 features)", ylabel="Time (ms)")
 axes[1].set(xlabel="Features (with 2,000 rows)")
-axes[0].legend()
+axes[0].legend(loc="upper left")
 plt.show()

@@ -59,8 +59,8 @@ plt.show()
 # The list
 # --------
 # These are the four true genes, with coefficients that the penalty has shrunk. With
-# another seed, or scored by the default log loss, the list also holds genes that match
-# the illness by chance. So such a list names candidates, to be checked on new patients.
+# some other seeds, or scored by the default log loss, the list also holds genes that
+# match the illness by chance. So it names candidates, to be checked on new patients.
 w = search.coef_[0]
 print(f"{'':10}{'fitted':>8}{'true':>8}")
 for j in np.argsort(-np.abs(w))[: np.count_nonzero(w)]:

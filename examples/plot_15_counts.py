@@ -12,7 +12,7 @@ year should we expect from a driver, given where they live and their experience?
 # The target is each driver's claims per year, and the weight is the years insured. Each
 # marker pools the drivers in a band of experience. Poisson regression follows the bend,
 # and keeps the city a fixed multiple of the country. Least squares keeps it a fixed
-# amount above, and ends up predicting fewer claims than none.
+# amount above, and ends up predicting a negative number of claims.
 import matplotlib.pyplot as plt
 import numpy as np
 from scipy.stats import poisson
@@ -50,8 +50,8 @@ plt.show()
 # --------------
 # On the right, each driver also has a risk of their own that no feature shows. The
 # average is unchanged, but more drivers have no claim, and more have very many, than a
-# Poisson distribution allows. The fit is still sound. Its classical standard errors are
-# too small, and the robust ones allow for that.
+# Poisson distribution allows. The coefficients still estimate the same average, but
+# their classical standard errors are too small. The robust ones allow for that.
 rng = np.random.default_rng(0)
 hidden_risk = rng.gamma(shape=0.5, scale=2, size=len(X))  # its mean is 1
 mean_claims = years * np.exp(-1 + X @ [0.6, -0.1])

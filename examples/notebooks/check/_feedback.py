@@ -4,6 +4,7 @@ import linecache
 import traceback
 from copy import deepcopy
 from functools import partial, wraps
+from textwrap import fill
 
 import numpy as np
 
@@ -11,7 +12,7 @@ import numpy as np
 class WrongAnswer(AssertionError):
     def _render_traceback_(self):
         """Have Jupyter show the hint, and not the lines of the check."""
-        return [f"Not yet. {self}"]
+        return [fill(line, 88) for line in f"Not yet. {self}".splitlines()]
 
 
 class NotAnswered(Exception):
@@ -50,7 +51,7 @@ def _call(function, *arguments):
     try:
         result = function(*deepcopy(arguments))
     except Exception as error:
-        raise WrongAnswer(_describe_error(error, function)) from error
+        raise WrongAnswer(_describe_error(error)) from error
     items = result if isinstance(result, tuple) else [result]
     if any(item is ... for item in items):
         raise NotAnswered
@@ -58,15 +59,16 @@ def _call(function, *arguments):
     return result
 
 
-def _describe_error(error, function):
+def _describe_error(error):
     """Name the error, and the last line of the student's own code that ran."""
     text = f"{type(error).__name__}: {error}"
-    for frame, number in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if frame.f_globals is getattr(function, "__globals__", None):
-            code = frame.f_code
-            line = linecache.getline(code.co_filename, number).strip()
-            return f"Your {code.co_name} fails at line {number}:\n    {line}\n{text}"
-    return f"The check cannot call your function. Keep its def line as it was.\n{text}"
+    _, *calls = traceback.walk_tb(error.__traceback__)
+    if not calls:
+        return f"The check cannot call your function. Keep its def line.\n{text}"
+    notebook = calls[0][0].f_globals
+    frame, number = [call for call in calls if call[0].f_globals is notebook][-1]
+    line = linecache.getline(frame.f_code.co_filename, number).strip()
+    return f"Your {frame.f_code.co_name} fails at line {number}:\n    {line}\n{text}"
 
 
 def kind_of(value):
