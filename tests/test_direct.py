@@ -319,7 +319,7 @@ def uneven_sparse(n_rows, n_columns, density):
 def test_large_sparse_data_in_uneven_units_gets_the_least_norm():
     X, y = uneven_sparse(1100, 3000, 0.01)
     centred = X.toarray() - X.mean(axis=0)
-    kernel = centred @ centred.T + 1  # the ones fill the direction that centring empties
+    kernel = centred @ centred.T + 1  # ones fill the direction that centring empties
     shortest = centred.T @ np.linalg.solve(kernel, y - y.mean())
     model = ManualLinearRegression().fit(X, y)
     assert_allclose(model.coef_, shortest, atol=1e-5)

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from oracles import certified_elastic_net, cost, exact_ridge, problem, weights
 from scipy import sparse
+from sklearn.datasets import load_diabetes
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, Lasso
 
@@ -13,6 +14,7 @@ from sklearn_chapter4 import (
     ManualLasso,
     ManualLassoCV,
     ManualRidge,
+    SoftmaxClassifier,
     regularization_path,
 )
 from sklearn_chapter4._solvers.lasso import polish
@@ -87,7 +89,7 @@ def test_optimality_conditions_on_large_working_sets(held, shape):
 def test_the_gap_bounds_the_excess_and_a_short_fit_warns():
     X, y = problem(100, 600)
     best = ManualLasso(0.01).fit(X, y)
-    with pytest.warns(ConvergenceWarning, match=r"after 1 iterations, an estimated"):
+    with pytest.warns(ConvergenceWarning, match=r"after 1 iteration, about"):
         short = ManualLasso(0.01, max_iter=1).fit(X, y)
     costs = [cost(X, y, m.coef_, m.intercept_, 0.01, 1) / 2 for m in (short, best)]
     assert 0 < costs[0] - costs[1] <= short.dual_gap_
@@ -226,12 +228,22 @@ def blurred_spikes(n):
 
 
 @pytest.mark.parametrize("positive", [False, True])
-def test_a_banded_problem_is_solved_in_its_band(calls, positive):
-    X, y = blurred_spikes(4500)
-    batches, dense = calls(columns, "sweeps"), calls(quadratic, "follow_path")
+def test_columns_that_overlap_with_their_neighbours(positive):
+    X, y = blurred_spikes(1000)
     model = ManualLasso(1e-4, positive=positive).fit(X, y)
     assert relative_gap(X, y, model.coef_, 1e-4, positive=positive) < 1e-8
-    assert len(batches) <= 200 and all(len(call[0].gram) < 1500 for call in dense)
+
+
+@pytest.mark.parametrize("alpha", [1.0, 0.1, 0.01, 1e-4])
+@pytest.mark.parametrize("positive", [False, True])
+def test_an_easy_fit_does_not_compile_the_active_set(calls, alpha, positive):
+    X, y = load_diabetes(return_X_y=True)
+    exact = calls(quadratic, "follow_path")
+    coef = ManualLasso(alpha, positive=positive).fit(X, y).coef_
+    assert relative_gap(X, y, coef, alpha, positive=positive) < 1e-8
+    signs = [int(positive)] * 10
+    SoftmaxClassifier(1 / alpha, l1_ratio=1, monotonic_cst=signs).fit(X, y > 140)
+    assert not exact
 
 
 @formats

@@ -5,7 +5,6 @@ rows. Sweeps do most of the work. Where they crawl they are extrapolated, and th
 finished by Newton steps on the support.
 """
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,7 +13,6 @@ import numpy as np
 from ..._data.arrays import Array, Matrix
 from ..._model.penalty import Penalty
 from ..compiled import flatten
-from .banded import banded
 from .gram import GramModel
 from .inverse import InverseByRows
 from .sweeps import Columns, Ending, Goal, sweeps
@@ -29,9 +27,6 @@ _FIRST_DAMPING, _LEAST_DAMPING = 1e-3, 1e-13
 # be looked up, takes as long as the first number, and a batch's calls as the second.
 _SPARSE_WORK, _BATCH_WORK = 10, 1e6
 _GRAM_BATCHES = 10  # about what a sparse Gram matrix takes, and a Newton step
-
-# Solves (H + diag(d)) x = b on a support, given the support, d and b.
-Solve = Callable[[Array, Array, Array], Array]
 
 
 class _Point(NamedTuple):
@@ -107,15 +102,12 @@ class ColumnModel:
                 self.work, self.ending = 0.0, exact.ending
                 break
             here = self._with_long_columns_solved(_Point(w, c), penalty)
-            if solve := self._solver(size, penalty, gram_work):
+            if self._is_due_by_rows(size, penalty):
                 self.work += _GRAM_BATCHES * batch
-                here = self._projected_newton(here, penalty, solve)
+                here = self._projected_newton(here, penalty)
             else:
                 guess = self._moved(here, _extrapolated(history, self.norms))
                 here = guess if _gain(here, guess, penalty) > 0 else here
-                if self.is_sparse and self.work > 2 * batch:
-                    last_moves = history[-1] - history[-2]
-                    here = self._with_slowest_solved(here, penalty, last_moves, batch)
             (w, c), last_gain = here, _gain(start, here, penalty)
             gain += last_gain
             if goal.gain and last_gain <= _HISTORY * goal.gain * gain:
@@ -135,28 +127,7 @@ class ColumnModel:
         places = np.flatnonzero(is_chosen & (self.norms > 0))
         if not 1 < places.size**3 <= 100 * max(self.columns.A.size, _BATCH_WORK):
             return point
-        self.exact = self.exact or self._as_matrix(places)
-        return self._solved(self.exact, places, point, penalty)
-
-    def _with_slowest_solved(
-        self, point: _Point, penalty: Penalty, last_moves: Array, work: float
-    ) -> _Point:
-        """Solve exactly for the features that are still moving the most.
-
-        Sparse sweeps crawl in small groups of nearly equal columns, such as the two
-        parts of a name. `work` is about what this may take.
-        """
-        sizes = np.abs(last_moves) * self.norms * ~np.asarray(self.is_full)
-        count = min(int(work ** (1 / 3)), int(np.count_nonzero(sizes)))
-        if count < 2:
-            return point
-        places = np.sort(sizes.argpartition(-count)[-count:])
-        exact = self._as_matrix(places)
-        return self._solved(exact, places, point, penalty)
-
-    def _solved(
-        self, exact: GramModel, places: Array, point: _Point, penalty: Penalty
-    ) -> _Point:
+        self.exact = exact = self.exact or self._as_matrix(places)
         w = point.w.copy()
         exact.move_to(w[places], point.c[places])
         w[places] = exact.solve(w[places], penalty.of(places))
@@ -164,27 +135,23 @@ class ColumnModel:
         image = self.B @ (moves @ self.A[places]) - means * (means[places] @ moves)
         return _Point(w, point.c - image)
 
-    def _solver(self, size: int, penalty: Penalty, gram_work: float) -> Solve | None:
+    def _is_due_by_rows(self, size: int, penalty: Penalty) -> bool:
+        """An L2 term can keep more features than rows, and sweeps crawl on those."""
         n_rows = self.A.shape[1]
-        if n_rows < size and penalty.l2.all() and self.B is self.A:
-            is_due = n_rows**2 * size <= _SPARSE_WORK * self.work
-            return self._by_rows if is_due else None
-        is_due = self.is_sparse and self.B is self.A and self.work >= gram_work
-        return self._banded if is_due else None
-
-    @cached_property
-    def _banded(self) -> Solve | None:
-        return banded(self.A, self.means)
+        is_possible = n_rows < size and penalty.l2.all() and self.B is self.A
+        return bool(is_possible and n_rows**2 * size <= _SPARSE_WORK * self.work)
 
     def _by_rows(self, support: Array, diagonal: Array, b: Array) -> Array:
+        """Solve (H + diag(diagonal)) x = b on the support, by a matrix of the rows.
+
+        The means are taken out afterwards, by Sherman and Morrison's formula.
+        """
         A = self.A[support].toarray() if self.is_sparse else self.A[support]
         solve = InverseByRows(A.T, diagonal)
         x, z = solve(b), solve(means := self.means[support])
         return x + z * (means @ x) / (1 - means @ z)
 
-    def _projected_newton(
-        self, start: _Point, penalty: Penalty, solve: Solve
-    ) -> _Point:
+    def _projected_newton(self, start: _Point, penalty: Penalty) -> _Point:
         """Take damped Newton steps, and stop at zero all coefficients that cross it.
 
         Return the first result with a lower cost, or else the start, to try again
@@ -198,10 +165,9 @@ class ColumnModel:
             if not (support := np.flatnonzero(w)).size:
                 break
             downhill, moved = c - l2 * w - l1 * np.sign(w), w.copy()
-            try:
-                moved[support] += solve(support, diagonal[support], downhill[support])
-            except np.linalg.LinAlgError:
-                break
+            moved[support] += self._by_rows(
+                support, diagonal[support], downhill[support]
+            )
             crossed = (moved * w < 0) & has_kink
             point = self._moved(point, np.where(crossed, 0.0, moved))
             if _gain(start, point, penalty) >= 0:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ..._data.arrays import Array
-from ..._model.penalty import Penalty
+from ..._model.penalty import Penalty, violation
 from .active_set import Products, follow_path
 from .cholesky import SIZE, Factor, drop_zeros
 from .sweeps import Columns, Ending, Goal, sweeps
@@ -14,6 +14,8 @@ _CALL_WORK = 1e5  # the multiplications that take as long as a call from Python
 _MOST_WORK = 1e9  # in one round, since Ctrl-C is noticed only between compiled calls
 _SLACK = 1e-11  # the share of l1 by which an exact solution may miss its conditions
 _CLEAR = 1e-8  # a column with less of its square outside the others' span is dependent
+_FEW_FEATURES = 100  # LAPACK factorises so many in the time of a few calls from Python
+_GUESSES = 5  # at the support; correlated columns can send them round in a circle
 _NO_PLACES, _NO_HISTORY = np.zeros(0, np.uint32), np.zeros((0, 0))
 
 
@@ -77,7 +79,35 @@ class GramModel:
     def solve(self, w: Array, penalty: Penalty, tol: float = _SLACK) -> Array:
         """Return the exact solution, starting from w."""
         self.work = 0.0
+        if self.factor is None and w.size <= _FEW_FEATURES:
+            if (solution := self._by_guesses(np.sign(w), penalty)) is not None:
+                self.ending = Ending.EXACT
+                return solution
         return self.path(w, penalty, np.ones(1), tol)[0]
+
+    def _by_guesses(self, sides: Array, penalty: Penalty) -> Array | None:
+        """Solve as if the coefficients had these signs, and correct the wrong ones.
+
+        An easy problem is then spared the seconds that the active set takes to compile.
+        """
+        (gram, cross, norms, *_), (l1, l2, signs) = self.products, penalty
+        H, has_kink = gram + np.diag(l2), (l1 > 0) | (signs != 0)
+        for _ in range(_GUESSES):
+            w, support = np.zeros(sides.size), np.flatnonzero(sides)
+            if support.size:
+                part, right_side = H[support][:, support], (cross - l1 * sides)[support]
+                R, w[support], failed = lapack.dposv(part, right_side)
+                if failed or (R.diagonal() ** 2 < _CLEAR * part.diagonal()).any():
+                    return None
+            c = cross - w @ gram
+            enters = (
+                (violation(c, l1, signs) > _SLACK * l1) & (sides == 0) & (norms > 0)
+            )
+            leaves = (w * sides < 0) & has_kink
+            if not (enters | leaves).any():
+                return w
+            sides = np.where(enters, np.sign(c), sides * ~leaves)
+        return None
 
     def path(self, w: Array, unit: Penalty, strengths: Array, tol: float) -> Array:
         """Return the exact solutions for descending strengths, starting from w."""
@@ -100,7 +130,7 @@ class GramModel:
         Columns that are nearly dependent are left to the active set.
         """
         support, factor = np.flatnonzero(w), Factor.empty(w.size)
-        if support.size**3 > 10 * _CALL_WORK:
+        if support.size > _FEW_FEATURES:
             H, norms = self.gram(support), self.products.norms[support]
             H.ravel()[:: support.size + 1] += l2[support]
             H /= np.outer(norms, norms)
