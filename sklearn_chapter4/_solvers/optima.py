@@ -1,10 +1,7 @@
 """Costs that have many minima, or none.
 
 Where many models are optimal, the same one is returned whatever the order of the rows.
-
-The cross-entropy has no minimum if unpenalised features separate some class from the
-others. The deviance has none if they mark off some rows whose counts are all zero. In
-both, the loss of those rows falls for ever as their scores move away.
+`separation.py` finds the costs that have no minimum.
 """
 
 import numpy as np
@@ -13,11 +10,9 @@ from .._data.arrays import EPS, Array, reciprocal
 from .._model.penalty import Penalty
 from .._model.problem import Problem
 from .driver import Result
+from .separation import Separation, is_free
 
 _MAX_FEATURES = 2000  # whose Gram matrix is decomposed within a few seconds
-
-_FAR = 30.0  # a change of the scores, which multiplies odds or a mean by 1e13
-_PART = 1e-3  # a feature with a smaller part in the drift has only not quite settled
 
 
 def balanced(problem: Problem, theta: Array) -> Array:
@@ -73,35 +68,7 @@ def with_least_norm(problem: Problem, theta: Array) -> Array:
 
 
 def drifting_features(problem: Problem, result: Result) -> list[int]:
-    """Return the unpenalised features whose coefficients could grow at no cost.
-
-    A solver is then still drifting that way, so go much further along its last move,
-    or along beta itself for a complete separation. At a true minimum, either raises the
-    loss.
-    """
-    if problem.loss.is_of_residual:  # which grows on both sides
+    """Return unpenalised features that leave the cost without a minimum, if any do."""
+    if problem.loss.is_of_residual or not is_free(problem)[1:].any():
         return []
-    l1, l2, signs = problem.penalty
-    is_free = l1 + l2 == 0
-    if not (is_free * problem.variances)[1:].any():
-        return []
-    beta = problem.to_beta(result.theta)
-    earlier = 0 * beta if result.earlier is None else problem.to_beta(result.earlier)
-    moves = [beta - earlier, beta]
-    moves = [move * (is_free & (move * signs >= 0)) for move in moves]
-    sizes = [_size(problem, move) for move in moves]
-    distance = max(sizes[1], _FAR)
-    for move, size in zip(moves, sizes, strict=True):
-        if size:
-            far = distance / size * move
-            here, ahead, behind = problem.losses([beta, beta + far, beta - far])
-            # Around a true minimum, the loss rises alike on both sides.
-            if ahead - here <= 1e-3 * np.clip(behind - here, 1e-3 * here, here):
-                parts = np.abs(move[1:]).max(axis=1) * problem.design.norms
-                return np.flatnonzero(parts > _PART * parts.max()).tolist()
-    return []
-
-
-def _size(problem: Problem, beta: Array) -> float:
-    """Correlated columns can cancel, so measure by the spread of the scores."""
-    return np.sqrt(sum(problem.design.by_rows.gram_times(w)[1] for w in beta[1:].T))
+    return Separation(problem, problem.to_beta(result.theta), result.gap).features()
