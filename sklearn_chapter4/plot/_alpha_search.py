@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from .._estimator.alphas import best_index, one_standard_error
 from .._estimator.pipelines import split_pipeline
+from ._grid import is_grid_search
 from ._shared import (
     axes_or_new,
     check_target,
+    display_docs,
     draw_legend,
     legend_label,
     line_style,
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
+@display_docs
+@dataclass(kw_only=True, eq=False, repr=False)
 class AlphaSearchDisplay:
     """The cross-validated error or score against alpha, within one standard error.
 
@@ -55,8 +60,7 @@ class AlphaSearchDisplay:
         Tells several curves apart in the legend.
     chosen_alpha : float, default=None
         The alpha to mark with a dot.
-    name : str, default=None
-        The name in the legend.
+    {name}
 
     Attributes
     ----------
@@ -70,10 +74,7 @@ class AlphaSearchDisplay:
         The vertical line at the one-standard-error alpha.
     chosen_marker_ : matplotlib.lines.Line2D or None
         The dot at the chosen alpha.
-    ax_ : matplotlib.axes.Axes
-        The axes drawn on.
-    figure_ : matplotlib.figure.Figure
-        Their figure.
+    {drawn_on}
 
     Examples
     --------
@@ -89,28 +90,15 @@ class AlphaSearchDisplay:
     >>> plt.close(display.figure_)
     """
 
-    def __init__(
-        self,
-        *,
-        alphas: ArrayLike,
-        mse_mean: ArrayLike | None = None,
-        mse_std_error: ArrayLike | None = None,
-        score_mean: ArrayLike | None = None,
-        score_std_error: ArrayLike | None = None,
-        score_name: str = "score",
-        l1_ratios: ArrayLike | None = None,
-        chosen_alpha: float | None = None,
-        name: str | None = None,
-    ) -> None:
-        self.alphas = alphas
-        self.mse_mean = mse_mean
-        self.mse_std_error = mse_std_error
-        self.score_mean = score_mean
-        self.score_std_error = score_std_error
-        self.score_name = score_name
-        self.l1_ratios = l1_ratios
-        self.chosen_alpha = chosen_alpha
-        self.name = name
+    alphas: ArrayLike
+    mse_mean: ArrayLike | None = None
+    mse_std_error: ArrayLike | None = None
+    score_mean: ArrayLike | None = None
+    score_std_error: ArrayLike | None = None
+    score_name: str = "score"
+    l1_ratios: ArrayLike | None = None
+    chosen_alpha: float | None = None
+    name: str | None = None
 
     @classmethod
     def from_estimator(
@@ -132,19 +120,20 @@ class AlphaSearchDisplay:
         target : int, default=None
             After ``alpha_per_target=True``, the column of y whose search to draw. None
             is the first. Other searches have one curve for all targets.
-        ax : matplotlib.axes.Axes, default=None
-            Where to draw. None makes a new figure.
+        {ax}
         name : str, default=None
             The name in the legend. For a search per target, None names the target.
         **kwargs : dict
             Passed to :meth:`matplotlib.axes.Axes.plot` for every curve.
 
-        Returns
-        -------
-        AlphaSearchDisplay
-            The display, drawn.
+        {display}
         """
         _, model = split_pipeline(estimator)
+        if is_grid_search(model):
+            raise ValueError(
+                f"Draw a {type(model).__name__} with GridSearchDisplay.from_estimator. "
+                "AlphaSearchDisplay is for our own searches, such as ManualRidgeCV."
+            )
         is_scored = np.isfinite(getattr(model, "score_mean_", np.nan)).any()
         kind = "mse" if hasattr(model, "mse_mean_") and not is_scored else "score"
         require_fitted(
@@ -182,17 +171,12 @@ class AlphaSearchDisplay:
 
         Parameters
         ----------
-        ax : matplotlib.axes.Axes, default=None
-            Where to draw. None makes a new figure.
-        name : str, default=None
-            The name in the legend. None keeps the display's own.
+        {ax}
+        {new_name}
         **kwargs : dict
             Passed to :meth:`matplotlib.axes.Axes.plot` for every curve.
 
-        Returns
-        -------
-        AlphaSearchDisplay
-            This display.
+        {display}
         """
         quantity, is_error, *values = self._quantity()
         ax, name = axes_or_new(ax), self.name if name is None else name

@@ -1,24 +1,38 @@
-"""A summary's coefficients, each with its interval."""
+"""A model's coefficients by name, and a summary's with their intervals."""
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .._inference.table import captions, printable
+from .._estimator.parameters import COUNT, NONE, require
+from .._inference.table import printable
 from .._summary import Summary, summarize
-from ._shared import axes_or_new, draw_legend, legend_label, line_style, literal
+from ._shared import (
+    axes_or_new,
+    display_docs,
+    draw_legend,
+    legend_label,
+    line_style,
+    literal,
+)
+from ._terms import Terms, terms_of_model, terms_of_summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # Terms are 1 apart. The bars of one are this far apart, and together at most this high.
 _GAP, _BAND = 0.16, 0.7
+# In inches: a line of text, a dot, and the terms of a figure on a screen or a poster.
+_LINE, _DOT, _SCREEN, _POSTER = 0.22, 0.13, 6.7, 39
 
 
+@display_docs
+@dataclass(eq=False, repr=False)
 class CoefficientDisplay:
-    """Each coefficient as a dot, with its confidence interval as a bar.
+    """Each coefficient as a dot, with a summary's confidence interval as a bar.
 
     Usually made by :meth:`from_estimator`. A penalised model has no intervals, so its
     bars are dashed and reach one standard error to each side. Several displays can
@@ -28,21 +42,23 @@ class CoefficientDisplay:
 
     Parameters
     ----------
-    summary : Summary
+    summary : Summary, default=None
         What :func:`~sklearn_chapter4.summarize` returned.
+    estimator : estimator, Pipeline or search, default=None
+        In place of a summary, any fitted linear model. Its dots have no bars.
+    top : int, default=None
+        Keep this many terms, sorted by their size per standard deviation of their
+        columns (or by their plain size, for other libraries' models). None keeps all
+        in their order, if they fit on a screen, and else the largest that are not zero.
     intercept : bool, default=False
         Whether to draw the intercept, which often dwarfs the rest.
-    name : str, default=None
-        The name in the legend.
+    {name}
 
     Attributes
     ----------
     errorbars_ : list of matplotlib.container.ErrorbarContainer
-        The dots and bars. With three or more classes, one for each after the first.
-    ax_ : matplotlib.axes.Axes
-        The axes drawn on.
-    figure_ : matplotlib.figure.Figure
-        Their figure.
+        The dots and bars. One for each class or target that has coefficients.
+    {drawn_on}
 
     Examples
     --------
@@ -58,21 +74,22 @@ class CoefficientDisplay:
     >>> plt.close(display.figure_)
     """
 
-    def __init__(
-        self, summary: Summary, *, intercept: bool = False, name: str | None = None
-    ) -> None:
-        self.summary = summary
-        self.intercept = intercept
-        self.name = name
+    summary: Summary | None = None
+    _: KW_ONLY
+    estimator: Any = None
+    top: int | None = None
+    intercept: bool = False
+    name: str | None = None
 
     @classmethod
     def from_estimator(
         cls,
         estimator: Any,
-        X: Any,
-        y: Any,
+        X: Any = None,
+        y: Any = None,
         sample_weight: Any = None,
         *,
+        top: int | None = None,
         covariance: str = "classical",
         groups: Any = None,
         max_lag: int | None = None,
@@ -83,18 +100,21 @@ class CoefficientDisplay:
         name: str | None = None,
         **kwargs: Any,
     ) -> Self:
-        """Summarize a fitted model, and draw the result.
+        """Draw a fitted model's coefficients, with intervals if its data is given.
 
         Parameters
         ----------
-        estimator : estimator or Pipeline
-            A fitted model that :func:`~sklearn_chapter4.summarize` takes.
-        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
+        estimator : estimator, Pipeline or search
+            Any fitted linear model, or a ``GridSearchCV`` over one. With X and y, it
+            must be one that :func:`~sklearn_chapter4.summarize` takes.
+        X : {array-like, sparse matrix, Dask array}, default=None
             The data that it was fitted to.
-        y : array-like of shape (n_samples,)
+        y : array-like of shape (n_samples,), default=None
             The targets.
         sample_weight : float or array-like of shape (n_samples,), default=None
             The weights.
+        top : int, default=None
+            How many of the largest terms to keep. None is what fits on a screen.
         covariance : {"classical", "robust", "cluster", "hac"}, default="classical"
             The kind of standard errors, as in :func:`~sklearn_chapter4.summarize`.
         groups : array-like of shape (n_samples,) or (n_samples, 2), default=None
@@ -107,20 +127,20 @@ class CoefficientDisplay:
             The level of the intervals.
         intercept : bool, default=False
             Whether to draw the intercept.
-        ax : matplotlib.axes.Axes, default=None
-            Where to draw. None makes a new figure.
-        name : str, default=None
-            The name in the legend.
+        {ax}
+        {name}
         **kwargs : dict
             Passed to :meth:`matplotlib.axes.Axes.errorbar`.
 
-        Returns
-        -------
-        CoefficientDisplay
-            The display, drawn.
+        {display}
         """
+        shown: dict[str, Any] = {"top": top, "intercept": intercept, "name": name}
+        if X is None and y is None and covariance == "classical":
+            return cls(estimator=estimator, **shown).plot(ax, **kwargs)
+        if X is None or y is None:
+            raise ValueError("Intervals need both X and y, the model's training data.")
         summary = summarize(
-            estimator,
+            getattr(estimator, "best_estimator_", estimator),
             X,
             y,
             sample_weight,
@@ -130,7 +150,7 @@ class CoefficientDisplay:
             sampling_weights=sampling_weights,
             level=level,
         )
-        return cls(summary, intercept=intercept, name=name).plot(ax, **kwargs)
+        return cls(summary, **shown).plot(ax, **kwargs)
 
     def plot(
         self, ax: Axes | None = None, *, name: str | None = None, **kwargs: Any
@@ -139,58 +159,67 @@ class CoefficientDisplay:
 
         Parameters
         ----------
-        ax : matplotlib.axes.Axes, default=None
-            Where to draw. None makes a new figure.
-        name : str, default=None
-            The name in the legend. None keeps the display's own.
+        {ax}
+        {new_name}
         **kwargs : dict
             Passed to :meth:`matplotlib.axes.Axes.errorbar`.
 
-        Returns
-        -------
-        CoefficientDisplay
-            This display.
+        {display}
         """
-        if not isinstance(summary := self.summary, Summary):
-            raise TypeError(
-                f"CoefficientDisplay takes a Summary, not a {type(summary).__name__}. "
-                "For a model, call CoefficientDisplay.from_estimator(model, X, y)."
-            )
+        terms, note = self._terms()
         is_new, name = ax is None, self.name if name is None else name
-        ax = axes_or_new(ax)
-        terms = slice(int(summary._model.fit_intercept and not self.intercept), None)
-        is_biased = summary._is_penalised
-        reach = summary.std_error if is_biased else summary.upper - summary.coef
-        coef, reach = (np.atleast_2d(part)[:, terms] for part in (summary.coef, reach))
-        kind = f"{100 * summary.level:.6g}% interval"
-        kind = "± 1 standard error (biased)" if is_biased else kind
-        groups = captions(summary.classes) if len(coef) > 1 else [None]
-
+        ax, n_groups = axes_or_new(ax), len(terms.coef)
         n_earlier = len(ax.containers)
-        lines = _lines_for(ax, summary.names[terms], is_shared=n_earlier > 0)
+        lines = _lines_for(ax, terms.names, is_shared=n_earlier > 0)
         if not n_earlier:
             ax.axvline(0, color="grey", linewidth=0.8, zorder=0)
-        self.errorbars_, heights = [], _heights(len(coef), n_earlier // len(coef))
-        for k, group in enumerate(groups):
-            label = legend_label(name, group and printable(group), kind)
+        self.errorbars_, heights = [], _heights(n_groups, n_earlier // n_groups)
+        for k, (group, coef) in enumerate(zip(terms.groups, terms.coef, strict=True)):
+            label = legend_label(name, group and printable(group), terms.kind)
             style = line_style(kwargs, marker="o", linestyle="", label=label)
             y = lines + heights[k]
-            bars = ax.errorbar(coef[k], y, xerr=reach[k], **style)
-            bars.lines[2][0].set_linestyle("--" if is_biased else "-")
+            reach = None if terms.reach is None else terms.reach[k]
+            bars = ax.errorbar(coef, y, xerr=reach, **style)
+            for collection in bars.lines[2]:
+                collection.set_linestyle("--" if terms.is_biased else "-")
             self.errorbars_.append(bars)
-            for height in y[np.isnan(coef[k])]:
+            for height in y[np.isnan(coef)]:
                 font = {"color": bars.lines[0].get_color(), "size": "small"}
                 ax.text(0, height, " no estimate", va="center", fontdict=font)
-        scale = "log-odds" if summary._loss.predicts_classes else "log of the mean"
-        is_plain = summary._loss.is_of_residual
-        ax.set_xlabel("Coefficient" if is_plain else f"Coefficient ({scale})")
+        ax.set(xlabel=terms.axis_label, ylabel=note, axisbelow=True)
+        ax.grid(axis="y", color="0.92")
         draw_legend(ax)
         self.ax_, self.figure_ = ax, ax.figure
-        if is_new:  # a line of text for each term, up to a poster's height
-            needed = min(1 + coef.shape[1] * max(0.22, 0.13 * len(coef)), 40)
+        if is_new:
+            needed = 1 + min(len(lines) * _inches_per_term(n_groups), _POSTER)
             figure: Any = ax.figure
             figure.set_figheight(max(figure.get_figheight(), needed))
         return self
+
+    def _terms(self) -> tuple[Terms, str]:
+        """Return the terms to draw, and a note if they are not all."""
+        require(COUNT | NONE, "top", self.top, "CoefficientDisplay")
+        if isinstance(self.summary, Summary):
+            terms = terms_of_summary(self.summary, self.intercept)
+        elif self.estimator is not None:
+            terms = terms_of_model(self.estimator, self.intercept)
+        else:
+            raise TypeError(
+                f"Expected a Summary, not a {type(self.summary).__name__}. For a "
+                "model, call CoefficientDisplay.from_estimator(model)."
+            )
+        n_terms = len(terms.names)
+        room = max(int(_SCREEN / _inches_per_term(len(terms.coef))), 5)
+        if self.top is None and n_terms <= room:
+            return terms, ""
+        n_used = int(np.any(terms.coef, axis=0).sum())
+        terms = terms.largest(self.top or min(room, n_used) or room)
+        note = f"The {len(terms.names):,} strongest of {n_terms:,} terms"
+        return terms, note if len(terms.names) < n_terms else ""
+
+
+def _inches_per_term(n_groups: int) -> float:
+    return max(_LINE, _DOT * n_groups)
 
 
 def _lines_for(ax: Axes, names: Any, is_shared: bool) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -14,6 +15,7 @@ from ._cost import cost_slice
 from ._shared import (
     axes_or_new,
     class_row,
+    display_docs,
     draw_legend,
     legend_label,
     line_style,
@@ -34,6 +36,8 @@ _OWNERS = "_descent_path_displays"  # on a contour set: the displays that share 
 _MAX_DOTS = 100  # more steps than this would blur into a thick line
 
 
+@display_docs
+@dataclass(kw_only=True, eq=False, repr=False)
 class DescentPathDisplay:
     """The path of two parameters during descent, over the contours of the cost.
 
@@ -50,8 +54,7 @@ class DescentPathDisplay:
         each pair of values.
     parameter_names : pair of str, default=("first parameter", "second parameter")
         The labels of the axes.
-    name : str, default=None
-        The name in the legend.
+    {name}
 
     Attributes
     ----------
@@ -61,10 +64,7 @@ class DescentPathDisplay:
         The dot on its last point.
     contour_ : matplotlib.contour.ContourSet
         The contours.
-    ax_ : matplotlib.axes.Axes
-        The axes drawn on.
-    figure_ : matplotlib.figure.Figure
-        Their figure.
+    {drawn_on}
 
     Examples
     --------
@@ -80,24 +80,15 @@ class DescentPathDisplay:
     >>> plt.close(display.figure_)
     """
 
-    line_: Line2D
-    end_marker_: Line2D
-    contour_: ContourSet
-    ax_: Axes
-    figure_: Figure
-
-    def __init__(
-        self,
-        *,
-        path: ArrayLike,
-        cost: Callable[[np.ndarray, np.ndarray], np.ndarray],
-        parameter_names: Sequence[str] = ("first parameter", "second parameter"),
-        name: str | None = None,
-    ) -> None:
-        self.path = path
-        self.cost = cost
-        self.parameter_names = parameter_names
-        self.name = name
+    path: ArrayLike
+    cost: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    parameter_names: Sequence[str] = ("first parameter", "second parameter")
+    name: str | None = None
+    line_: Line2D = field(init=False)
+    end_marker_: Line2D = field(init=False)
+    contour_: ContourSet = field(init=False)
+    ax_: Axes = field(init=False)
+    figure_: Figure = field(init=False)
 
     @classmethod
     def from_estimator(
@@ -142,20 +133,15 @@ class DescentPathDisplay:
             The weights it was fitted with.
         feature_names : sequence of str, default=None
             Names for the model's features. None takes them from X and the pipeline.
-        ax : matplotlib.axes.Axes, default=None
-            Where to draw. None makes a new figure.
-        name : str, default=None
-            The name in the legend.
+        {ax}
+        {name}
         grid_resolution : int, default=100
             The points along each axis at which to compute the cost. For a classifier or
             the Huber loss, each point of the grid takes a pass over the rows.
         **kwargs : dict
             Passed to :meth:`matplotlib.axes.Axes.plot` for the path.
 
-        Returns
-        -------
-        DescentPathDisplay
-            The display, drawn.
+        {display}
         """
         steps, model = split_pipeline(estimator)
         require_fitted(
@@ -200,19 +186,14 @@ class DescentPathDisplay:
 
         Parameters
         ----------
-        ax : matplotlib.axes.Axes, default=None
-            Where to draw. None makes a new figure.
-        name : str, default=None
-            The name in the legend. None keeps the display's own.
+        {ax}
+        {new_name}
         grid_resolution : int, default=100
             The points along each axis at which to compute the cost.
         **kwargs : dict
             Passed to :meth:`matplotlib.axes.Axes.plot` for the path.
 
-        Returns
-        -------
-        DescentPathDisplay
-            This display.
+        {display}
         """
         if not isinstance(grid_resolution, Integral) or grid_resolution < 2:
             raise ValueError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from .._estimator.pipelines import split_pipeline
 from ._shared import (
     axes_or_new,
+    display_docs,
     draw_legend,
     legend_label,
     line_style,
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
+@display_docs
+@dataclass(kw_only=True, eq=False, repr=False)
 class LossCurveDisplay:
     """The training and validation curves of a descent, with the best epoch marked.
 
@@ -34,8 +38,7 @@ class LossCurveDisplay:
         The validation loss. A shorter curve belongs to the last epochs.
     best_iteration : int, default=None
         The index into the validation curve to mark.
-    name : str, default=None
-        The name in the legend.
+    {name}
 
     Attributes
     ----------
@@ -45,10 +48,7 @@ class LossCurveDisplay:
         The validation curve.
     best_marker_ : matplotlib.lines.Line2D or None
         The dot on the best epoch.
-    ax_ : matplotlib.axes.Axes
-        The axes drawn on.
-    figure_ : matplotlib.figure.Figure
-        Their figure.
+    {drawn_on}
 
     Examples
     --------
@@ -64,18 +64,10 @@ class LossCurveDisplay:
     >>> plt.close(display.figure_)
     """
 
-    def __init__(
-        self,
-        *,
-        loss_curve: ArrayLike,
-        validation_loss_curve: ArrayLike | None = None,
-        best_iteration: int | None = None,
-        name: str | None = None,
-    ) -> None:
-        self.loss_curve = loss_curve
-        self.validation_loss_curve = validation_loss_curve
-        self.best_iteration = best_iteration
-        self.name = name
+    loss_curve: ArrayLike
+    validation_loss_curve: ArrayLike | None = None
+    best_iteration: int | None = None
+    name: str | None = None
 
     @classmethod
     def from_estimator(
@@ -92,17 +84,12 @@ class LossCurveDisplay:
         ----------
         estimator : GDRegressor, SoftmaxClassifier or Pipeline
             A fitted model, or a pipeline that ends in one.
-        ax : matplotlib.axes.Axes, default=None
-            Where to draw. None makes a new figure.
-        name : str, default=None
-            The name in the legend.
+        {ax}
+        {name}
         **kwargs : dict
             Passed to :meth:`matplotlib.axes.Axes.plot` for both curves.
 
-        Returns
-        -------
-        LossCurveDisplay
-            The display, drawn.
+        {display}
         """
         _, model = split_pipeline(estimator)
         require_fitted(
@@ -125,17 +112,12 @@ class LossCurveDisplay:
 
         Parameters
         ----------
-        ax : matplotlib.axes.Axes, default=None
-            Where to draw. None makes a new figure.
-        name : str, default=None
-            The name in the legend. None keeps the display's own.
+        {ax}
+        {new_name}
         **kwargs : dict
             Passed to :meth:`matplotlib.axes.Axes.plot` for both curves.
 
-        Returns
-        -------
-        LossCurveDisplay
-            This display.
+        {display}
         """
         ax, name = axes_or_new(ax), self.name if name is None else name
         costs = np.asarray(self.loss_curve)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from ._shared import (
     axes_or_new,
     check_target,
     class_row,
+    display_docs,
     draw_legend,
     legend_label,
     line_style,
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
+@display_docs
+@dataclass(kw_only=True, eq=False, repr=False)
 class RegularizationPathDisplay:
     """The coefficients of a penalised model against alpha.
 
@@ -49,10 +53,7 @@ class RegularizationPathDisplay:
     ----------
     lines_ : list of matplotlib.lines.Line2D
         A line for each feature, in the order of the columns.
-    ax_ : matplotlib.axes.Axes
-        The axes drawn on.
-    figure_ : matplotlib.figure.Figure
-        Their figure.
+    {drawn_on}
 
     Examples
     --------
@@ -69,20 +70,11 @@ class RegularizationPathDisplay:
     >>> plt.close(display.figure_)
     """
 
-    def __init__(
-        self,
-        *,
-        alphas: ArrayLike,
-        coefs: ArrayLike,
-        feature_names: Sequence[str] | None = None,
-        name: str | None = None,
-        ylabel: str = "Coefficient",
-    ) -> None:
-        self.alphas = alphas
-        self.coefs = coefs
-        self.feature_names = feature_names
-        self.name = name
-        self.ylabel = ylabel
+    alphas: ArrayLike
+    coefs: ArrayLike
+    feature_names: Sequence[str] | None = None
+    name: str | None = None
+    ylabel: str = "Coefficient"
 
     @classmethod
     def from_estimator(
@@ -124,8 +116,7 @@ class RegularizationPathDisplay:
             first. Two classes have one set of coefficients, that of the second.
         feature_names : sequence of str, default=None
             Names for the model's features. None takes them from X and the pipeline.
-        ax : matplotlib.axes.Axes, default=None
-            Where to draw. None makes a new figure.
+        {ax}
         name : str, default=None
             Goes before each feature's name in the legend.
         max_labels : int or None, default=10
@@ -134,10 +125,7 @@ class RegularizationPathDisplay:
         **kwargs : dict
             Passed to :meth:`matplotlib.axes.Axes.plot` for every line.
 
-        Returns
-        -------
-        RegularizationPathDisplay
-            The display, drawn.
+        {display}
         """
         steps, model = split_pipeline(estimator)
         X, names = transform(clone(steps), X, y, fit=True)
@@ -174,8 +162,7 @@ class RegularizationPathDisplay:
 
         Parameters
         ----------
-        ax : matplotlib.axes.Axes, default=None
-            Where to draw. None makes a new figure.
+        {ax}
         name : str, default=None
             Goes before each feature's name in the legend. None keeps the display's own.
         max_labels : int or None, default=10
@@ -184,10 +171,7 @@ class RegularizationPathDisplay:
         **kwargs : dict
             Passed to :meth:`matplotlib.axes.Axes.plot` for every line.
 
-        Returns
-        -------
-        RegularizationPathDisplay
-            This display.
+        {display}
         """
         if max_labels is not None and max_labels < 0:
             raise ValueError(f"max_labels must be None, 0 or more. Got {max_labels}.")

@@ -3,13 +3,47 @@
 from __future__ import annotations
 
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from .._estimator.docs import shared_docs
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+Display = TypeVar("Display", bound=type)
+
+_DOCS = {
+    "ax": """
+        ax : matplotlib.axes.Axes, default=None
+            Where to draw. None makes a new figure.
+        """,
+    "name": """
+        name : str, default=None
+            The name in the legend.
+        """,
+    "new_name": """
+        name : str, default=None
+            The name in the legend. None keeps the display's own.
+        """,
+    "drawn_on": """
+        ax_ : matplotlib.axes.Axes
+            The axes drawn on.
+        figure_ : matplotlib.figure.Figure
+            Their figure.
+        """,
+}
+
+
+def display_docs(display: Display) -> Display:
+    """Fill in the docstring entries that the displays and their methods share."""
+    returns = f"Returns\n-------\n{display.__name__}\n    The display, drawn."
+    methods = vars(display)["from_estimator"].__func__, vars(display)["plot"]
+    for documented in display, *methods:
+        shared_docs(documented, _DOCS | {"display": returns})
+    return display
 
 
 def require_fitted(model: Any, attribute: str, advice: str) -> None:
