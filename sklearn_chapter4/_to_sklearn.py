@@ -135,7 +135,7 @@ def _class_and_params(model: Any) -> tuple[Any, dict[str, Any]]:
         return theirs, params if hasattr(theirs, "alpha") else params | {"C": C}
     if isinstance(model, LogLinearRegressor):
         power = model._tweedie_loss().power
-        named = {1: lm.PoissonRegressor(), 2: lm.GammaRegressor()}
+        named = {1.0: lm.PoissonRegressor(), 2.0: lm.GammaRegressor()}
         return named.get(power, lm.TweedieRegressor(power=power)), params
     if isinstance(model, GDRegressor):
         return lm.SGDRegressor(), params | _of_descent(model)
