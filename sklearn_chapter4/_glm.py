@@ -1,11 +1,10 @@
 """Poisson, gamma and Tweedie regression: linear models for counts and amounts."""
 
-from functools import partial, wraps
-from typing import Any, Self, cast
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
-from sklearn.utils.metadata_routing import get_routing_for_object
 
 from ._data.arrays import Array
 from ._data.chunked import AnyRows
@@ -21,8 +20,6 @@ from ._estimator.inputs import (
 )
 from ._estimator.objective import Objective, penalty_weights_of, signs_of
 from ._estimator.parameters import (
-    InvalidParameterError,
-    Method,
     explains_other_spellings,
     rules_for,
 )
@@ -36,24 +33,6 @@ from ._solvers.settings import Settings
 _POWERS = {"poisson": 1.0, "gamma": 2.0}
 
 
-def explains_offsets(method: Method) -> Method:
-    """Say what to write for the `offset` and `exposure` of other libraries."""
-
-    @wraps(method)
-    def explained(self: Any, *args: Any, **kwargs: Any) -> Any:
-        names = kwargs.keys() & {"offset", "exposure"}
-        # A search's scorer or splitter may have asked for metadata of such a name.
-        if names and not get_routing_for_object(self).consumes(method.__name__, names):
-            raise InvalidParameterError(
-                f"{type(self).__name__} takes no {min(names)}. Fit and score the rate "
-                "y / exposure with sample_weight=exposure, where exposure = "
-                "exp(offset). Multiply the predictions by the exposure to get counts."
-            )
-        return method(self, *args, **kwargs)
-
-    return cast(Method, explained)
-
-
 class LogLinearRegressor(LinearRegressor):
     """What `GLMRegressor` and its search share: their targets and their predictions."""
 
@@ -64,7 +43,7 @@ class LogLinearRegressor(LinearRegressor):
         tags.target_tags.positive_only = True
         return tags
 
-    @explains_offsets
+    @explains_other_spellings
     def predict(self, X: Any) -> Any:
         """Predict the mean of the target, ``exp(X @ coef_ + intercept_)``.
 
@@ -81,7 +60,7 @@ class LogLinearRegressor(LinearRegressor):
         """
         return self._from_scores(X, np.exp)
 
-    @explains_offsets
+    @explains_other_spellings
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return D², the share of the deviance that the features explain.
 
@@ -258,7 +237,7 @@ class GLMRegressor(LogLinearRegressor):
         )
 
     @shared_docs
-    @explains_offsets
+    @explains_other_spellings
     @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model.

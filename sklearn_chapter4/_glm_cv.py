@@ -13,7 +13,7 @@ from ._estimator.inputs import one_column, require_y
 from ._estimator.objective import Objective, penalty_weights_of, signs_of
 from ._estimator.parameters import SHARE, SHARES, explains_other_spellings, rules_for
 from ._estimator.search import SearchByScore
-from ._glm import GLMRegressor, LogLinearRegressor, explains_offsets
+from ._glm import GLMRegressor, LogLinearRegressor
 
 
 @shared_docs
@@ -139,7 +139,7 @@ class GLMRegressorCV(LogLinearRegressor, SearchByScore):
     _rules = rules_for(__init__, l1_ratio=SHARE | SHARES)
 
     @shared_docs
-    @explains_offsets
+    @explains_other_spellings
     @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Choose alpha, then fit on all rows.

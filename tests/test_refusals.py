@@ -288,7 +288,7 @@ def test_an_offset_is_pointed_to_rates(model, name, routing):
         (model.predict, [X]),
     ):
         with sklearn.config_context(enable_metadata_routing=routing):
-            with pytest.raises(TypeError, match=f"no {name}.*sample_weight=exposure"):
+            with pytest.raises(TypeError, match=f"{name}.*rate.*as sample_weight"):
                 method(*data, **{name: np.ones(len(y))})
 
 
