@@ -3,17 +3,13 @@
 from numbers import Integral
 from typing import Any, Self
 
-import numpy as np
-
 from ._elastic_net import ManualElasticNet, ManualLasso, solver_details
 from ._estimator.alphas import grid_size
 from ._estimator.base import LinearRegressor, PenaltyKind, fit_method
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import one_column, read_all_rows, require_y
-from ._estimator.objective import Objective, penalty_weights_of, signs_of
 from ._estimator.parameters import SHARE, SHARES, rules_for
 from ._estimator.search import AlphaSearch, Found
-from ._model.losses import SquaredLoss
 from ._solvers.settings import Settings
 
 
@@ -139,19 +135,6 @@ class ManualElasticNetCV(LinearRegressor, AlphaSearch):
             self._keep(found)
             self._set(solver_details(search.refit(found.alpha, found.l1_ratio)))
         return self
-
-    def _objective(self) -> Objective:
-        """Σ s r² / (2 Σ s) + alpha * penalty."""
-        return Objective(
-            loss=SquaredLoss(),
-            fit_intercept=self.fit_intercept,
-            alpha=getattr(self, "alpha_", 1.0),
-            l1_ratio=getattr(self, "l1_ratio_", np.max(self.l1_ratio)),
-            penalty_weights=penalty_weights_of(self),
-            standardize=self.standardize,
-            signs=signs_of(self, self.positive),
-            loss_weight=0.5,
-        )
 
     def _keep(self, found: Found) -> None:
         self.alpha_ = found.alpha

@@ -2,15 +2,12 @@
 
 from typing import Any, Self
 
-import numpy as np
-
 from ._data.chunked import AnyRows
 from ._data.design import Design
 from ._data.folds import Folds, Plan
 from ._estimator.base import PenaltyKind, fit_method
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import one_column, require_y
-from ._estimator.objective import Objective, penalty_weights_of, signs_of
 from ._estimator.parameters import SHARE, SHARES, explains_other_spellings, rules_for
 from ._estimator.search import SearchByScore
 from ._glm import GLMRegressor, LogLinearRegressor
@@ -161,18 +158,6 @@ class GLMRegressorCV(LogLinearRegressor, SearchByScore):
         rows = self._read_all(X, given.y, given.sample_weight)
         self._search(rows, given, self.alphas)
         return self
-
-    def _objective(self) -> Objective:
-        """Σ s deviance / (2 Σ s) + alpha * penalty."""
-        return Objective(
-            loss=self._tweedie_loss(),
-            fit_intercept=self.fit_intercept,
-            alpha=getattr(self, "alpha_", 1.0),
-            l1_ratio=getattr(self, "l1_ratio_", np.max(self.l1_ratio)),
-            penalty_weights=penalty_weights_of(self),
-            standardize=self.standardize,
-            signs=signs_of(self),
-        )
 
     def _folds(self, rows: AnyRows, plan: Plan, gram: bool, needs_rows: bool) -> Folds:
         return _CountFolds(rows, plan, self.fit_intercept, gram, needs_rows)

@@ -13,11 +13,9 @@ from ._estimator.base import LinearRegressor, fit_method
 from ._estimator.dask import refuse
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import n_dimensions, read_all_rows
-from ._estimator.objective import Objective, penalty_weights_of
 from ._estimator.parameters import NON_NEGATIVES, NONE, POSITIVE, rules_for
 from ._estimator.scoring import Given
 from ._estimator.search import AlphaSearch, Search
-from ._model.losses import SquaredLoss
 from ._ridge import ManualRidge
 from ._solvers.direct.leave_one_out import leave_one_out
 from ._solvers.direct.solve import spectrum_of
@@ -156,18 +154,6 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
             search.refit(alphas[chosen])
             self._keep(alphas, chosen, own_mse, scores)
         return self
-
-    def _objective(self) -> Objective:
-        """Σ s r² + alpha |w|², divided by 2 Σ s."""
-        return Objective(
-            loss=SquaredLoss(),
-            fit_intercept=self.fit_intercept,
-            alpha=getattr(self, "alpha_", 1.0),
-            penalty_weights=penalty_weights_of(self),
-            standardize=self.standardize,
-            loss_weight=0.5,
-            penalises_sum=True,
-        )
 
     def _l1_ratios(self) -> Array:
         return np.zeros(1)

@@ -21,7 +21,6 @@ from ._estimator.classifier import (
 )
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import one_column, read_all_rows, require_y
-from ._estimator.objective import Objective, penalty_weights_of
 from ._estimator.parameters import (
     SHARE,
     SHARES,
@@ -209,19 +208,6 @@ class SoftmaxClassifierCV(LinearClassifier, SearchByScore):
                 "give only one."
             )
         return self.Cs if isinstance(self.Cs, Integral) else 1 / np.asarray(self.Cs)
-
-    def _objective(self) -> Objective:
-        """(Σ s cross-entropy + alpha * penalty) / Σ s."""
-        return Objective(
-            loss=cross_entropy(self.classes_.size),
-            fit_intercept=self.fit_intercept,
-            alpha=getattr(self, "alpha_", 1.0),
-            l1_ratio=getattr(self, "l1_ratio_", np.max(self.l1_ratio)),
-            penalty_weights=penalty_weights_of(self),
-            standardize=self.standardize,
-            signs=self._signs(),
-            penalises_sum=True,
-        )
 
     def _plain_model(self, alpha: float, l1_ratio: float) -> Any:
         model = super()._plain_model(alpha, l1_ratio)

@@ -50,6 +50,9 @@ from .objective import Objective
 from .scoring import Given, Scoring
 from .warnings import warn_if_short
 
+# What a fit notes of X, by which signs and penalty weights find their columns.
+_OF_COLUMNS = {"n_features_in_", "feature_names_in_", "_column_labels"}
+
 
 class AlphaSearch(LinearModel):
     """An estimator that chooses its alpha, and perhaps its l1_ratio, by folds."""
@@ -115,7 +118,8 @@ class AlphaSearch(LinearModel):
         objective = self._objective().at(1.0, self._l1_ratios().max())
         objective = objective.of_columns(columns)
         if columns is not None:  # the model gets them back, as zeros
-            shape = 1 + rows.n_features, objective.loss.n_outputs * used.Y.shape[1]
+            n_targets = rows.over_chunks(lambda part: part.Y.shape[1], max)
+            shape = 1 + rows.n_features, objective.loss.n_outputs * n_targets
             way_out = "Use fewer columns, or drop those that are empty."
             require_room(shape, "The coefficients of all classes or targets", way_out)
         store = partial(self._store, columns=columns, y_ndim=n_dimensions(given.y))
@@ -158,6 +162,13 @@ class AlphaSearch(LinearModel):
                 result.drifting = columns[list(result.drifting)].tolist()
         warn_if_short(self, search.shortfalls)
 
+    def _objective(self) -> Objective:
+        """Return that of the plain model, at the chosen penalty once there is one."""
+        l1_ratio = getattr(self, "l1_ratio_", self._l1_ratios().max())
+        model = self._plain_model(getattr(self, "alpha_", 1.0), l1_ratio)
+        model._set({name: vars(self)[name] for name in vars(self).keys() & _OF_COLUMNS})
+        return model._objective()
+
     def _l1_ratios(self) -> Array:
         """Return the shares of L1 in the penalty that are to be tried."""
         return np.array(self.l1_ratio, dtype=np.float64, ndmin=1)
@@ -168,7 +179,7 @@ class AlphaSearch(LinearModel):
     def _plain_model(self, alpha: float, l1_ratio: float) -> Any:
         """Return the unfitted estimator that has this search's settings."""
         model = self._plain_class()
-        for name in model.get_params().keys() & self._rules.keys():
+        for name in model._rules.keys() & self._rules.keys():
             setattr(
                 model, name, l1_ratio if name == "l1_ratio" else getattr(self, name)
             )
