@@ -51,40 +51,18 @@ class Grid:
         self, l1_ratio: float, alphas: Array, n_targets: int, n_folds: int
     ) -> None:
         self.l1_ratio = l1_ratio
-        self.alphas = alphas
+        self.alphas = self.planned = alphas
         self.losses = np.full((n_targets, alphas.size, n_folds), np.nan)
         self.scores = self.losses.copy()
         self.depths = np.zeros(n_folds, dtype=int)  # how many alphas each fold has done
         self.starts: list[Array | None] = [None] * n_folds  # the theta to go on from
-
-    def pending(self, fold: int) -> Array:
-        """Return the alphas that a fold is to fit next."""
-        return self.alphas[self.depths[fold] :]
 
     def record(self, fold: int, thetas: Array, losses: Array, scores: Array) -> None:
         """Note the next few solutions, and their results of shape (alphas, targets)."""
         here = slice(self.depths[fold], self.depths[fold] + len(losses))
         self.losses[:, here, fold] = losses.T
         self.scores[:, here, fold] = scores.T
-        self.depths[fold] = here.stop
-
-
-class AdaptiveGrid(Grid):
-    """A default grid, which goes on below the planned alphas while the loss falls.
-
-    Data with very little noise needs that. In the end it is thinned out to the planned
-    number of alphas.
-    """
-
-    def __init__(self, l1_ratio: float, planned: Array, n_folds: int) -> None:
-        super().__init__(l1_ratio, planned, 1, n_folds)
-        self.count = planned.size
-        self.step = max(np.log10(planned[0] / planned[1]), _FINE_STEP)  # in decades
-        self.floor = planned[-1] / 10**_MOST_DECADES
-
-    def record(self, fold: int, thetas: Array, losses: Array, scores: Array) -> None:
-        super().record(fold, thetas, losses, scores)
-        self.starts[fold] = thetas[-1].copy()
+        self.depths[fold], self.starts[fold] = here.stop, thetas[-1].copy()
 
     def is_still_falling(self, negligible: float) -> bool:
         """Whether the held-out loss is lowest, and falls materially, at the last alpha.
@@ -92,21 +70,24 @@ class AdaptiveGrid(Grid):
         A loss below `negligible` is as good as zero.
         """
         mean, (before, last) = self.losses[0].mean(axis=1), self.alphas[-2:]
-        if mean.argmin() < mean.size - 1 or mean[-1] < negligible or last <= self.floor:
+        is_at_floor = last <= self.planned[-1] / 10**_MOST_DECADES
+        if mean.argmin() < mean.size - 1 or mean[-1] < negligible or is_at_floor:
             return False
         return bool(mean[-2] - mean[-1] > _MATERIAL * mean[-1] * np.log(before / last))
 
     def extend(self, decades: float) -> None:
         """Add smaller alphas, for the folds to fit."""
-        lower = self.step * np.arange(1, np.ceil(decades / self.step) + 1)
+        step = max(np.log10(self.planned[0] / self.planned[1]), _FINE_STEP)
+        lower = step * np.arange(1, np.ceil(decades / step) + 1)
         self.alphas = np.append(self.alphas, self.alphas[-1] / 10**lower)
         room = (0, 0), (0, lower.size), (0, 0)
         self.losses, self.scores = np.pad(self.losses, room), np.pad(self.scores, room)
 
     def thin_out(self) -> None:
         """Keep as many alphas as were planned, evenly spread, the best among them."""
-        best = best_index(mean_over_folds(self.scores[0]), self.losses[0].mean(axis=1))
-        kept = np.linspace(0, self.alphas.size - 1, self.count).round().astype(int)
+        scores = Curve.over_folds(self.scores[0]).mean
+        best = best_index(scores, self.losses[0].mean(axis=1))
+        kept = np.linspace(0, scores.size - 1, self.planned.size).round().astype(int)
         kept[np.abs(kept - best).argmin()] = best
         self.alphas = self.alphas[kept]
         self.losses, self.scores = self.losses[:, kept], self.scores[:, kept]
@@ -120,13 +101,13 @@ class Curve(NamedTuple):
 
     @classmethod
     def over_folds(cls, values: Array) -> Curve:
-        """The last two axes of `values` are for the alphas and the folds."""
-        counts = _has_values(values)
+        """Average (..., alphas, folds), without any fold that has no value at all."""
+        counts = ~np.isnan(values).all(axis=-2, keepdims=True)
         n_folds = counts.sum(axis=-1)
-        mean = mean_over_folds(values)
         # In this unit no square overflows.
         unit = np.abs(values).max(initial=0, where=np.isfinite(values)) or 1.0
         with np.errstate(invalid="ignore"):  # a scorer may return infinity
+            mean = values.sum(axis=-1, where=counts) / n_folds
             squares = np.square((values - mean[..., None]) / unit)
             variance = squares.sum(axis=-1, where=counts) / np.maximum(n_folds - 1, 1)
             return cls(mean, unit * np.sqrt(variance / n_folds))
@@ -134,17 +115,6 @@ class Curve(NamedTuple):
     def of(self, index: Any) -> Curve:
         std_error = None if self.std_error is None else self.std_error[index]
         return Curve(self.mean[index], std_error)
-
-
-def mean_over_folds(values: Array) -> Array:
-    """Average over the last axis, without any fold that no alpha has a value for."""
-    counts = _has_values(values)
-    with np.errstate(invalid="ignore"):
-        return values.sum(axis=-1, where=counts) / counts.sum(axis=-1)
-
-
-def _has_values(values: Array) -> Array:
-    return np.logical_not(np.isnan(values).all(axis=-2, keepdims=True))
 
 
 def best_index(scores: Array, losses: Array) -> int:

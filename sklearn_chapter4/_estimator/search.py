@@ -32,7 +32,6 @@ from .._solvers.driver import Result, Status
 from .._solvers.settings import Settings, takes_gram
 from .alphas import (
     NEGLIGIBLE,
-    AdaptiveGrid,
     Curve,
     Grid,
     alpha_grid,
@@ -280,16 +279,13 @@ class Search:
         """
         negligible *= self.problem(ratios[0]).null_model[1]
         is_default = isinstance(alphas, Integral) and eps == "auto" and int(alphas) > 1
-        planned = [
-            alpha_grid(self.problem(ratio), self.settings, alphas, eps)
-            for ratio in ratios
+        grids = [
+            self._grid(r, alpha_grid(self.problem(r), self.settings, alphas, eps))
+            for r in ratios
         ]
-        grids: Sequence[Grid]
+        self._follow(grids, self.progress)
         if is_default:
-            grids = self._explore(ratios, planned, negligible)
-        else:
-            grids = [self._grid(*pair) for pair in zip(ratios, planned, strict=True)]
-            self._follow(grids, self.progress)
+            self._extend(grids, negligible)
         tried = np.array([grid.alphas for grid in grids])
         losses = np.array([grid.losses[0] for grid in grids])
         loss = Curve.over_folds(losses)
@@ -349,15 +345,8 @@ class Search:
         self._follow([grid])
         return grid.losses.mean()
 
-    def _explore(
-        self, ratios: Array, planned: list[Array], negligible: float
-    ) -> list[AdaptiveGrid]:
-        """Follow each default grid, and go on below it as far as the loss falls."""
-        grids = [
-            AdaptiveGrid(ratio, alphas, len(self.folds))
-            for ratio, alphas in zip(ratios, planned, strict=True)
-        ]
-        self._follow(grids, self.progress)
+    def _extend(self, grids: list[Grid], negligible: float) -> None:
+        """Go on below default grids while the loss falls, as it does without noise."""
         # A path of least squares solves many alphas for little more than one.
         decades = 3 if self.objective.loss.is_quadratic else 0.5
         while short := [grid for grid in grids if grid.is_still_falling(negligible)]:
@@ -366,7 +355,6 @@ class Search:
             self._follow(short)
         for grid in grids:
             grid.thin_out()
-        return grids
 
     def _follow(self, grids: Sequence[Grid], progress: Progress = SILENT) -> None:
         """Fit the pending alphas. Only the folds being worked on are in memory."""
@@ -391,7 +379,7 @@ class Search:
         train, test = self.folds.designs(k)
         for grid in grids:
             problem = self.objective.at(1.0, grid.l1_ratio).problem(train)
-            alphas = grid.pending(k)
+            alphas = grid.alphas[grid.depths[k] :]
             strengths = alphas * problem.strength
             for result in path(problem, strengths, self.settings, grid.starts[k]):
                 stop_if_abandoned()
