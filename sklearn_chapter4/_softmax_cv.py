@@ -188,7 +188,7 @@ class SoftmaxClassifierCV(LinearClassifier, SearchByScore):
         self.classes_, totals = count_labels(given.y, given.sample_weight)
         encode = partial(encode_labels, self.classes_, None)
         rows = read_all_rows(self, X, given.y, given.sample_weight, encode=encode)
-        require_two_classes(np.ones(totals.size))  # a bag may give one no weight
+        require_two_classes(self.classes_)  # but a bag may give one no weight
         if not totals @ _factors(self.class_weight, self.classes_, totals):
             raise ValueError(
                 "class_weight is zero for every row that has weight, so there is "
@@ -245,7 +245,8 @@ class _ClassFolds(Folds):
         totals = self._totals(train)
         if np.count_nonzero(totals) < 2:  # as in `fit`, a class may lack only weight
             unweighted = train.mapped(lambda rows: replace(rows, weights=None))
-            require_two_classes(self._totals(unweighted), "a training fold", _STRATIFY)
+            present = self.classes[self._totals(unweighted) > 0]
+            require_two_classes(present, "a training fold", _STRATIFY)
         if self.class_weight is not None:
             train = train.reweighted(_factors(self.class_weight, self.classes, totals))
         if not totals.all():

@@ -178,8 +178,10 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         return {"coef_": coef.copy(), "intercept_": theta[..., 0, :].copy()}
 
 
-def require_two_classes(counts: Array, where: str = "the data", mend: str = "") -> None:
-    if np.count_nonzero(counts) < 2:
+def require_two_classes(
+    classes: Array, where: str = "the data", mend: str = ""
+) -> None:
+    if classes.size < 2:
         raise ValueError(
             f"A classifier needs rows of at least two classes, but {where} has only "
             f"one class. {mend}".strip()
