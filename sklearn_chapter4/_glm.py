@@ -1,5 +1,6 @@
 """Poisson, gamma and Tweedie regression: linear models for counts and amounts."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -104,13 +105,18 @@ class LogLinearRegressor(LinearRegressor):
         require_y(self, y)
         encode = partial(tweedie_targets, self._tweedie_loss().power)
         rows = read_all_rows(self, X, one_column(y), sample_weight, encode=encode)
-        if not rows.over_chunks(lambda part: part.row_weights @ part.Y[:, 0] > 0, any):
+        if not has_positive_target(rows):
             raise ValueError(
-                "y is zero in every row that has weight, so the log of its mean is "
-                "minus infinity, and there is nothing to fit. Include rows with a "
-                "positive count or amount."
+                "y is zero in every row, so the log of its mean is minus infinity, and "
+                "there is nothing to fit. Include rows with a positive count or amount."
             )
         return rows
+
+
+def has_positive_target(rows: AnyRows) -> bool:
+    """Rows without weight count too, since a bag may have drawn only zeros."""
+    unweighted = rows.mapped(lambda part: replace(part, weights=None))
+    return unweighted.over_chunks(lambda part: part.Y.any(), any)
 
 
 def _explained_share(

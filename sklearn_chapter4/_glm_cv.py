@@ -10,7 +10,7 @@ from ._estimator.docs import shared_docs
 from ._estimator.inputs import one_column, require_y
 from ._estimator.parameters import SHARE, SHARES, explains_other_spellings, rules_for
 from ._estimator.search import SearchByScore
-from ._glm import GLMRegressor, LogLinearRegressor
+from ._glm import GLMRegressor, LogLinearRegressor, has_positive_target
 
 
 @shared_docs
@@ -168,7 +168,7 @@ class _CountFolds(Folds):
 
     def designs(self, fold: int) -> tuple[Design, Design]:
         train, test = super().designs(fold)
-        if train.moments.mean[-1] <= 0:
+        if train.moments.mean[-1] <= 0 and not has_positive_target(self.sides(fold)[0]):
             raise ValueError(
                 "y is zero in every training row of a fold, so there is nothing to fit "
                 "there. Spread the rows with a positive y over the folds, for example "

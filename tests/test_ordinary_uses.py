@@ -87,6 +87,13 @@ def test_a_search_takes_a_bag_with_one_row_of_a_class():
     assert_allclose(search.predict_proba(X), single.predict_proba(X), atol=1e-5)
 
 
+@each([ours.GLMRegressor(), ours.GLMRegressorCV(alphas=3, family=1.5, l1_ratio=1)])
+@pytest.mark.filterwarnings("error")
+def test_a_bag_may_draw_only_zero_counts(model):
+    X, y = imbalanced()
+    assert clone(model).fit(X, y, sample_weight=~y).predict(X).max() < 1e-12
+
+
 WITH_SIGNS = [
     ours.ManualLinearRegression(),
     ours.ManualLassoCV(alphas=5, cv=2),
