@@ -159,8 +159,8 @@ class GLMRegressorCV(LogLinearRegressor, SearchByScore):
         self._search(rows, given, self.alphas)
         return self
 
-    def _folds(self, rows: AnyRows, plan: Plan, gram: bool, needs_rows: bool) -> Folds:
-        return _CountFolds(rows, plan, self.fit_intercept, gram, needs_rows)
+    def _folds(self, rows: AnyRows, plan: Plan, gram: bool) -> Folds:
+        return _CountFolds(rows, plan, self.fit_intercept, gram)
 
 
 class _CountFolds(Folds):

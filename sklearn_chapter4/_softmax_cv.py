@@ -217,9 +217,9 @@ class SoftmaxClassifierCV(LinearClassifier, SearchByScore):
         model.classes_ = self.classes_
         return model
 
-    def _folds(self, rows: AnyRows, plan: Plan, gram: bool, needs_rows: bool) -> Folds:
-        how = self.fit_intercept, gram, needs_rows
-        return _ClassFolds(self.classes_, self.class_weight, rows, plan, *how)
+    def _folds(self, rows: AnyRows, plan: Plan, gram: bool) -> Folds:
+        how = rows, plan, self.fit_intercept, gram
+        return _ClassFolds(self.classes_, self.class_weight, *how)
 
 
 class _ClassFolds(Folds):

@@ -72,14 +72,12 @@ def _as_selection(index: Array) -> Selection:
 class Folds:
     """The designs of the whole data and, on demand, of each fold."""
 
-    def __init__(
-        self, rows: Any, plan: Plan, fit_intercept: bool, gram: bool, needs_rows: bool
-    ) -> None:
-        """Unless the solver `needs_rows`, folds may be merged from moments alone."""
-        self.rows, self.plan, self.needs_rows = rows, plan, needs_rows
+    def __init__(self, rows: Any, plan: Plan, fit_intercept: bool, gram: bool) -> None:
+        """With `gram`, the folds may be merged from moments alone."""
+        self.rows, self.plan = rows, plan
         self.fit_intercept, self.gram = fit_intercept, gram
         self._moments: list[Moments | None] = []  # of each piece
-        if not gram or needs_rows:
+        if not gram:
             return
         if not rows.can_index:
             self._moments = list(rows.compress(plan.pieces))
@@ -115,7 +113,7 @@ class Folds:
     def designs_of(self, train: Any, test: Any) -> tuple[Design, Design]:
         train, test = train.without_zero_weights(), test.without_zero_weights()
         _require_weight(train.n_rows > 0 and test.n_rows > 0)
-        train = train if self.gram and not self.needs_rows else train.gathered()
+        train = train if self.gram else train.gathered()
         return (
             make_design(train, self.fit_intercept, gram=self.gram),
             make_design(test, self.fit_intercept, gram=False),

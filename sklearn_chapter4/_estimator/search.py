@@ -135,7 +135,7 @@ class AlphaSearch(LinearModel):
                 used = used.counted()
                 plan = plan_folds(self.cv, used.n_rows, given, is_classifier(self))
                 gram = takes_gram(used, objective.loss, objective.has_kinks, settings)
-                folds = self._folds(used, plan, gram, not objective.loss.is_quadratic)
+                folds = self._folds(used, plan, gram)
                 whole = folds.whole
             else:
                 folds = None
@@ -172,8 +172,8 @@ class AlphaSearch(LinearModel):
         """Return the shares of L1 in the penalty that are to be tried."""
         return np.array(self.l1_ratio, dtype=np.float64, ndmin=1)
 
-    def _folds(self, rows: AnyRows, plan: Plan, gram: bool, needs_rows: bool) -> Folds:
-        return Folds(rows, plan, self.fit_intercept, gram, needs_rows)
+    def _folds(self, rows: AnyRows, plan: Plan, gram: bool) -> Folds:
+        return Folds(rows, plan, self.fit_intercept, gram)
 
     def _plain_model(self, alpha: float, l1_ratio: float) -> Any:
         """Return the unfitted estimator that has this search's settings."""
