@@ -88,13 +88,13 @@ def test_a_rate_that_diverges_is_crossed_out():
     assert cells(display.best_marker_) == [[0, 0]]
 
 
-@pytest.mark.parametrize("terrible", [[-3], [-1e20, -1e25], -np.arange(5.0, 12)])
+@pytest.mark.parametrize("terrible", [[-3], [-1e20, -1e25], -np.arange(50.0, 57)])
 def test_terrible_scores_leave_the_colours_to_the_others(terrible):
     search = searched({"alpha": [0.3, 0.4, 0.5, *terrible], "note": ["a", "b"]})
     norm = draw(search).image_.norm
     assert norm(0.5) == 1 and norm(0.4) <= 0.8 and 0 <= norm(0.3) <= 0.6
     low, high = draw(search, x="alpha").ax_.get_ylim()
-    assert -0.01 < low <= 0.3 and 0.5 < high < 0.6
+    assert -10 < low <= 0.3 and 0.5 < high < 2
 
 
 def test_cells_that_a_list_of_grids_never_tried_have_not_failed():
@@ -111,6 +111,7 @@ def test_one_parameter_gives_a_curve():
     assert display.ax_.get_xscale() == "log"
     assert cells(display.best_marker_) == [[1, 4]]
     assert display.failed_markers_.get_xdata() == [9]
+    assert draw(searched({"alpha": [-1, -3, -10]})).ax_.get_ylim()[0] <= -9
     assert cells(draw(searched({"alpha": [3]})).best_marker_) == [[3, 3]]
 
 

@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MAX_LABELS = 12  # along one axis; with more, neither labels nor scores have room
-_BEST: Any = {"marker": "*", "markersize": 13, "color": "red", "mec": "white"}
-_FAILED: Any = {"marker": "x", "markersize": 9, "color": "0.3"}
+_MARK: Any = {"linestyle": "", "clip_on": False, "in_layout": False, "scaley": False}
+_BEST = _MARK | {"marker": "*", "markersize": 13, "color": "red", "mec": "white"}
+_FAILED = _MARK | {"marker": "x", "markersize": 9, "color": "0.3"}
 
 
 @display_docs
@@ -120,9 +121,7 @@ class GridSearchDisplay:
         """
         scores = np.ma.masked_invalid(self.scores)
         if not scores.count():
-            raise ValueError(
-                "No setting has a finite score. See the search's warnings."
-            )
+            raise ValueError("No score is finite. The search's warnings say why.")
         failed = np.argwhere(scores.mask & ~np.ma.getmaskarray(self.scores))
         best = self.best or np.unravel_index(scores.argmax(), scores.shape)
         ax = axes_or_new(ax)
@@ -130,15 +129,9 @@ class GridSearchDisplay:
         self.line_: Any = None
         draw = self._draw_table if scores.ndim == 2 else self._draw_curve
         star, crosses = draw(ax, scores, best, failed, kwargs)
-        marks: Any = {
-            "linestyle": "",
-            "clip_on": False,
-            "in_layout": False,
-            "scaley": False,
-        }
         label = f"best: {scores.filled(np.nan)[best]:.4g}"
-        (self.best_marker_,) = ax.plot(*star, label=label, **_BEST, **marks)
-        (self.failed_markers_,) = ax.plot(*crosses, label="failed", **_FAILED, **marks)
+        (self.best_marker_,) = ax.plot(*star, label=label, **_BEST)
+        (self.failed_markers_,) = ax.plot(*crosses, label="failed", **_FAILED)
         shown = [self.best_marker_, self.failed_markers_][: 2 if len(failed) else 1]
         above: Any = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderpad": 0}
         ax.legend(handles=shown, ncols=2, frameon=False, handletextpad=0, **above)
@@ -151,7 +144,7 @@ class GridSearchDisplay:
     ) -> tuple[Any, Any]:
         """Like `_draw_curve`, return where the star and the crosses go."""
         style: Any = {"origin": "lower", "aspect": "auto", "interpolation": "nearest"}
-        limits = {} if "norm" in kwargs else {"vmin": _lowest_shown(scores)}
+        limits = {} if "norm" in kwargs else {"vmin": _lowest_shown(scores, most=1)}
         self.image_ = image = ax.imshow(scores, **style | limits | kwargs)
         extend = "min" if scores.min() < image.norm.vmin else "neither"
         ax.figure.colorbar(image, ax=ax, label=literal(self.score_name), extend=extend)
@@ -179,22 +172,23 @@ class GridSearchDisplay:
         else:
             _label_ticks(ax.xaxis, self.x_values)
         (self.line_,) = ax.plot(places, scores, **line_style(kwargs, marker="o"))
-        if (low := _lowest_shown(scores)) > scores.min():
+        # The eye tells heights apart more finely than colours.
+        if (low := _lowest_shown(scores, most=20)) > scores.min():
             ax.set_ylim(low, scores.max() + (scores.max() - low) / 10)
         ax.set_ylabel(literal(self.score_name))
         bottom = np.full(len(failed), ax.get_ylim()[0])
         return (places[best], scores[best]), (places[failed[:, 0]], bottom)
 
 
-def _lowest_shown(scores: Any) -> float:
+def _lowest_shown(scores: Any, most: float) -> float:
     """Reach four times as far below the best score as the median does.
 
     But no less than a twentieth of the best score, or ties would look like differences.
-    And no more than all of it, in case most scores are terrible.
+    And no more than `most` times that score, in case most scores are terrible.
     """
     best = scores.max()
     size = abs(best) or 1.0
-    reach = np.clip(4 * (best - np.ma.median(scores)), size / 20, size)
+    reach = np.clip(4 * (best - np.ma.median(scores)), size / 20, most * size)
     return max(scores.min(), best - reach)
 
 
