@@ -55,7 +55,7 @@ def to_slopes(loss: CompiledLoss, scores: Array, i: int, y: float) -> float:
         scores[0, i] = 2 * (z - y)
         return (z - y) * (z - y)
     if loss.kind == _HUBER:
-        clipped = min(max(z - y, -loss.epsilon), loss.epsilon)
+        clipped = np.minimum(np.maximum(z - y, -loss.epsilon), loss.epsilon)
         scores[0, i] = 2 * clipped
         return clipped * (2 * (z - y) - clipped)
     if loss.kind == _LOGISTIC:
@@ -166,26 +166,25 @@ def stochastic_step(
     eta: float,
     theta: Array,
     unscale: float,
-    slopes: Array,
+    b: int,
     fit_intercept: bool,
 ) -> None:
     """θ ← θ - η s slope x, for row i of weight s. For the MSE, slope = 2 (θ'x - y)."""
     x, columns = _row(rows, rows.starts, i, theta.shape[1] - 1)
     for k in range(len(theta)):
-        step = eta * rows.s[i if i < rows.s.size else 0] * slopes[k]
+        step = eta * rows.s[i if i < rows.s.size else 0] * rows.slopes[k, b]
         theta[k, 0] -= fit_intercept * step
         w, step = theta[k, 1:], step * unscale
         for e in range(x.size):
             w[e if rows.starts is None else columns[e]] -= step * x[e]
 
 
-@_loop
+@_kernel(forceinline=False, no_cpython_wrapper=True)
 def _rescale(theta: Array, factor: float, out: Array) -> None:
     """Write theta to `out`, with all but the intercepts multiplied by the factor."""
     for k in range(theta.shape[0]):
-        out[k, 0] = theta[k, 0]
-        for j in range(1, theta.shape[1]):
-            out[k, j] = factor * theta[k, j]
+        for j in range(theta.shape[1]):
+            out[k, j] = factor * theta[k, j] if j else theta[k, j]
 
 
 @_loop
@@ -193,51 +192,55 @@ def textbook_steps(
     rows: FlatRows,
     penalty: CompiledPenalty,
     fit_intercept: bool,
-    order: Array,
+    orders: Array,
     rates: Array,
     theta: Array,
+    ends: Array,
     path: Array,
 ) -> None:
     """θ ← θ - η (the batch's mean of slope · x + l2 w), then soft-threshold by η l1.
 
-    It visits the rows in `order`, with one of the `rates` for each batch, and changes
-    `theta` in place. Unless `path` is empty, it receives theta after every update.
+    For each epoch, `orders` has the rows to visit and `rates` a rate for each batch.
+    `theta` changes in place. It is copied to `ends` after each epoch, and to `path`,
+    unless that is empty, after each update.
 
     The coefficients are kept as w = scale · θ[1:], so that the same L2 decay of them
     all is one multiplication, and a sparse row costs only its non-zeros.
     """
     batch_size, slopes = rows.batch_size, rows.slopes
     starts, l1, l2 = rows.starts, penalty.l1, penalty.l2
-    n_outputs, p, scale = theta.shape[0], theta.shape[1] - 1, 1.0
-    for update in range(rates.size):
-        eta, first = rates[update], update * batch_size
-        size = batch_size if first + batch_size < order.size else order.size - first
-        for b in range(size):
-            _fetch(rows, starts, order, first + b, p, np.intp(0))
-            _row_slopes(rows, None, order[first + b], theta, scale, slopes, b)
-            _fetch(rows, starts, order, first + b, p, np.intp(1))
-        if penalty.same_l2:
-            scale *= 1 - eta * l2[1]
-            if not 1e-50 < abs(scale) < 1e50:
-                _rescale(theta, scale, theta)
-                scale = 1.0
-        else:
-            for k in range(n_outputs):
-                for j in range(p + 1):
-                    theta[k, j] *= 1 - eta * l2[j]
-        share, unscale = eta / size, 1 / scale
-        for b in range(size):
-            i = order[first + b]
-            stochastic_step(rows, i, share, theta, unscale, slopes[:, b], fit_intercept)
-        if penalty.has_l1:
-            for k in range(n_outputs):
-                for j in range(p + 1):
-                    theta[k, j] = soft_threshold(
-                        theta[k, j], eta * abs(unscale) * l1[j]
-                    )
-        if len(path):
-            _rescale(theta, scale, path[update])
-    _rescale(theta, scale, theta)
+    n_outputs, p = theta.shape[0], theta.shape[1] - 1
+    for epoch in range(len(orders)):
+        order, scale = orders[epoch], 1.0
+        for update in range(rates.shape[1]):
+            eta, first = rates[epoch, update], update * batch_size
+            size = batch_size if first + batch_size < order.size else order.size - first
+            for b in range(size):
+                _fetch(rows, starts, order, first + b, p, np.intp(0))
+                _row_slopes(rows, None, order[first + b], theta, scale, slopes, b)
+                _fetch(rows, starts, order, first + b, p, np.intp(1))
+            if penalty.same_l2:
+                scale *= 1 - eta * l2[1]
+                if not 1e-50 < abs(scale) < 1e50:
+                    _rescale(theta, scale, theta)
+                    scale = 1.0
+            else:
+                for k in range(n_outputs):
+                    for j in range(p + 1):
+                        theta[k, j] *= 1 - eta * l2[j]
+            share, unscale = eta / size, 1 / scale
+            for b in range(size):
+                i = order[first + b]
+                stochastic_step(rows, i, share, theta, unscale, b, fit_intercept)
+            if penalty.has_l1:
+                for k in range(n_outputs):
+                    for j in range(p + 1):
+                        threshold = eta * abs(unscale) * l1[j]
+                        theta[k, j] = soft_threshold(theta[k, j], threshold)
+            if path.size:
+                _rescale(theta, scale, path[epoch, update])
+        _rescale(theta, scale, theta)
+        _rescale(theta, 1.0, ends[epoch])
 
 
 class Scaling(NamedTuple):
@@ -252,9 +255,10 @@ def scaled_steps(
     rows: FlatRows,
     penalty: CompiledPenalty,
     scaling: Scaling,
-    order: Array,
+    orders: Array,
     rates: Array,
     theta: Array,
+    ends: Array,
     path: Array,
 ) -> None:
     """`batch_step` at the rate η steps, with a row's estimate of the gradient.
@@ -270,32 +274,35 @@ def scaled_steps(
     starts, s, steps = rows.starts, rows.s, scaling.steps[1:]
     l1, l2 = penalty.l1[1:], penalty.l2[1:]
     n_outputs, p = theta.shape[0], theta.shape[1] - 1
-    for update in range(rates.size):
-        eta, first = rates[update] / batch_size, update * batch_size
-        size = batch_size if first + batch_size < order.size else order.size - first
-        for b in range(size):
-            _fetch(rows, starts, order, first + b, p, np.intp(0))
-            _row_slopes(rows, centre, order[first + b], theta, 1.0, slopes, b)
-            _fetch(rows, starts, order, first + b, p, np.intp(1))
-            if len(anchor):
-                _row_slopes(
-                    rows, centre, order[first + b], anchor, 1.0, slopes, batch_size
-                )
+    for epoch in range(len(orders)):
+        order = orders[epoch]
+        for update in range(rates.shape[1]):
+            eta, first = rates[epoch, update] / batch_size, update * batch_size
+            size = batch_size if first + batch_size < order.size else order.size - first
+            for b in range(size):
+                _fetch(rows, starts, order, first + b, p, np.intp(0))
+                _row_slopes(rows, centre, order[first + b], theta, 1.0, slopes, b)
+                _fetch(rows, starts, order, first + b, p, np.intp(1))
+                if len(anchor):
+                    _row_slopes(
+                        rows, centre, order[first + b], anchor, 1.0, slopes, batch_size
+                    )
+                    for k in range(n_outputs):
+                        slopes[k, b] -= slopes[k, batch_size]
+            for b in range(size):
+                i = order[first + b]
+                x, columns = _row(rows, starts, i, p)
                 for k in range(n_outputs):
-                    slopes[k, b] -= slopes[k, batch_size]
-        for b in range(size):
-            i = order[first + b]
-            x, columns = _row(rows, starts, i, p)
-            for k in range(n_outputs):
-                slope = s[i if i < s.size else 0] * slopes[k, b]
-                theta[k, 0] -= eta * scaling.steps[0] * (slope + gradient[k, 0])
-                w, mean = theta[k, 1:], gradient[k, 1:]
-                for e in range(x.size):
-                    j = e if starts is None else columns[e]
-                    estimate = slope * (x[e] - _entry(centre, j)) + mean[j]
-                    w[j] = batch_step(w[j], estimate, eta * steps[j], l1[j], l2[j])
-        if len(path):
-            _rescale(theta, 1.0, path[update])
+                    slope = s[i if i < s.size else 0] * slopes[k, b]
+                    theta[k, 0] -= eta * scaling.steps[0] * (slope + gradient[k, 0])
+                    w, mean = theta[k, 1:], gradient[k, 1:]
+                    for e in range(x.size):
+                        j = e if starts is None else columns[e]
+                        estimate = slope * (x[e] - _entry(centre, j)) + mean[j]
+                        w[j] = batch_step(w[j], estimate, eta * steps[j], l1[j], l2[j])
+            if path.size:
+                _rescale(theta, 1.0, path[epoch, update])
+        _rescale(theta, 1.0, ends[epoch])
 
 
 @_inner
@@ -320,7 +327,7 @@ class SmallProblem(NamedTuple):
     gradient: Array
 
 
-@_inner
+@_kernel(inline="always")  # so that it is compiled once, within its only caller
 def _evaluate(table: SmallProblem, theta: Array) -> tuple[float, float]:
     """Write the gradient of the loss, and return the cost and a rough gap."""
     A, s, shift = table.A, table.s, table.shift

@@ -29,11 +29,12 @@ class NoiseFloor:
 
     def is_reached_after(self, models: Array, costs: Sequence[float]) -> bool:
         """Take note of some more epochs, which must not go beyond `next_check`."""
-        for model, cost in zip(models, costs, strict=True):
-            self.epoch += 1
-            if self.epoch > _SETTLING and cost > 0:
-                self.costs.append(cost)
-                self.total = self.total + model / cost
+        numbers = self.epoch + 1 + np.arange(len(costs))
+        values = np.array(costs)
+        counts = (numbers > _SETTLING) & (values > 0)
+        self.epoch += len(costs)
+        self.costs += values[counts].tolist()
+        self.total = self.total + (models[counts].T @ (1 / values[counts])).T
         if self.epoch < self.next_check:
             return False
         self.next_check += self.epoch // 2

@@ -22,6 +22,10 @@ def rates_of(how: Descent, rate: float) -> Rates:
     if how.schedule == "auto" and is_noisy and not how.is_textbook:
         # Hold the rate while the start is being forgotten, then let the noise die down.
         return lambda t: rate / np.sqrt(1 + t * rate / 5)
+    return constant(rate)
+
+
+def constant(rate: float) -> Rates:
     return lambda t: np.full(t.shape, rate)
 
 

@@ -1,6 +1,5 @@
 """Stochastic and mini-batch descent: each update sees only a few rows."""
 
-import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,7 +10,6 @@ import numpy as np
 from ..._data.arrays import Array
 from ..._data.moments import Moments
 from ..._data.rows import Rows
-from ..._data.threads import own_threads
 from ..._model.problem import Problem
 from ..compiled import flatten
 from ..driver import Iterate, Tolerance
@@ -24,11 +22,11 @@ from .step_size import Coordinates, stable_rate
 from .table import TableCost
 
 _WORK_A_CALL = 2**25  # a compiled call is short, so that Ctrl-C is heard
+_ROWS_A_CALL = 2**14  # their numbers and rates then stay in the processor's cache
 
-# So many epochs are run before their costs are taken, all in one pass over the rows.
-# More would save little, and be wasted when the run ends at the first of them.
+# At least so many epochs are run before their costs are taken, all in one pass over the
+# rows. More would save little, and be wasted when the run ends at the first of them.
 _EPOCHS_AT_ONCE = 8
-_MANY_ROWS = 10**4  # to shuffle so many takes longer than to hand it to another thread
 
 # Centring a sparse column fills it in, which costs as much as the one epoch on a chunk.
 # So on a stream its mean must be this many standard deviations, and not just one.
@@ -60,7 +58,7 @@ class Epochs:
         )
         self.n_rows, self.index = rows.n_rows, rows.index
         self.n_updates = -(-rows.n_rows // self.size)
-        self.bits, self.drawing = np.random.PCG64(how.seed), threading.Lock()
+        self.bits = np.random.PCG64(how.seed)
         self.random, self.first_state = np.random.Generator(self.bits), self.bits.state
         y = np.array(rows.Y[:, 0])
         s = np.ones(1) if rows.weights is None else rows.weights
@@ -78,6 +76,8 @@ class Epochs:
         work = self.size * (rows.entries_per_row + 10)  # of one update
         work += q if touches_all or how.store_path else 0
         self.stride = max(int(_WORK_A_CALL / (work * n_outputs)), 1)
+        at_once = min(_ROWS_A_CALL // self.n_rows, self.stride // self.n_updates)
+        self.at_once = max(at_once, 1)  # the epochs of one compiled call
 
     def _prepare(self, rows: Rows) -> tuple[Rows, Coordinates]:
         problem, self.rate = self.problem, self.how.learning_rate
@@ -90,39 +90,49 @@ class Epochs:
         fit_intercept = bool(self.problem.design.fit_intercept)
         return partial(kernels.textbook_steps, self.rows, self.penalty, fit_intercept)
 
-    def order(self, epoch: int) -> Array:
-        """Return the rows that an epoch visits, which depend on its number alone."""
-        if self.how.sampling == "cyclic":
-            return np.arange(self.n_rows) if self.index is None else self.index
-        with self.drawing:  # each epoch has its own stretch of one random stream
-            self.bits.state = self.first_state
-            self.bits.advance(epoch << 64)
-            if self.how.sampling == "shuffle":
-                order = self.random.permutation(self.n_rows)
-            else:
-                order = self.random.integers(self.n_rows, size=self.n_rows)
-        return order if self.index is None else self.index[order]
-
-    def orders(self, numbers: range) -> Iterator[Array]:
-        """Yield the order of each epoch. Long ones are drawn while the last is run."""
-        if len(numbers) == 1 or self.n_rows <= _MANY_ROWS:
-            yield from map(self.order, numbers)
-        else:
-            with own_threads() as threaded_map:
-                yield from threaded_map(self.order, numbers)
+    def _orders(self, numbers: range) -> Array:
+        """Return the rows that each epoch visits, which depend on its number alone."""
+        orders = np.empty((len(numbers), self.n_rows), np.intp)
+        orders[:] = np.arange(self.n_rows)
+        if self.how.sampling != "cyclic":
+            for row, epoch in enumerate(numbers):
+                self.bits.state = self.first_state
+                self.bits.advance(epoch << 64)  # to its own stretch of one stream
+                if self.how.sampling == "shuffle":
+                    self.random.shuffle(orders[row])
+                else:
+                    orders[row] = self.random.integers(self.n_rows, size=self.n_rows)
+        return orders if self.index is None else self.index[orders]
 
     def run(
-        self, model: Array, order: Array, rates: Array, anchor: Evaluation | None = None
+        self,
+        model: Array,
+        numbers: range,
+        rates: Rates,
+        anchor: Evaluation | None = None,
     ) -> tuple[Array, Array | None]:
-        """Return the model after one epoch, and the path of theta if that is kept."""
-        model, size, keeps = model.copy(), self.size, self.how.store_path
-        path = np.empty((self.n_updates * keeps, *model.shape))
+        """Return the model after each of these epochs, and their paths if kept.
+
+        A compiled call takes several short epochs, or a part of a long one.
+        """
+        model, n_updates, keeps = model.copy(), self.n_updates, self.how.store_path
+        models = np.empty((len(numbers), *model.shape))
+        paths = np.empty((len(numbers), n_updates * keeps, *model.shape))
         take_steps = self._kernel(anchor)
-        for first in range(0, self.n_updates, self.stride):
-            last = first + self.stride
-            visited = order[first * size : last * size]
-            take_steps(visited, rates[first:last], model, path[first:last])
-        return model, self.cost.coordinates.to_theta(path) if keeps else None
+        for start in range(0, len(numbers), self.at_once):
+            some = slice(start, start + self.at_once)
+            orders = self._orders(numbers[some])
+            t = self.how.t + (numbers[start] - self.how.epoch) * n_updates
+            etas = rates(np.arange(t, t + len(orders) * n_updates)).reshape(
+                -1, n_updates
+            )
+            for first in range(0, n_updates, self.stride):
+                part = slice(first, first + self.stride)
+                visited = orders[:, part.start * self.size : part.stop * self.size]
+                take_steps(
+                    visited, etas[:, part], model, models[some], paths[some, part]
+                )
+        return models, self.cost.coordinates.to_theta(paths) if keeps else None
 
 
 def _scattered(values: Array, places: Array, size: int) -> Array:
@@ -197,22 +207,19 @@ def stochastic_descent(
     # A gap on large data takes a pass for each epoch. And the user's schedule need not
     # be valid beyond the updates that are taken.
     is_stepwise = (needs_gap and not epochs.has_table) or callable(how.schedule)
-    floor, t = _noise_floor(epochs, len(numbers)), how.t
+    stride = max(_EPOCHS_AT_ONCE, epochs.at_once if epochs.has_table else 0)
+    floor = _noise_floor(epochs, len(numbers))
     while numbers:
-        count = 1 if is_stepwise else min(_EPOCHS_AT_ONCE, len(numbers))
+        count = 1 if is_stepwise else min(stride, len(numbers))
         count = min(count, floor.next_check - floor.epoch) if floor else count
-        models, paths = np.empty((count, *model.shape)), []
-        for e, order in enumerate(epochs.orders(numbers[:count])):
-            model, path = epochs.run(model, order, rates(np.arange(t, t + n_updates)))
-            models[e], t = model, t + n_updates
-            paths.append(path)
+        models, paths = epochs.run(model, numbers[:count], rates)
         costs: list[float] = []
         for state in cost.iterates(models, n_updates, paths, needs_gap):
             costs += [*state.earlier_costs, state.cost]
             if floor and len(costs) == count and floor.is_reached_after(models, costs):
                 state = state._replace(is_last=True)
             yield state
-        numbers = numbers[count:]
+        model, numbers = models[-1], numbers[count:]
 
 
 def _noise_floor(epochs: Epochs, max_iter: int) -> NoiseFloor | None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..._data.arrays import Array
 from ..driver import Iterate
+from .schedules import constant
 from .stochastic import Epochs
 
 _SLOW = 0.2  # an epoch that gains more than this share of the last gain is slow
@@ -29,8 +30,10 @@ def variance_reduced_descent(
     anchor, landed = cost.evaluate(model), model
     n_slow, last_gain = 0, np.inf
     for epoch in numbers:
-        before, rates = landed, np.full(n_updates, rate)
-        landed, path = epochs.run(anchor.model, epochs.order(epoch), rates, anchor)
+        before, used_rate = landed, rate
+        rates, one_epoch = constant(rate), range(epoch, epoch + 1)
+        (landed,), paths = epochs.run(anchor.model, one_epoch, rates, anchor)
+        path = None if paths is None else paths[0]
         moved = landed + n_slow / (n_slow + 3) * (landed - before)
         if cost.problem.has_l1:  # momentum must not carry a coefficient through zero
             moved[(moved * landed <= 0) & (cost.penalty.l1 > 0)] = 0.0
@@ -46,4 +49,4 @@ def variance_reduced_descent(
             landed, n_slow = anchor.model, 0
         if path is not None:  # it ends at the model that is kept, or never leaves it
             path[-1 if gain >= 0 else 0 :] = cost.coordinates.to_theta(anchor.model)
-        yield cost.iterate(anchor, rate=rates[0], updates=n_updates, path=path)
+        yield cost.iterate(anchor, rate=used_rate, updates=n_updates, path=path)
