@@ -44,7 +44,7 @@ ACCURACY = 1e-6
 PEER_LIMIT = 3  # seconds; a peer that is stopped counts with the time that it had
 OUR_LIMIT = 60
 # The regressors run 144 races, most of a few milliseconds, so each gets less time.
-BRIEF = timing.THOROUGH._replace(budget=0.02, pause=0.03, peer_limit=0.7)
+BRIEF = timing.THOROUGH._replace(budget=0.02, peer_limit=0.7)
 REGRESSORS = {
     "least-squares": (ours.ManualLinearRegression(), linear_model.LinearRegression()),
     "ridge": (ours.ManualRidge(), linear_model.Ridge()),
