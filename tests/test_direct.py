@@ -197,7 +197,7 @@ def test_too_many_alphas_are_refused_before_memory_is_taken():
 def test_folds_find_their_roots_only_when_asked(calls, n, n_passes):
     X, y = one_hot(n, (40, 20))
     found = calls(factor, "pivoted_root")
-    folds = Folds(Rows(X, y[:, None]), consecutive_plan(n, 3), True, True, False)
+    folds = Folds(Rows(X, y[:, None]), consecutive_plan(n, 3), True, True)
     w = np.random.default_rng(0).normal(size=(1, 60, 1))
     for k in range(3):
         train, test = folds.designs(k)
@@ -285,7 +285,7 @@ def test_a_full_column_does_not_fill_the_sparse_product(calls):
 
 
 def test_wide_standardised_data_is_not_copied():
-    X = np.random.default_rng(0).normal(size=(100, 5000))
+    X = np.random.default_rng(0).normal(size=(100, 50_000))  # several blocks
     assert peak_bytes(ManualRidge(), X, X[:, 0].copy()) < X.nbytes / 2
 
 

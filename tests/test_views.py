@@ -113,7 +113,7 @@ def fold(side, source, gram, X, Y, s, fit_intercept):
     rows = source(X, Y, None if s is None else np.repeat(s, 2))
     even, odd = np.arange(0, len(X), 2), np.arange(1, len(X), 2)
     plan = plan_splits(len(X), [(even, odd), (odd, even)])
-    return Folds(rows, plan, fit_intercept, gram, needs_rows=False).designs(side)[side]
+    return Folds(rows, plan, fit_intercept, gram).designs(side)[side]
 
 
 SOURCES = {"dense": Rows, "sparse": as_sparse, "dask": as_chunks}

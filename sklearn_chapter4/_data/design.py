@@ -396,23 +396,14 @@ class Centred(Design):
         return inner
 
     def _dense_kernel(self, scale: Array) -> Array:
-        """X is read as it stands if it is nearly centred and needs no scaling."""
-        unit = scale.max()
-        is_nearly_centred = self.offset @ self.offset <= self.norms @ self.norms
-        is_uniform = scale.min() == unit
-        is_plain = is_nearly_centred and is_uniform
-
         def products(start: int) -> Array:
             part = slice(start, start + step)
-            X = self.rows.dense(part)
-            if not is_plain:
-                X = X - self.offset[part]
-                X *= scale[part]
+            X = self.rows.dense(part) - self.offset[part]
+            X *= scale[part]
             return X @ X.T
 
         step = _column_step(self.rows.n_rows)
-        inner: Array = map_reduce(products, range(0, self.n_features, step), np.add)
-        return inner * unit**2 if is_plain else inner
+        return map_reduce(products, range(0, self.n_features, step), np.add)
 
 
 def _column_step(n_rows: int) -> int:

@@ -226,7 +226,8 @@ def reveal_rank(
     R, Z, _, order, k = root
     noise = noise[order]
     shares = noise / norms[order]
-    k = k if k and shares.max() < min(2 * shares.min(), _WEAK) else 0
+    if k and shares.max() >= min(2 * shares.min(), _WEAK):
+        k = 0
     if not R[k:, k:].size:
         return R[:k], Z[:k], order
     work = 64 * (len(noise) + 1)  # enough for LAPACK to work in blocks

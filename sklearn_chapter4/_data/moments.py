@@ -140,18 +140,13 @@ def _measure_centred_copy(rows: Rows, gram: bool) -> Moments:
 
 
 def _guess_origin(rows: Rows) -> Array:
-    """Return a value from each column that seems far from zero, and 0 for the rest."""
+    """Return a value from each column that seems far from zero, and 0 for the rest.
+
+    A sparse column seldom is, and is then measured twice.
+    """
     n, p, step = rows.n_rows, rows.n_features, max(rows.n_rows // 16, 1)
     origin = np.zeros(p + rows.Y.shape[1])
-    if rows.is_sparse and rows.X.nnz <= _FEW_ENTRIES:
-        pass  # to measure twice, should a column be far, is quicker than to sample
-    elif rows.is_sparse:  # only a column with few zeros can be far from zero
-        chosen, starts = np.arange(0, n, step), rows.X.indptr
-        entries = [rows.X.indices[starts[i] : starts[i + 1]] for i in chosen.tolist()]
-        used, counts = np.unique(np.concatenate(entries), return_counts=True)
-        if (filled := used[counts == chosen.size]).size:
-            origin[filled] = _if_far(rows.take(chosen).dense(filled))
-    else:
+    if not rows.is_sparse:
         origin[:p] = _if_far(rows.take(slice(0, n, step)).dense())
         if n > 4 * _LARGER_SAMPLE and (far := np.flatnonzero(origin)).size:
             larger = rows.take(slice(0, n, n // _LARGER_SAMPLE))

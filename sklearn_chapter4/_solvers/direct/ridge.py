@@ -78,8 +78,9 @@ def _by_least_norm(design: Design, l2: Array, alphas: Array) -> Result | None:
 
 
 def _by_dual(design: Centred, l2: Array, alpha: float) -> Result | None:
-    if not (l2.all() and (unit := design.norms**2 @ (1 / l2) + alpha)):
+    if not l2.all():  # the dual divides by it
         return None
+    unit = design.norms**2 @ (1 / l2) + alpha or 1.0
     l2, alpha = l2 * unit, alpha / unit  # the same penalty, safe from overflow
     per_l2 = (design.norms > 0) / l2
     dual = Dual.of(design, per_l2, alpha)

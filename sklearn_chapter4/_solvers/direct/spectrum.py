@@ -106,10 +106,10 @@ def _decompose_wide(design: Centred, l2: Array, penalised: bool) -> Spectrum:
     live, scale = design.norms > 0, reciprocal(np.sqrt(l2))
     size, n = design.norms * scale, design.rows.n_rows
     sizes = size[size > 0]
-    typical = np.partition(sizes, -min(n, sizes.size))[-n:][0] if sizes.size else 0.0
-    aside = live & ((l2 == 0) | (size > _SWAMPING * typical))
+    nth_longest = np.sort(sizes)[-n:][0] if sizes.size else 0.0
+    aside = live & ((l2 == 0) | (size > _SWAMPING * nth_longest))
     # The QR that columns aside need is slow, and a second measurement may spare it.
-    is_mild = l2[aside].all() and size.max() < _TOO_LONG * typical
+    is_mild = l2[aside].all() and size.max() < _TOO_LONG * nth_longest
     if aside.any() and is_mild and _is_large(design):
         if (whole := _decompose_kernel(design, l2, live)) is not None:
             return whole

@@ -64,8 +64,11 @@ def duality_gap(
     squares = max(error, 0.0) + l2_term
     gap = (1 - s) * (1 - s) * squares / 2 + l1_term - s * aligned + smooth_gap
     cost = squares / 2 + l1_term
-    hidden = share_of_l1 * (l1_term + share_of_l1 * cost) if share_of_l1 < 1 else cost
-    return cost, min(max(gap, 0.0), cost), min(min(hidden, error_by_l2), cost)
+    # Either term of the penalty bounds what rounding can hide, and so does the cost.
+    hidden = min(error_by_l2, cost)
+    if share_of_l1 < 1:
+        hidden = min(hidden, share_of_l1 * (l1_term + share_of_l1 * cost))
+    return cost, min(max(gap, 0.0), cost), hidden
 
 
 @kernel(reorder=True)

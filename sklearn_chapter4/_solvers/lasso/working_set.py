@@ -68,51 +68,55 @@ class WorkingSet:
 
     def choose(self, wanted: Array) -> None:
         """Hold the features in the mask `wanted`; a few others may stay too."""
-        is_kept, is_new = wanted[self.features], wanted.copy()
+        is_new = wanted.copy()
         is_new[self.features] = False
-        new, kept = np.flatnonzero(is_new), np.flatnonzero(is_kept)
-        if not new.size:
+        if not is_new.any():
             return
-        design, size = self.design, kept.size + new.size
-        features = np.concatenate([self.features[kept], new])
-        has_gram, was_sparse = self.keeps_gram(size), self.is_sparse
+        design, kept = self.design, np.flatnonzero(wanted[self.features])
+        features = np.concatenate([self.features[kept], np.flatnonzero(is_new)])
+        has_gram, was_sparse = self.keeps_gram(features.size), self.is_sparse
         self.is_sparse = design.rows.is_sparse and not has_gram
         if self.is_sparse:
             features = np.sort(features)
             self.transposed = design.by_column[:, features].T
         else:
-            require_room(
-                (size, max(size * has_gram, self.b.size)),
-                "The working set of columns",
-                "Use a larger alpha, or GDRegressor with the same alpha and l1_ratio.",
-            )
-            held = kept[:0] if was_sparse else kept
-            columns = np.empty((size, self.b.size))
-            if held.size:
-                self.transposed.take(held, 0, columns[: held.size], "clip")
-            columns[held.size :] = design.columns(features[held.size :]).T
-            self.transposed = columns
+            self._hold_dense(features, kept[:0] if was_sparse else kept, has_gram)
         self.features, self.norms = features, design.norms[features]
         self.means = design.offset[features] * self.is_sparse
-        if not has_gram:
-            work = self.by_columns.work if self.by_columns else 0.0
-            self.by_columns = ColumnModel(
-                self.transposed, self.norms, self.means, self.target_norm
-            )
-            self.by_columns.work, self.quadratic = work, None
-        elif self.quadratic is None:
-            gram = self.transposed @ self.transposed.T
-            self.quadratic = GramModel(self.products(gram))
+        work = (
+            self.model.work if self.model else 0.0
+        )  # towards an exact solution
+        if has_gram:
+            self.quadratic = GramModel(self._products(kept))
         else:
-            gram, k = np.empty((size, size)), kept.size
-            gram[:k, :k] = self.quadratic.products.gram[kept].take(kept, axis=1)
-            gram[k:] = self.transposed[k:] @ self.transposed.T
-            gram[:k, k:] = gram[k:, :k].T
-            self.quadratic = self.quadratic.replaced(self.products(gram), is_kept)
+            parts = self.transposed, self.norms, self.means, self.target_norm
+            self.quadratic, self.by_columns = None, ColumnModel(*parts)
+        self.model.work = work
 
-    def products(self, gram: Array) -> Products:
-        cross = self.correlations_with(self.b)[0]
-        return Products(np.ascontiguousarray(gram), cross, self.norms, self.target_norm)
+    def _hold_dense(self, features: Array, kept: Array, has_gram: bool) -> None:
+        """The first of the `features` are held already, at the places `kept`."""
+        require_room(
+            (features.size, max(features.size * has_gram, self.b.size)),
+            "The working set of columns",
+            "Use a larger alpha, or GDRegressor with the same alpha and l1_ratio.",
+        )
+        columns = np.empty((features.size, self.b.size))
+        if kept.size:
+            self.transposed.take(kept, 0, columns[: kept.size], "clip")
+        columns[kept.size :] = self.design.columns(features[kept.size :]).T
+        self.transposed = columns
+
+    def _products(self, kept: Array) -> Products:
+        """Return the Gram matrix, of which only the new columns' part is computed."""
+        A, k = self.transposed, kept.size
+        if self.quadratic is None:
+            gram = A @ A.T
+        else:
+            gram = np.empty((len(A), len(A)))
+            gram[:k, :k] = self.quadratic.products.gram[kept].take(kept, axis=1)
+            gram[k:] = A[k:] @ A.T
+            gram[:k, k:] = gram[k:, :k].T
+        return Products(gram, A @ self.b, self.norms, self.target_norm)
 
     @property
     def model(self) -> Any:
@@ -146,9 +150,7 @@ class WorkingSet:
 
     def correlations(self, w: Array) -> tuple[Array, float]:
         """Return the correlations of the set's own columns, and the squared error."""
-        return self.correlations_with(self.residual(w))
-
-    def correlations_with(self, residual: Array) -> tuple[Array, float]:
+        residual = self.residual(w)
         c = self.transposed @ residual
         if self.is_sparse:  # the residual's mean is only rounding, but it matters
             c -= (self.design.row_scale @ residual) * self.means

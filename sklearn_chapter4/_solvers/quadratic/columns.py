@@ -15,7 +15,7 @@ from ..._model.penalty import Penalty
 from ..compiled import flatten
 from .gram import GramModel
 from .inverse import InverseByRows
-from .sweeps import Columns, Ending, Goal, sweeps
+from .sweeps import Ending, FlatHessian, Goal, sweeps
 
 MAX_DENSE = 4000  # the most features whose Hessian is made a matrix: 128 MB
 _HISTORY = 6  # sweeps in a batch, which an extrapolation looks back on
@@ -26,6 +26,7 @@ _FIRST_DAMPING, _LEAST_DAMPING = 1e-3, 1e-13
 # Work is counted in the multiplications of a dense sweep. A sparse entry, which has to
 # be looked up, takes as long as the first number, and a batch's calls as the second.
 _SPARSE_WORK, _BATCH_WORK = 10, 1e6
+_MOST_SWEEPS = 100  # what the exact solution for a few columns may cost
 _GRAM_BATCHES = 10  # about what a sparse Gram matrix takes, and a Newton step
 
 
@@ -49,7 +50,7 @@ class ColumnModel:
         self.norms, self.means, self.scale = norms, means, scale
         values, places, starts = flatten(A)
         signed = values if B is None else flatten(B)[0]
-        self.columns = Columns(values, signed, places, starts, means, norms)
+        self.columns = FlatHessian(values, signed, places, starts, means, norms)
         self.is_sparse = starts is not None
         self.is_full: Array | bool = False  # marks sparse columns with few zeros
         self.exact: GramModel | None = None  # of those, and of the unpenalised ones
@@ -110,7 +111,7 @@ class ColumnModel:
                 here = guess if _gain(here, guess, penalty) > 0 else here
             (w, c), last_gain = here, _gain(start, here, penalty)
             gain += last_gain
-            if goal.gain and last_gain <= _HISTORY * goal.gain * gain:
+            if goal.gain > 0 and last_gain <= _HISTORY * goal.gain * gain:
                 break
         return w
 
@@ -125,7 +126,8 @@ class ColumnModel:
         """
         is_chosen = (penalty.l1 + penalty.l2 == 0) | self.is_full
         places = np.flatnonzero(is_chosen & (self.norms > 0))
-        if not 1 < places.size**3 <= 100 * max(self.columns.A.size, _BATCH_WORK):
+        affordable = _MOST_SWEEPS * max(self.columns.A.size, _BATCH_WORK)
+        if places.size < 2 or places.size**3 > affordable:
             return point
         self.exact = exact = self.exact or self._as_matrix(places)
         w = point.w.copy()

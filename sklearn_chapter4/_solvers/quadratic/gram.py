@@ -6,8 +6,8 @@ from scipy.linalg import lapack
 from ..._data.arrays import Array
 from ..._model.penalty import Penalty, violation
 from .active_set import Products, follow_path
-from .cholesky import SIZE, Factor, drop_zeros
-from .sweeps import Columns, Ending, Goal, sweeps
+from .cholesky import SIZE, Factor
+from .sweeps import Ending, FlatHessian, Goal, sweeps
 
 _FIRST_SWEEPS = 4  # full sweeps, after which the size of the support is roughly known
 _CALL_WORK = 1e5  # the multiplications that take as long as a call from Python
@@ -56,7 +56,7 @@ class GramModel:
         is never more than twice as slow as the better of the two.
         """
         gram, norms = self.products.gram, self.products.norms
-        columns = Columns(gram.ravel(), None, _NO_PLACES, None, 0 * norms, norms)
+        columns = FlatHessian(gram.ravel(), None, _NO_PLACES, None, 0 * norms, norms)
         change, self.ending = np.zeros(w.size), Ending.UNFINISHED
         budget, until = _CALL_WORK + _FIRST_SWEEPS * w.size**2, self.work + _MOST_WORK
         while self.work < until:
@@ -125,9 +125,9 @@ class GramModel:
         return solutions
 
     def _first_factor(self, w: Array, l2: Array) -> Factor:
-        """LAPACK factorises a large support many times faster than it can be appended.
+        """Appending thousands of features in one compiled call would not hear Ctrl-C.
 
-        Columns that are nearly dependent are left to the active set.
+        So LAPACK factorises them, and leaves nearly dependent ones to the active set.
         """
         support, factor = np.flatnonzero(w), Factor.empty(w.size)
         if support.size > _FEW_FEATURES:
@@ -140,16 +140,3 @@ class GramModel:
                 R[:rank, :rank] * self.products.norms[held], held, l2[held], w.size
             )
         return factor
-
-    def replaced(self, products: Products, is_kept: Array) -> "GramModel":
-        """Return a model that starts with the kept features, and their factor."""
-        other, factor = GramModel(products), self.factor
-        other.work = self.work
-        if factor is not None:
-            drop_zeros(factor, is_kept.astype(np.float64))
-            size, n = factor.counts[SIZE], len(products.gram)
-            held, places = factor.features[:size], np.cumsum(is_kept) - 1
-            R, ridge = factor.R[:size, :size], factor.ridge[held]
-            other.factor = Factor.of(R, places[held], ridge, n)
-            other.factor.counts[:] = factor.counts
-        return other

@@ -37,7 +37,7 @@ def coordinate_update(
     return 0.0 if best * sign < 0 else best
 
 
-class Columns(NamedTuple):
+class FlatHessian(NamedTuple):
     """The Hessian as H = B A' - means means', with a row of A and B for each feature.
 
     They are laid out as `compiled.flatten` gives them. If B is None, A is H itself.
@@ -53,7 +53,7 @@ class Columns(NamedTuple):
 
 @kernel(reorder=True, _nrt=False)
 def sweeps(
-    columns: Columns,
+    columns: FlatHessian,
     c: Array,
     change: Array,
     w: Array,
