@@ -397,7 +397,7 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
         )
         encode = partial(encode_labels, self.classes_, factors)
         rows = read_rows(self, X, y, sample_weight, encode=encode, **how)
-        require_two_classes(np.ones(totals.size))  # a bag may give one no weight
+        require_two_classes(self.classes_)
         return rows
 
     def _read_held_out(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:

@@ -239,6 +239,54 @@ _ENTRIES = {
         mse_std_error_ : ndarray of shape (n_alphas,)
             Its standard error, over the folds or the rows left out.
         """,
+    "newton_search": """
+        alpha_rule : {"best", "1se"}, default="best"
+            Keep the alpha with the best mean score, or the largest alpha whose mean
+            score is within one standard error of the best.
+        tol : float, default=1e-10
+            Stop each fit when the cost is estimated to be within this share of its
+            optimum.
+        max_iter : int, default=1000
+            The most iterations of each fit.
+        n_jobs : int, default=None
+            How many folds to work on at once, in threads.
+        random_state : int or RandomState, default=None
+            Accepted for compatibility. Nothing is random, so the result is the same.
+        """,
+    "newton_search_attributes": """
+        alpha_ : float
+            The chosen alpha.
+        l1_ratio_ : float
+            The chosen l1_ratio. For a list of them, ``score_mean_``,
+            ``score_std_error_`` and a generated ``alphas_`` gain a first axis.
+        alphas_ : ndarray of shape (n_alphas,)
+            The alphas tried, descending.
+        score_mean_ : ndarray of shape (n_alphas,)
+            The mean score of each over the folds. Higher is better.
+        score_std_error_ : ndarray of shape (n_alphas,)
+            Its standard error.
+        best_score_ : float
+            The mean score of the chosen alpha.
+        solver_ : str
+            The method of the final fit.
+        n_iter_ : int
+            Its iterations.
+        loss_curve_ : ndarray of shape (n_iter,)
+            The objective after each of them.
+        """,
+    "search_params": """
+        **params : dict
+            Metadata for the splitter, the scorer and the callbacks, such as ``groups``.
+            Needs metadata routing.
+        """,
+    "rows_to_score": """
+        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
+            The rows to predict for. Of Dask input, only the predictions are fetched.
+        y : array-like
+            Their true targets, in the form that ``fit`` takes.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Their weights.
+        """,
     "features_in": """
         standardized_coef_ : ndarray of the shape of ``coef_``
             Each coefficient times the standard deviation of its column. Unlike
