@@ -107,6 +107,18 @@ def test_labels_keep_all_their_digits(dtype):
     assert model.score(X, pd.Series(y, dtype=dtype)) == 1
 
 
+def test_a_stream_of_integers_held_as_objects_is_scored():
+    X, y = np.arange(-4.0, 4)[:, None], pd.Series(np.arange(8) // 4, dtype=object)
+    model = ours.SoftmaxClassifier().partial_fit(X, y, classes=y.unique())
+    expected = np.mean(model.predict(X) == y)
+    assert model.score(X, y) == model.score(X, y.to_frame()) == expected
+
+
+def test_a_lazy_frame_is_told_to_collect():
+    with pytest.raises(ValueError, match=r"X.collect\(\)"):
+        ours.ManualRidge().fit(pl.LazyFrame({"a": [1, 2]}), [1, 2])
+
+
 @each([ours.ManualRidge(), ours.SoftmaxClassifier(), ours.GLMRegressor()])
 @pytest.mark.parametrize("missing", [pd.NA, pd.NaT, None], ids=str)
 def test_a_missing_value_among_objects_is_named(model, missing):

@@ -161,7 +161,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
             The score; 1 is perfect.
         """
         predicted, y, weights = to_score(self.predict, X, y, sample_weight)
-        return accuracy_score(_as_labels(y), predicted, sample_weight=weights)
+        return accuracy_score(_as_labels(y), unboxed(predicted), sample_weight=weights)
 
     def _signs(self) -> Array | None:
         signs = signs_of(self)
@@ -254,11 +254,12 @@ def _count(y: Array, sample_weight: Any) -> tuple[Array, Array, Array]:
     return labels, totals, counts
 
 
-def _as_labels(y: Any) -> Any:
+def _as_labels(y: Any) -> Array:
     """Unbox labels that are numbers held as objects; refuse a mix of kinds."""
-    y = unboxed(unmasked(y, "y"))
-    is_boxed = isinstance(y, np.ndarray) and y.dtype == object and y.ndim == 1
-    if is_boxed and not all(issubclass(kind, str) for kind in set(map(type, y))):
+    y = unboxed(np.asarray(unmasked(y, "y")))
+    if y.dtype == object and not all(
+        issubclass(t, str) for t in set(map(type, y.flat))
+    ):
         raise ValueError(
             "Unknown label type: y has missing values, or labels that are not all "
             "numbers or all text. Drop the rows without a label, and convert the rest, "

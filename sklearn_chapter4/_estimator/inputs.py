@@ -6,7 +6,11 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from narwhals.dependencies import is_into_dataframe, is_pandas_dataframe
+from narwhals.dependencies import (
+    is_into_dataframe,
+    is_into_lazyframe,
+    is_pandas_dataframe,
+)
 from scipy import sparse
 from sklearn.base import RegressorMixin
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
@@ -49,6 +53,8 @@ def as_matrix(X: Any) -> Matrix:
     kind = getattr(getattr(X, "dtype", None), "kind", "")
     if type(X) is np.ndarray and X.ndim == 2 and X.size and kind in "biuf":
         return X
+    if is_into_lazyframe(X):
+        raise ValueError("X is a lazy frame, with no rows yet. Pass X.collect().")
     if kind in ("U", "S", "M", "m"):
         raise ValueError(NOT_NUMBERS.format(problem=f"its dtype is {X.dtype}"))
     try:
@@ -191,9 +197,10 @@ def one_column(y: Any) -> Any:
 
 def unboxed(y: Any) -> Any:
     """Splitters and metrics refuse numbers that are held as objects."""
-    if getattr(y, "dtype", None) != np.dtype(object) or y.ndim != 1:
+    if getattr(y, "dtype", None) != np.dtype(object):
         return y
-    is_numeric = all(issubclass(kind, Real | np.bool_) for kind in set(map(type, y)))
+    kinds = set(map(type, np.ravel(y)))
+    is_numeric = all(issubclass(kind, Real | np.bool_) for kind in kinds)
     return np.array(y.tolist()) if is_numeric else y
 
 
