@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from narwhals.dependencies import (
-    is_into_dataframe,
     is_into_lazyframe,
     is_pandas_dataframe,
 )
@@ -27,6 +26,7 @@ from .tables import (
     check_time_units,
     column_values,
     frame_values,
+    is_frame,
     refuse_dates,
     rounding_of,
 )
@@ -46,7 +46,7 @@ def as_matrix(X: Any) -> Matrix:
         X = X.view(np.ndarray)
     elif isinstance(X, np.ma.MaskedArray) and X.dtype.kind in "biufO":
         X = np.where(X.mask, np.nan, X.data) if np.ma.is_masked(X) else X.data
-    elif is_into_dataframe(X):
+    elif is_frame(X):
         X = frame_values(X)
     if sparse.issparse(X):
         return _as_csr(X)

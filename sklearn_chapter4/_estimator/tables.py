@@ -22,6 +22,15 @@ NOT_NUMBERS = (
     "first, for example with sklearn.preprocessing.OneHotEncoder."
 )
 _NOT_A_TIME = float(np.iinfo(np.int64).min)  # what NaT becomes in a cast to float
+# The types of other libraries that have been met. To ask outlasts a small fit.
+_IN_NUMPY: dict[Any, np.dtype] = {}
+
+
+def is_frame(data: Any) -> bool:
+    """The two common answers come first, since narwhals asks each library in turn."""
+    if isinstance(data, np.ndarray):
+        return False
+    return is_pandas_dataframe(data) or is_into_dataframe(data)
 
 
 def column_types(data: Any) -> list[np.dtype]:
@@ -30,59 +39,66 @@ def column_types(data: Any) -> list[np.dtype]:
         return [data.dtype]
     if is_dask(data):
         data = getattr(data, "_meta", data)
-    if not is_into_dataframe(data):
+    if not is_frame(data):
         dtype = getattr(column_values(data), "dtype", None)
         return [dtype] if isinstance(dtype, np.dtype) else []
-    if is_pandas_dataframe(data):  # its own list of types is many times quicker
-        types = data.dtypes.tolist()
-    else:
-        types = nw.from_native(data).schema.dtypes()
-    if all(isinstance(dtype, np.dtype) for dtype in set(types)):
-        return types
-    empty = nw.from_native(data).head(0)
-    examples = {dtype: column for column, dtype in enumerate(types)}
-    in_numpy = {dtype: empty[:, j].to_numpy().dtype for dtype, j in examples.items()}
-    return [in_numpy[dtype] for dtype in types]
+    types = _own_types(data)
+    in_numpy: dict[Any, Any] = {}
+    for own, column in {own: j for j, own in enumerate(types)}.items():
+        in_numpy[own] = own if isinstance(own, np.dtype) else _IN_NUMPY.get(own)
+        if in_numpy[own] is None:
+            in_numpy[own] = nw.from_native(data).head(0)[:, column].to_numpy().dtype
+            if not hasattr(own, "categories"):  # which would be kept alive
+                _IN_NUMPY[own] = in_numpy[own]
+    return [in_numpy[own] for own in types]
+
+
+def _own_types(frame: Any) -> list[Any]:
+    if is_pandas_dataframe(frame):
+        return frame.dtypes.tolist()
+    return list(frame.dtypes) if hasattr(frame, "dtypes") else frame.schema.types
 
 
 def column_values(data: Any) -> Any:
     """Return a Series as an array of its own type, and anything else as it is."""
     if isinstance(data, np.ndarray):
         return data
-    if is_pandas_series(data) and isinstance(data.dtype, np.dtype):
+    if is_pandas_series(data) and data.dtype.kind in "biuf":  # many times quicker
         return data.to_numpy()
     if is_into_series(data):
         return nw.from_native(data, series_only=True).to_numpy()
-    is_arrow_array = hasattr(data, "to_pylist") and not is_into_dataframe(data)
+    is_arrow_array = hasattr(data, "to_pylist") and not is_frame(data)
     return np.asarray(data) if is_arrow_array else data
 
 
 def frame_values(X: Any) -> Matrix:
     """Return a frame as a matrix of the smallest type that holds all its columns."""
-    if is_pandas_dataframe(X):
-        types = set(X.dtypes.tolist())
-        if all(isinstance(t, np.dtype) and t.kind in "biuf" for t in types):
-            return X.to_numpy(np.result_type(bool, *types))
-        if all(isinstance(t, get_pandas().SparseDtype) for t in types):
-            is_zero_filled = all(t.fill_value == 0 for t in types)
-            return X.sparse.to_coo() if is_zero_filled else X.to_numpy()
-        if len(time_units(X)) < X.shape[1]:  # as scikit-learn does in pandas
-            refuse_dates(X)
-    elif all(dtype.kind in "biuf" for dtype in column_types(X)):
-        return nw.from_native(X).to_numpy()
-    return np.array([_numbers_of(c) for c in nw.from_native(X).iter_columns()]).T
+    if not is_pandas_dataframe(X):
+        frame = nw.from_native(X)
+        if all(dtype.kind in "biuf" for dtype in column_types(X)):
+            return frame.to_numpy()
+        return np.array([_numbers_of(c.name, c) for c in frame.iter_columns()]).T
+    types = set(X.dtypes.tolist())
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in types):
+        return X.to_numpy(np.result_type(bool, *types))
+    if all(isinstance(dtype, get_pandas().SparseDtype) for dtype in types):
+        is_zero_filled = all(dtype.fill_value == 0 for dtype in types)
+        return X.sparse.to_coo() if is_zero_filled else X.to_numpy()
+    if len(time_units(X)) < X.shape[1]:  # as scikit-learn does in pandas
+        refuse_dates(X)
+    return np.array([_numbers_of(*named) for named in X.items()]).T
 
 
-def _numbers_of(column: Any) -> Array:
-    values = column.to_numpy()
+def _numbers_of(name: Any, column: Any) -> Array:
+    values = column_values(column)
     if values.dtype.kind in "biufc" or not values.size:
         return values
     try:
         return as_floats(values, "X", dtype=np.float64, ensure_2d=False)
     except (TypeError, ValueError) as error:
         if any(hasattr(value, "strftime") for value in values):
-            raise _holds_dates(column.name) from error
-        problem = f"in column {column.name!r}, {error}"
+            raise _holds_dates(name) from error
+        problem = f"in column {name!r}, {error}"
         raise ValueError(NOT_NUMBERS.format(problem=problem)) from error
 
 
