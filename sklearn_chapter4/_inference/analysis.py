@@ -27,8 +27,8 @@ from .expansion import (
     Expansion,
     Piece,
     information,
+    limit_of,
     power_of,
-    settle,
     usual_curvature,
 )
 from .sandwich import Sampling, confined_columns, sandwich
@@ -86,10 +86,9 @@ def analyse(
     columns = examine_columns(design, l2)
     cost, beta = Cost(problem, columns.axes), problem.to_beta(theta)
     fitted = end = cost.expand_at_fit(beta)
-    if loss.predicts_classes or (power_of(loss) or 2) < 2:  # it may fall for ever
-        cost, end = settle(cost, fitted)
-    if end is not fitted:
-        beta = cost.all_scores(columns.axes.basis @ end.gamma)
+    if (limit := limit_of(problem, beta, fitted)) is not None:
+        cost, beta = Cost(problem, columns.axes, exact=True), limit
+        end = cost.expand_at_fit(beta)
 
     L, flat = end.inverse_root_and_flat_directions()
     inverse = times(L, L.T)

@@ -19,25 +19,23 @@ from .._data.arrays import Array, Matrix, column_squares
 from .._data.rows import NEARLY_DENSE, Rows, Sums, add_sums
 from .._model.losses import Loss
 from .._model.problem import Problem
+from .._solvers.newton.solve import solve
+from .._solvers.separation import Separation
+from .._solvers.settings import Settings
 from .columns import Axes
 
 # A piece's values take 1 MiB and stay in the cache, unless that leaves BLAS few rows.
 _PIECE_ENTRIES, _PIECE_ROWS = 2**17, 256
 # A mean curvature below this is rounding error: a usual one is about 1.
 _FLAT = 1e-12
-# If one direction is flat, those this weak are on the same way, a few steps behind.
-_NEARLY_FLAT = 1e-9
 # The stretch is the longest axis, in standardised coefficients. Each power of ten in it
 # costs a Hessian over the columns as they are two digits, and mean(z z') = I one.
 _MAX_STRETCH, _ROUGH_AXES = 1e3, 1e6
 # An MSE below this share of y's variance is mostly rounding if taken from the moments.
 _NEARLY_PERFECT = 1e-12
-# A Newton step that changes every score by less than 1 proves that a minimum exists.
-_SETTLED = 0.25
 # Below this, a curvature summed over the columns as they are may be rounding error.
 _DOUBTFUL = 1e-8
-_NEAR = 1e-4  # a gap, as a share of the cost, from which full Newton steps are safe
-_MAX_STEPS = 100  # a curvature falls by a factor e in each, so about 30 make it flat
+_FAR = 100.0  # separated margins grow by half of this, and their curvature vanishes
 
 
 class Expansion(NamedTuple):
@@ -53,22 +51,12 @@ class Expansion(NamedTuple):
     loss_hessian: Array
     curvatures: Array
     directions: Array
-    flat_below: float  # a direction of less curvature determines nothing
 
     def inverse_root_and_flat_directions(self) -> tuple[Array, Array]:
         """Return L with L L' = H⁻¹ where H is not flat, and orthonormal flat ones."""
-        is_flat = self.curvatures <= self.flat_below
-        flat = np.linalg.qr(self.directions[:, is_flat])[0]
-        return self._inverse_root(self.flat_below), flat
-
-    def _inverse_root(self, limit: float) -> Array:
-        kept = self.curvatures > limit
-        return self.directions.compress(kept, axis=1) / np.sqrt(self.curvatures[kept])
-
-    def newton_step(self) -> Array:
-        """d = -H⁻¹ g."""
-        L = self._inverse_root(_FLAT)
-        return -(L @ (self.gradient @ L)).reshape(self.gamma.shape)
+        kept = self.curvatures > _FLAT
+        L = self.directions.compress(kept, axis=1) / np.sqrt(self.curvatures[kept])
+        return L, np.linalg.qr(self.directions[:, ~kept])[0]
 
     def gap(self) -> float:
         """cost - optimal cost ≈ g'H⁻¹ g / 2, and no cost is negative."""
@@ -154,9 +142,6 @@ class Cost:
         """The penalty's second derivatives."""
         return np.kron(np.diag(self.axes.penalty), self.coupling)
 
-    def _penalty_gradient(self, gamma: Array) -> Array:
-        return (self.axes.penalty[:, None] * gamma @ self.coupling).ravel()
-
     def gamma_of(self, beta: Array) -> Array:
         """Solve beta = T gamma, given that T'(A'A + diag(l2)) T = I + the penalty."""
         design, beta = self.problem.design, contrasts(beta)
@@ -168,10 +153,6 @@ class Cost:
         """Put back the first class's column of zeros, if it was left out."""
         missing = self.loss.n_outputs - self.shape[1]
         return np.hstack([np.zeros((len(parameters), missing)), parameters])
-
-    def at(self, gamma: Array) -> float:
-        (total,) = self.over_rows(lambda piece: (piece.losses @ piece.s,), gamma)
-        return total / self.weight + self._penalty_gradient(gamma) @ gamma.ravel() / 2
 
     def expand_at_fit(self, beta: Array) -> Expansion:
         gamma, design = self.gamma_of(beta), self.problem.design
@@ -186,9 +167,9 @@ class Cost:
         hessian = self.expand(gamma).loss_hessian if is_rough else None
         return self._with_penalty(gamma, error + beta[0, 0] ** 2, gradient, hessian)
 
-    def expand(self, gamma: Array, is_observed: bool = False) -> Expansion:
-        """The Hessian is the expected one, as in `information`, or the observed."""
-        sums = self.over_rows(partial(_derivative_sums, self.loss, is_observed), gamma)
+    def expand(self, gamma: Array) -> Expansion:
+        """The Hessian is the expected one, as in `information`."""
+        sums = self.over_rows(partial(_derivative_sums, self.loss), gamma)
         loss, gradient, hessian = (total / self.weight for total in sums)
         gradient = self.basis.T @ gradient[:, -self.shape[1] :]
         return self._with_penalty(gamma, loss, gradient, self.to_axes(hessian))
@@ -213,23 +194,19 @@ class Cost:
             scaled = (hessian + self.penalty) * scale * scale[:, None]
             values, vectors = np.linalg.eigh(scaled)
             directions = scale[:, None] * vectors
-        penalty_gradient = self._penalty_gradient(gamma)
+        penalty_gradient = (self.axes.penalty[:, None] * gamma @ self.coupling).ravel()
         cost = loss + penalty_gradient @ gamma.ravel() / 2
         gradient = gradient.ravel() + penalty_gradient
-        limit = _NEARLY_FLAT if (values <= _FLAT).any() else _FLAT
-        return Expansion(
-            gamma, loss, cost, gradient, hessian, values, directions, limit
-        )
+        return Expansion(gamma, loss, cost, gradient, hessian, values, directions)
 
 
-def _derivative_sums(loss: Loss, is_observed: bool, piece: Piece) -> Sums:
+def _derivative_sums(loss: Loss, piece: Piece) -> Sums:
     """Return Σ s loss, Σ s x slopes' and Σ s (curvatures) ⊗ x x', with a 1 before x."""
     X, y, s, scores, losses, slopes = piece
     weighted = (slopes * s).T
     gradient = np.vstack([weighted.sum(axis=0), X.T @ weighted])
     if (P := loss.coupling(slopes, y)) is None:
-        curvatures = loss.curvatures if is_observed else partial(information, loss)
-        roots = np.sqrt(s * curvatures(scores, y, slopes))
+        roots = np.sqrt(s * information(loss, scores, y, slopes))
         return losses @ s, gradient, products(outer_rows(X, roots))
     hessian = -products(outer_rows(X, P * np.sqrt(s)))
     # Each row of diag(p) - p p' sums to zero, which gives its diagonal.
@@ -239,37 +216,21 @@ def _derivative_sums(loss: Loss, is_observed: bool, piece: Piece) -> Sums:
     return losses @ s, gradient, hessian
 
 
-def settle(cost: Cost, fitted: Expansion) -> tuple[Cost, Expansion]:
-    """Return the expansion at the fit if a minimum is near, or else at the limit.
+def limit_of(problem: Problem, beta: Array, fitted: Expansion) -> Array | None:
+    """Return a model to expand the cost at in place of the fit, if it may be flat.
 
-    Near a true minimum, a Newton step hardly changes any score. The loss of separated
-    rows, or of a category whose counts are all zero, falls exponentially and never
-    stops, so each step moves their scores by 1 or more. Their curvature then vanishes,
-    and the directions that only they hold in place go flat. The other parameters settle
-    at the values and errors that the remaining rows give them.
+    Separated rows lose their curvature as their margins grow, so the directions that
+    only they hold in place go flat. The other parameters keep the values and errors
+    that the remaining rows give them.
     """
-    if (fitted.curvatures > _DOUBTFUL).all() and _is_settled(cost, fitted):
-        return cost, fitted
-    cost = Cost(cost.problem, cost.axes, exact=True)
-    here = cost.expand(fitted.gamma, is_observed=True)
-    if here.gap() > _NEAR * here.cost and here.cost > _NEAR:
-        here = cost.expand(cost.gamma_of(cost.problem.null_model[0]), is_observed=True)
-    for _ in range(_MAX_STEPS):
-        if _is_settled(cost, here):
-            break
-        step = here.newton_step()
-        # The last gains are too small to see, so only a clear rise is turned down.
-        while not cost.at(here.gamma + step) <= here.cost * (1 + _FLAT) + _FLAT:
-            step /= 2
-        here = cost.expand(here.gamma + step, is_observed=True)
-    return cost, cost.expand(here.gamma)._replace(flat_below=here.flat_below)
-
-
-def _is_settled(cost: Cost, here: Expansion) -> bool:
-    (changes,) = cost.over_rows(
-        lambda piece: ([np.abs(piece.scores).max()],), here.newton_step()
-    )
-    return max(changes) < _SETTLED
+    if problem.loss.is_of_residual:
+        return None
+    gap = fitted.gap() * problem.loss_weight * usual_curvature(problem)
+    direction = Separation(problem, beta, gap).direction()
+    if not direction.any() and (fitted.curvatures > _DOUBTFUL).all():
+        return None
+    best = solve(problem, Settings(tol=1e-12, max_iter=100), problem.to_theta(beta))
+    return problem.to_beta(best.theta) + _FAR * direction
 
 
 def power_of(loss: Loss) -> float | None:

@@ -10,7 +10,7 @@ from .._data.arrays import EPS, Array, reciprocal
 from .._model.penalty import Penalty
 from .._model.problem import Problem
 from .driver import Result
-from .separation import Separation, is_free
+from .separation import Separation
 
 _MAX_FEATURES = 2000  # whose Gram matrix is decomposed within a few seconds
 
@@ -69,6 +69,6 @@ def with_least_norm(problem: Problem, theta: Array) -> Array:
 
 def drifting_features(problem: Problem, result: Result) -> list[int]:
     """Return unpenalised features that leave the cost without a minimum, if any do."""
-    if problem.loss.is_of_residual or not is_free(problem)[1:].any():
+    if problem.loss.is_of_residual:  # which grows on both sides
         return []
     return Separation(problem, problem.to_beta(result.theta), result.gap).features()

@@ -50,11 +50,6 @@ class Trial(NamedTuple):
     is_proof: bool
 
 
-def is_free(problem: Problem) -> Array:
-    """Mark the terms that are fitted without a penalty."""
-    return (problem.penalty.l1 + problem.penalty.l2 == 0) & (problem.variances > 0)
-
-
 class Separation:
     """The directions that lift margins: of `single` coefficients, and a `joint` one.
 
@@ -65,10 +60,13 @@ class Separation:
         """`beta` is a fit whose cost is about `gap` above the infimum, or less."""
         self.problem, self.terms = problem, problem.terms._replace(factor=1.0)
         self.beta, self.gap, self.passes = beta, gap, 0
-        K = problem.shape[1]
+        (l1, l2, _), K = problem.penalty, problem.shape[1]
+        self.is_free = (l1 + l2 == 0) & (problem.variances > 0)
         # Only differences between classes matter, so the first is held at zero.
-        self.unknowns = is_free(problem) & (np.arange(K) >= (K > 1))
+        self.unknowns = self.is_free & (np.arange(K) >= (K > 1))
         self.single = self.joint = np.zeros(problem.shape)
+        if not self.is_free[1:].any():
+            return
         rows = problem.design.by_rows.shifted
         # Either of two quick tests clears an ordinary fit. Try the cheaper one first.
         n, side = problem.design.moments.n_rows, self.unknowns.sum()
@@ -172,7 +170,7 @@ class Separation:
             )
 
         lifted, moved = self.rows.reduce(counts)
-        is_allowed = is_free(self.problem) & (lifted * self.problem.penalty.signs >= 0)
+        is_allowed = self.is_free & (lifted * self.problem.penalty.signs >= 0)
         is_alone = is_allowed & (np.abs(lifted) == moved)
         is_alone[1:] &= ~is_alone[0]  # no column is to blame for a class without rows
         d = np.sign(lifted) * is_alone * reciprocal(self.problem.variances**0.5)
