@@ -9,7 +9,7 @@ Vectors and matrices over the parameters are in the order of `gamma.flat`.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from scipy import sparse
 
 from .._data.arrays import Array, Matrix, column_squares
 from .._data.rows import NEARLY_DENSE, Rows, Sums, add_sums
+from .._model.hessian import Entries, Hessian, Terms
 from .._model.losses import Loss
 from .._model.problem import Problem
 from .._solvers.newton.solve import solve
@@ -157,22 +158,31 @@ class Cost:
     def expand_at_fit(self, beta: Array) -> Expansion:
         gamma, design = self.gamma_of(beta), self.problem.design
         if not self.loss.is_quadratic:
-            return self.expand(gamma)
+            return self._with_penalty(gamma, *self.of_loss(gamma))
         # The moments give the MSE = |b - A w|² + β_0², and its Hessian 2 mean(z z').
         correlations, error = design.correlations(beta[1:, 0], 0)
         if error < _NEARLY_PERFECT * design.null_errors[0]:
             correlations, error = design.by_rows.correlations(beta[1:, 0], 0)
         gradient = 2 * np.append(beta[0], -correlations) @ self.axes.basis
         is_rough = self.stretch > _ROUGH_AXES and not self.axes.penalty.any()
-        hessian = self.expand(gamma).loss_hessian if is_rough else None
+        hessian = self.of_loss(gamma)[2] if is_rough else None
         return self._with_penalty(gamma, error + beta[0, 0] ** 2, gradient, hessian)
 
-    def expand(self, gamma: Array) -> Expansion:
-        """The Hessian is the expected one, as in `information`."""
-        sums = self.over_rows(partial(_derivative_sums, self.loss), gamma)
-        loss, gradient, hessian = (total / self.weight for total in sums)
-        gradient = self.basis.T @ gradient[:, -self.shape[1] :]
-        return self._with_penalty(gamma, loss, gradient, self.to_axes(hessian))
+    def of_loss(self, gamma: Array) -> tuple[float, Array, Array]:
+        """Return the mean loss, its gradient and its expected Hessian, on the axes."""
+        q, K = len(self.basis), self.loss.n_outputs
+        terms = Terms(np.zeros(q), np.zeros(0, np.intp), 1 / self.weight)
+        everything, loss = Entries.of(np.ones((q, K), bool)), self.loss
+
+        def sums(piece: Piece) -> Sums:
+            X, y, s, scores, losses, slopes = piece
+            rows = Rows(X, information(loss, scores, y, slopes).T, s)
+            H = Hessian(terms, lambda: rows).matrix(everything)
+            return losses @ s, H, *terms.block_sums(rows, slopes)
+
+        total, H, *parts = self.over_rows(sums, gamma)
+        gradient = self.basis.T @ terms.total(*parts)[:, -self.shape[1] :]
+        return total / self.weight, gradient, self.to_axes(H)
 
     def to_axes(self, matrix: Array) -> Array:
         """Return T'M T, for a matrix M over the columns of `outer_rows`."""
@@ -200,22 +210,6 @@ class Cost:
         return Expansion(gamma, loss, cost, gradient, hessian, values, directions)
 
 
-def _derivative_sums(loss: Loss, piece: Piece) -> Sums:
-    """Return Σ s loss, Σ s x slopes' and Σ s (curvatures) ⊗ x x', with a 1 before x."""
-    X, y, s, scores, losses, slopes = piece
-    weighted = (slopes * s).T
-    gradient = np.vstack([weighted.sum(axis=0), X.T @ weighted])
-    if (P := loss.coupling(slopes, y)) is None:
-        roots = np.sqrt(s * information(loss, scores, y, slopes))
-        return losses @ s, gradient, products(outer_rows(X, roots))
-    hessian = -products(outer_rows(X, P * np.sqrt(s)))
-    # Each row of diag(p) - p p' sums to zero, which gives its diagonal.
-    pairs, k = hessian.reshape(len(P), len(gradient), len(P), -1), np.arange(len(P))
-    pairs[k, :, k] = 0.0
-    pairs[k, :, k] = -pairs.sum(axis=2)
-    return losses @ s, gradient, hessian
-
-
 def limit_of(problem: Problem, beta: Array, fitted: Expansion) -> Array | None:
     """Return a model to expand the cost at in place of the fit, if it may be flat.
 
@@ -239,12 +233,12 @@ def power_of(loss: Loss) -> float | None:
 
 
 def information(loss: Loss, scores: Array, y: Array, slopes: Array) -> Array:
-    """Return the curvatures, averaged over the targets that the model expects.
+    """Return `Loss.second_order`, averaged over the targets that the model expects.
 
-    Only those of counts and amounts change by that: they become μ^(2 - p).
+    Only the curvatures of counts and amounts change by that, to μ^(2 - p).
     """
     if (power := power_of(loss)) is None:
-        return loss.curvatures(scores, y, slopes)
+        return loss.second_order(scores, y, slopes)
     return np.exp((2 - power) * scores)
 
 

@@ -79,10 +79,9 @@ def _influence(fit: Uncertainty, loss: Loss, block: Rows) -> Sums:
     y, s = block.Y[:, 0] - fit.baseline, block.Y[:, 1]
     scores = _centred_times(block, fit, fit.beta).T
     g = loss.evaluate(scores.copy(), y)[1]
-    if (P := loss.coupling(g, y)) is None:
-        g, W = g.T, information(loss, scores, y, g).T[:, :, None]
-    else:  # W = diag(p) - p p', without the first class
-        g, P = g[1:].T, P[1:].T[:, :, None]
+    g, W = g.T, information(loss, scores, y, g).T[:, :, None]
+    if loss.n_outputs > 1:  # W = diag(p) - p p', without the first class
+        g, P = g[:, 1:], W[:, 1:]
         W = P * (np.eye(g.shape[1]) - P.mT)
     K, Z = g.shape[1], _centred_times(block, fit, fit.basis)
     Q = s[:, None, None] * score_products(Z, fit.inverse_hessian, K)
