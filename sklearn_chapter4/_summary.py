@@ -1,7 +1,6 @@
 """Standard errors, tests and diagnostics for a fitted model."""
 
 import copy
-from fnmatch import fnmatchcase
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -11,7 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
-from ._data.arrays import Array, reciprocal, require_room
+from ._data.arrays import Array, require_room
 from ._data.chunked import AnyRows
 from ._data.design import Design, make_design
 from ._data.rows import Rows
@@ -19,12 +18,15 @@ from ._data.threads import threads_for
 from ._estimator import fitted, pipelines
 from ._estimator.base import LinearModel
 from ._estimator.dask import is_dask, map_rows, refuse
+from ._estimator.groups import read_groups
 from ._estimator.inputs import as_matrix, check_columns
 from ._estimator.parameters import InvalidParameterError, number, one_of, require
 from ._estimator.search import AlphaSearch
+from ._estimator.tables import warn_if_misaligned
 from ._estimator.warnings import warn
 from ._inference import notes
 from ._inference.analysis import STATISTICS, analyse
+from ._inference.hypothesis import read_hypothesis
 from ._inference.per_row import influence, intervals
 from ._inference.sandwich import Clusters, Sampling
 from ._inference.table import Table, as_html, as_text, tabulate
@@ -90,8 +92,8 @@ def summarize(
           rows and k coefficients.
     groups : array-like of shape (n_samples,) or (n_samples, 2), default=None
         For "cluster", the label of each row's cluster, such as its firm: text,
-        categories or numbers, in any order. Two columns, such as firm and year, allow
-        for dependence between rows that share either.
+        categories or numbers, in any order. Two columns, such as firm and year, or a
+        MultiIndex of two levels, allow for dependence between rows that share either.
     max_lag : int, default=None
         For "hac", the longest lag. None is 4 (n / 100)^(2/9), rounded down.
     sampling_weights : bool, default=False
@@ -127,6 +129,7 @@ def summarize(
     features = features or [f"x{j}" for j in range(all_rows.n_features)]
     features = getattr(model, "feature_names_in_", features)
     names = np.array(["intercept", *map(str, features)], dtype=object)
+    warn_if_misaligned(X, groups)
     sampling = Sampling(
         covariance,
         *_dependence(covariance, groups, max_lag, all_rows),
@@ -171,7 +174,8 @@ def summarize(
 
     terms = slice(0 if model.fit_intercept else 1, None)
     scores = 0 if loss.n_outputs == 1 else slice(None)
-    overall = analysis.overall_test
+    overall, bare = analysis.overall_test, fitted.bare_copy(model)
+    bare._keep_spread(design.moments)  # by which a plot ranks the terms
     return Summary(
         names=names[terms],
         **{name: values[scores, terms] for name, values in analysis.terms.items()},
@@ -187,7 +191,7 @@ def summarize(
         notes=said,
         _steps=copy.deepcopy(steps),
         _is_cross_fitted=is_cross_fitted,
-        _model=fitted.bare_copy(model),
+        _model=bare,
         _class_factors=factors,
         _has_weights=sampling.has_weights,
         _has_constant=analysis.has_constant,
@@ -247,7 +251,8 @@ def _require_an_answer(model: Any) -> None:
             "columns by looking at y, and the error of a coefficient set to zero would "
             "come out as zero. Choose the columns on one half of the rows, then fit "
             "and summarize a model without a penalty on the other half. Or use an L2 "
-            "penalty (ManualRidge, or l1_ratio=0)."
+            "penalty (ManualRidge, or l1_ratio=0). plot.CoefficientDisplay."
+            "from_estimator(model) draws the coefficients alone."
         )
     require_room(
         (n_terms * n_outputs,) * 2,
@@ -277,7 +282,7 @@ def _dependence(
                 "far shorter than the series, or leave it out for the default."
             )
         return [], int(max_lag)
-    columns = fitted.read_groups(groups, all_rows.n_rows)
+    columns = read_groups(groups, all_rows.n_rows)
     ways = [Clusters.of(labels[is_kept]) for labels in columns]
     if any(way.n_clusters < 2 for way in ways):
         raise ValueError(
@@ -475,15 +480,17 @@ class Summary:
 
         Parameters
         ----------
-        terms : str, list of str or array-like of shape (n_contrasts, n_terms)
+        terms : str, list of str, dict or array-like
             Some of ``names``, or patterns such as ``"region_*"``, in which ``*`` stands
-            for any text and ``?`` for one character. Or a matrix R of contrasts with a
-            column for each of ``names``, to test that ``R @ coef`` is ``value``. With
-            three or more classes, these are tested in all classes together; for any
-            other test, give R a column for each entry of ``coef.ravel()``.
-        value : float or array-like, default=0
+            for any text and ``?`` for one character, or a boolean mask of ``names``. Or
+            a matrix R of contrasts with a column for each of ``names``, to test that
+            ``R @ coef`` is ``value``. A dict, a Series or a frame is matched by its
+            labels, and a term that it lacks gets 0. With three or more classes, the
+            test is in all classes together; for any other test, give a column for each
+            entry of ``coef.ravel()``, or label by (class, term).
+        value : float, dict or array-like, default=0
             What the terms or contrasts are under the hypothesis: one number for all,
-            or one for each.
+            or one for each. A dict or a Series is matched to them by its labels.
 
         Returns
         -------
@@ -503,67 +510,11 @@ class Summary:
         (0.53, 2, 0.59)
         """
         self._require_tests("a test would reject the truth too often")
-        R = self._contrasts(terms)
-        try:
-            values = np.broadcast_to(np.ravel(value).astype(np.float64), len(R))
-        except (TypeError, ValueError):
-            values = np.array(np.nan)
-        if not np.isfinite(values).all():
-            raise ValueError(
-                f"value must be one finite number, or one for each of the {len(R)} "
-                f"terms or contrasts. Got {value!r}."
-            )
+        classes = [None] if self.classes is None else self.classes[1:].tolist()
+        R, values = read_hypothesis(terms, value, self.names, classes)
         if not self._model.fit_intercept:
             R = np.insert(R, 0, 0.0, axis=-1)
         return Bunch(**contrast_test(self._fit, R, values)._asdict())
-
-    def _contrasts(self, terms: Any) -> Array:
-        """Return what is to be tested, with shape (contrasts, scores, terms)."""
-        n_scores, n_terms = np.atleast_2d(self.coef).shape
-        labels = [*getattr(terms, "columns", [])]
-        if any(isinstance(label, str) for label in labels) and labels != [*self.names]:
-            raise ValueError(
-                "The columns of a frame of contrasts must be the summary's names, in "
-                "their order. Pass terms.reindex(columns=summary.names, fill_value=0)."
-            )
-        given = np.array(list(terms) if isinstance(terms, set) else terms, dtype=object)
-        if given.size and all(isinstance(term, str) for term in given.flat):
-            places = [j for term in given.flat for j in self._places_of(term)]
-            given = np.array(list(dict.fromkeys(places)))[:, None] == np.arange(n_terms)
-        try:
-            R: Array = np.atleast_2d(given.astype(np.float64))
-        except (TypeError, ValueError):
-            R = np.empty((0, 0))
-        is_matrix = R.ndim == 2 and R.size and np.isfinite(R).all()
-        if not is_matrix or R.shape[1] not in (n_terms, self.coef.size):
-            raise ValueError(
-                "terms must be a name, a pattern, a list of those, or a matrix of "
-                f"finite numbers with a column for each of the {n_terms} terms: "
-                f"{notes.listed(self.names)}."
-            )
-        # Each column is scaled first, since the terms may be in any units.
-        scaled = R * reciprocal(np.abs(R).max(axis=0))
-        scaled *= reciprocal(np.abs(scaled).max(axis=1))[:, None]
-        if np.linalg.matrix_rank(scaled) < len(R):
-            raise ValueError(
-                "The contrasts are linearly dependent: a row is zero, or follows from "
-                "the others. Drop such rows."
-            )
-        if R.shape[1] < self.coef.size:
-            R = np.kron(np.eye(n_scores), R)
-        return R.reshape(-1, n_scores, n_terms)
-
-    def _places_of(self, term: str) -> Array:
-        matches = self.names == term
-        if not matches.any():
-            pattern = term.replace("[", "[[]")  # brackets in a name are only text
-            matches = np.array([fnmatchcase(name, pattern) for name in self.names])
-        if not matches.any():
-            raise ValueError(
-                f"No term is named {term!r}, or matches it as a pattern. The terms "
-                f"are {notes.listed(self.names)}."
-            )
-        return np.flatnonzero(matches)
 
     def _require_tests(self, consequence: str) -> None:
         if self._is_penalised:

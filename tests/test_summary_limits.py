@@ -142,6 +142,25 @@ def test_a_category_of_one_row_has_no_robust_error():
     assert np.isnan(summary.influence(Z, y).cooks_distance).nonzero()[0].tolist() == [0]
 
 
+@each_covariance
+def test_weights_that_add_up_to_one_are_no_lack_of_rows(covariance):
+    X, y, s = data(2)
+    summary = summary_of(LOGIT, X, y, s / s.sum(), covariance=covariance)
+    (note,) = summary.notes
+    assert "mean is 0.005" in note and "sampling_weights=True" in note
+    assert not summary_of(LOGIT, X, y, s / s.sum(), sampling_weights=True).notes
+
+
+def test_a_ridge_prints_no_infinite_vif():
+    X, y, _ = data()
+    dummies = np.eye(3)[np.arange(y.size) % 3]
+    mixed, alone = (
+        summary_of(ManualRidge(), Z, y) for Z in (np.c_[X, dummies], dummies)
+    )
+    assert "inf" not in str(mixed) + mixed._repr_html_() and " VIF\n" in str(mixed)
+    assert "std error\n" in str(alone) and "no finite VIF" in alone.notes[-1]
+
+
 def test_a_category_of_outliers_has_no_huber_estimate():
     X, y, _ = data()
     y[:2] += [500, -500]  # the cost is the same anywhere between the two

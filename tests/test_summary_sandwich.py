@@ -1,11 +1,11 @@
 """Clusters, time series and sampling weights: published values, and brute force."""
 
-import warnings
-
 import dask.array as da
 import numpy as np
 import outside_data
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
@@ -15,7 +15,7 @@ from sklearn.base import clone
 from test_summary import HUBER, LOGIT, OLS, data, summary_of
 from test_summary_limits import peak_memory
 
-from sklearn_chapter4 import ManualRidge, summarize
+from sklearn_chapter4 import GLMRegressor, ManualRidge, summarize
 from sklearn_chapter4._inference import expansion
 from sklearn_chapter4.plot import CoefficientDisplay
 
@@ -211,6 +211,15 @@ def test_labels_may_be_of_any_type():
     one_way += [[str(label) if label % 2 else label for label in FIRM.tolist()]]
     two_ways = [pd.DataFrame({"a": FIRM + 2**60, "b": YEAR / 2}), (text, YEAR)]
     two_ways += [np.c_[text, YEAR], list(zip(text, YEAR, strict=True))]
+    columns = {"a": FIRM + 2**60, "b": YEAR / 2}
+    index = pd.MultiIndex.from_frame(pd.DataFrame(columns))
+    two_ways += [pl.DataFrame(columns), pa.table(columns), index, index.to_numpy()]
+    two_ways += [pd.DataFrame(columns).to_records(index=False)]
+    two_ways += [pd.DataFrame(columns).convert_dtypes(dtype_backend="pyarrow")]
+    one_way += [pl.Series(text), pl.Series(text, dtype=pl.Categorical), pa.array(text)]
+    one_way += [pa.table(columns)["a"], pa.array(text).dictionary_encode()]
+    one_way += [index.get_level_values(0), pd.Series(FIRM + 2**60, dtype="Int64")]
+    one_way += [pd.Series(FIRM + 2**60, dtype="category"), pl.DataFrame({"a": text})]
     for kind, spellings in ("one way", one_way), ("two ways", two_ways):
         expected = summary_of(OLS, X, y, **KINDS[kind]).std_error
         for groups in spellings:
@@ -245,25 +254,78 @@ def test_clusters_cannot_test_their_own_terms_or_too_many(model, n_classes):
         clustered(model, np.c_[X[:, 0], dummies], y, groups).test(["x1", "x2"])
 
 
-@each_kind
+CODINGS = {
+    "0/1": (lambda own: 1.0 * own, ["x4"]),
+    "1/0": (lambda own: 1.0 - own, ["intercept", "x4"]),
+    "scaled": (lambda own: (own - own.mean()) / own.std(), ["intercept", "x4"]),
+    "far": (lambda own: 1e6 + own, ["intercept", "x4"]),
+}
+
+
+def without_errors(summary):
+    return summary.names[np.isnan(np.atleast_2d(summary.std_error)).any(0)].tolist()
+
+
+@pytest.mark.parametrize("coding", CODINGS)
+@pytest.mark.parametrize("ways", [1, 2])
 @pytest.mark.parametrize(
-    "model, n_classes", [(OLS, 0), (LOGIT, 3)], ids=["ols", "three"]
+    "model, n_classes",
+    [
+        (OLS, 0),
+        (ManualRidge(), 0),
+        (HUBER, 0),
+        (GLMRegressor(), 3),
+        (LOGIT, 2),
+        (LOGIT, 3),
+    ],
+    ids=["ols", "ridge", "huber", "poisson", "two", "three"],
 )
-def test_a_column_within_one_cluster_or_row_gets_a_note(model, n_classes, kind):
-    X, y, _ = data(n_classes)
-    options = dict(KINDS[kind])
-    if kind == "hac":
-        own = np.arange(200) == 9  # which a classifier fits perfectly, as a note says
-    else:
-        options["groups"] = np.c_[YEAR, FIRM][:, : options["groups"].ndim]
-        own = X[:, 0] * (YEAR == 2)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The classes are separable")
-        summary = summary_of(model, np.c_[X, own], y, **options)
-    said = [note for note in summary.notes if "zero outside" in note]
-    has_error = np.isfinite(summary.std_error[..., -1]).all()
-    assert has_error or n_classes
-    assert len(said) == has_error and all("too small: x4." in note for note in said)
+def test_a_term_that_one_cluster_decides_has_no_error(model, n_classes, ways, coding):
+    (X, y, _), (code, lacking) = data(n_classes), CODINGS[coding]
+    groups = np.c_[np.where(YEAR == 2, 99, FIRM), np.arange(200) // 2][:, :ways]
+    summary = clustered(model, np.c_[X, code(YEAR == 2)], y, groups)
+    assert without_errors(summary) == lacking and np.isfinite(summary.coef).all()
+    assert any(f"no error: {', '.join(lacking)}." in note for note in summary.notes)
+    if not isinstance(model, ManualRidge):
+        with pytest.raises(ValueError, match="marks a single cluster"):
+            summary.test("x4")
+        assert summary.test(["x0", "x1"]).p_value >= 0
+
+
+@pytest.mark.parametrize("coding", CODINGS)
+@pytest.mark.parametrize("kind", ["one way", "hac"])
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_the_other_terms_keep_their_errors(layout, kind, coding):
+    (X, y, s), (code, lacking) = data(), CODINGS[coding]
+    own = np.arange(200) == 9 if kind == "hac" else FIRM == 3
+    summary = summary_of(OLS, layout(np.c_[X, code(own)]), y, s, **KINDS[kind])
+    Z = np.c_[X, own]
+    U, H = gradients_and_hessian(clone(OLS).fit(Z, y, s), Z, y, s)
+    root = np.linalg.solve(H, U.T)
+    expected = np.diag(root @ kernel(kind, 200, 6, True) @ root.T) ** 0.5
+    assert_allclose(summary.std_error[1:5], expected[1:5], 1e-6)
+    assert without_errors(summary) == lacking
+
+
+def test_a_slope_of_one_cluster_has_no_error_but_a_dummy_of_two_has():
+    X, y, _ = data()
+    Z = np.c_[X, X[:, 0] * (FIRM != 3), np.eye(20)[FIRM // 2, 1:]]
+    assert without_errors(clustered(OLS, Z, y, FIRM)) == ["x0", "x4"]
+
+
+def test_a_note_says_how_much_dummies_of_the_clusters_inflate_the_errors():
+    (X, y, _), firm = data(), np.arange(200) // 2
+    summary = clustered(OLS, np.c_[X, np.eye(100)[firm, 1:]], y, firm)
+    within = [A - A.reshape(100, 2, -1).mean(axis=1)[firm] for A in (X, y[:, None])]
+    plain = clustered(clone(OLS).set_params(fit_intercept=False), *within, firm)
+    assert_allclose(summary.std_error[1:5] / plain.std_error, 1.43, atol=0.005)
+    assert "about 43% too large" in summary.notes[0] and "sound" not in str(summary)
+
+
+def test_groups_in_another_order_than_x_are_reported():
+    X, y, _ = data()
+    with pytest.warns(UserWarning, match="same index in different orders"):
+        clustered(OLS, pd.DataFrame(X), y, pd.Series(FIRM)[::-1])
 
 
 @each_kind
@@ -286,6 +348,10 @@ def test_bad_options_are_refused():
         ("single cluster", np.zeros(200)),
         ("single cluster", np.c_[FIRM, 0 * FIRM]),
         ("needs groups", None),
+        ("each of the 200 rows", []),
+        ("too long for float64", np.c_[FIRM + 2**60, YEAR / 2]),
+        ("missing label in row 0", pl.Series([None, *text[1:]])),
+        ("missing label in row 0", pa.table({"a": [None, *FIRM[1:]]})),
     ]
     cases = [(said, {"covariance": "cluster", "groups": g}) for said, g in bad_groups]
     cases += [

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
@@ -135,6 +137,71 @@ def test_a_name_is_text_before_it_is_a_pattern():
     ]
 
 
+def wald(summary, R, value=0):
+    d = R @ summary.coef.ravel() - value
+    W = d @ np.linalg.solve(R @ summary.coef_covariance @ R.T, d)
+    return W if summary.classes is not None else W / len(R)
+
+
+def test_a_mask_selects_terms():
+    summary, mask = summary_of(OLS, *data()[:2]), np.array([0, 1, 0, 1, 1], bool)
+    labelled = pd.Series(mask, summary.names)
+    masks = [
+        mask,
+        mask.tolist(),
+        [*mask],
+        pd.Series(mask),
+        pl.Series(mask),
+        pa.array(mask),
+    ]
+    masks += [labelled[::-1], labelled[1:].astype("boolean"), labelled.astype(object)]
+    for given in masks:
+        assert_allclose(summary.test(given).statistic, wald(summary, np.eye(5)[mask]))
+
+
+def test_contrasts_are_matched_by_their_labels():
+    summary = summary_of(OLS, *data()[:2])
+    R, columns = np.array([[0, 1, 0, -2, 0], [0, 0, 0, 1, 3]]), {"x3": [0, 3]}
+    columns |= {"x0": [1, 0], "x2": [-2, 1]}
+    frame = pd.DataFrame(columns, index=["a", "b"])
+    tables = [frame, pl.DataFrame(columns), pa.table(columns), pd.DataFrame(R)]
+    tables += [[frame.loc["a"], {"x3": 3, "x2": 1}], R.astype(object)]
+    for given in tables:
+        assert_allclose(summary.test(given, [1, 2]).statistic, wald(summary, R, [1, 2]))
+    for given in frame.loc["a"], {"x2": -2, "x0": 1}, pd.Series(R[0]):
+        assert_allclose(summary.test(given).statistic, wald(summary, R[:1]))
+    found = summary.test(frame, pd.Series({"b": 2, "a": 1})).statistic
+    assert_allclose(found, wald(summary, R, [1, 2]))
+
+
+def test_values_are_matched_by_their_labels():
+    summary, value = (
+        summary_of(OLS, *data()[:2]),
+        pd.Series({"x2": 2, "x3": 9, "x0": 1}),
+    )
+    expected = wald(summary, np.eye(5)[[1, 3]], [1, 2])
+    for terms in ["x2", "x0"], {"x0", "x2"}, np.isin(summary.names, ["x0", "x2"]):
+        for given in value, value.to_dict(), value.to_frame():
+            assert_allclose(summary.test(terms, given).statistic, expected)
+    assert_allclose(summary.test(["x0", "x2"], pd.Series([1, 2])).statistic, expected)
+
+
+def test_labels_and_masks_with_three_classes():
+    X, y, _ = data(3)
+    summary = summary_of(LOGIT, X, np.array(["a", "b", "c"])[y])
+    table, each = summary.to_frame()[::-1], np.eye(10)
+    mask = summary.coef > 0
+    for given in mask, mask.ravel(), table.coef > 0:
+        assert_allclose(
+            summary.test(given).statistic, wald(summary, each[mask.ravel()])
+        )
+    found = summary.test(["x0", "x1"], {"x1": 2, "x0": 1}).statistic
+    assert_allclose(found, wald(summary, each[[1, 2, 6, 7]], [1, 2, 1, 2]))
+    assert summary.test("x*", table.coef).statistic < 1e-12
+    found = summary.test({("c", "x0"): 1, ("b", "x0"): -1}).statistic
+    assert_allclose(found, wald(summary, each[[6]] - each[[1]]))
+
+
 def test_a_test_without_an_answer_is_refused():
     X, y, _ = data()
     summary, is_pure = summary_of(OLS, X, y), (y > 3) & (np.arange(y.size) < 20)
@@ -148,9 +215,14 @@ def test_a_test_without_an_answer_is_refused():
         "finite numbers": lambda: summary.test([0, np.nan, 0, 0, 0]),
         "contrasts are linearly": lambda: summary.test(np.ones((2, 5))),
         "one for each of the 1": lambda: summary.test("x0", [1, 2]),
-        "in their order": lambda: summary.test(
-            pd.DataFrame(np.eye(5), columns=summary.names[::-1])
-        ),
+        "label 'z'": lambda: summary.test(pd.Series({"x0": 1, "z": 1})),
+        "label 1": lambda: summary.test(pd.Series([1, 0], index=[1, 0])),
+        "twice": lambda: summary.test(pd.Series([1, 2], index=["x0", "x0"])),
+        "At least one": lambda: summary.test(np.zeros(5, bool)),
+        "boolean mask": lambda: summary.test([True, False]),
+        "or a matrix": lambda: summary.test([[1, 0, 0, 0, 0], [1]]),
+        "none for 'x1'": lambda: summary.test(["x0", "x1"], {"x0": 1, "x2": 0}),
+        "none for 0": lambda: summary.test([0, 1, 0, 0, 0], pd.Series({"x0": 1})),
         "penalised": lambda: summary_of(ManualRidge(), X, y).test("x0"),
         "no finite estimate": lambda: separable.test(["x0", "x4"]),
         "constant": lambda: summary_of(OLS, np.c_[X, np.ones(200)], y).test("x4"),

@@ -93,59 +93,6 @@ def _beside_targets(encode: Encoder, y: Any, s: Array | None) -> tuple[Array, No
     return np.column_stack([Y, np.ones(len(Y)) if s is None else s]), None
 
 
-def read_groups(groups: Any, n_rows: int) -> list[Array]:
-    """Return one or two columns of numbers, which are equal where the labels are."""
-    if hasattr(groups, "iloc") and groups.ndim == 2:  # its columns keep their types
-        columns = [column for _, column in groups.items()]
-    elif isinstance(groups, list | tuple) and 0 < len(groups) <= 2 < n_rows:
-        columns = list(groups) if np.ndim(groups[0]) else [groups]
-    else:
-        table = _as_labels(groups)
-        columns = list(table.T) if table.ndim == 2 else [table]
-    columns = [_as_labels(column) for column in columns]
-    shapes = [column.shape for column in columns]
-    if shapes not in ([(n_rows,)], [(n_rows,)] * 2):
-        raise ValueError(
-            f"groups must have a label for each of the {n_rows} rows of X, in one "
-            f"column or in two. It has {len(columns)} column(s), of length "
-            f"{' and '.join(sorted({str(column.size) for column in columns})) or 0}."
-        )
-    return [_as_numbers(column) for column in columns]
-
-
-def _as_labels(given: Any) -> Array:
-    """numpy would turn a NaN in a list of strings into the label "nan"."""
-    if hasattr(given, "factorize"):  # pandas numbers its own labels fastest
-        numbers = given.factorize()[0]
-        return (
-            np.where(numbers < 0, np.nan, numbers) if (numbers < 0).any() else numbers
-        )
-    is_typed = hasattr(given, "__array__")
-    return np.asarray(unmasked(given, "groups"), dtype=None if is_typed else object)
-
-
-def _as_numbers(labels: Array) -> Array:
-    if labels.dtype.kind in "biufmM":
-        numbers, is_missing = labels, np.isnan(labels)
-    else:  # to look text up is much faster than to sort it
-        found: dict[Any, int] = {}
-        first_rows = map(found.setdefault, labels.tolist(), range(labels.size))
-        numbers = np.fromiter(first_rows, np.intp, labels.size)
-        is_missing = np.isin(numbers, [found[key] for key in found if _is_missing(key)])
-    if is_missing.any():
-        raise ValueError(
-            f"groups has a missing label in row {is_missing.argmax()}. Give every row "
-            "a cluster, if need be one of its own, or drop the row and refit."
-        )
-    return numbers
-
-
-def _is_missing(label: Any) -> bool:
-    """NaN and NaT differ from themselves, and pandas' NA cannot say if it does."""
-    is_itself = label == label
-    return label is None or not (isinstance(is_itself, bool | np.bool_) and is_itself)
-
-
 def difference_from_fit(model: LinearModel, design: Design, names: Array) -> str | None:
     """Say how the rows differ from those that `fit` saw, if that can be told."""
     state, p = vars(model), design.n_features

@@ -13,6 +13,7 @@ of the Fisher information for a classifier or for counts, whose dispersion is 1.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import orth
 from scipy.special import gammaln, xlogy
 
 from .._data.arrays import EPS, Array
@@ -31,7 +32,7 @@ from .expansion import (
     power_of,
     usual_curvature,
 )
-from .sandwich import Sampling, confined_columns, sandwich
+from .sandwich import Sampling, sandwich
 from .uncertainty import (
     Gaps,
     Uncertainty,
@@ -68,7 +69,8 @@ class Analysis(NamedTuple):
     uncertainty: Uncertainty
     columns: Columns
     gaps: Gaps
-    is_confined: Array  # whether a column is zero outside one cluster or one row
+    n_confined: int  # how many parameters rest on one cluster, or on one row
+    mean_weight: float
     has_constant: bool  # an intercept, or columns that do its work
     is_penalised: bool
     is_perfect: bool
@@ -102,16 +104,20 @@ def analyse(
     if sampling.clusters:
         df = min(sampling.n_clusters) - 1
 
-    unknown, middles = flat, list[Array]()
+    unknown, confined = flat, flat[:, :0]
     if sampling.kind == "classical" or not has_errors:
         covariance = inverse * (dispersion / cost.weight)
         if is_penalised:
             covariance = times(times(covariance, end.loss_hessian), inverse)
     else:
-        covariance, missed, middles = sandwich(cost, end.gamma, L, sampling, k)
-        unknown = np.linalg.qr(np.hstack([flat, missed]))[0]
+        root = L
+        if is_penalised and columns.condition_number < np.inf:
+            root = end.loss_inverse_root()
+        covariance, missed, confined = sandwich(cost, end.gamma, L, sampling, k, root)
+        unknown = _span(flat, missed, confined)
+        confined = flat[:, :0] if missed.size else _span(confined)  # then ε is to blame
 
-    floor = _floor(cost, end, pearson) if middles and not is_penalised else 0.0
+    floor = _floor(cost, end, pearson) if has_errors and not is_penalised else 0.0
     df_of_tests = None if has_known_noise(loss) else float(df)
     uncertainty = Uncertainty(
         *_origin_and_offset(design),
@@ -130,7 +136,7 @@ def analyse(
         floor=floor if sampling.clusters else None,
     )
     coef, errors, gaps = estimate_terms(
-        problem, theta, uncertainty, flat if has_errors else flat[:, :0]
+        problem, theta, uncertainty, flat if has_errors else flat[:, :0], confined
     )
     vif = np.tile(np.append(np.nan, columns.vif), (len(coef), 1))
     constant = _constant_on_axes(design, columns)
@@ -154,13 +160,20 @@ def analyse(
         uncertainty,
         columns,
         gaps,
-        confined_columns(cost, middles if floor else [], floor),
+        confined.shape[1],
+        design.moments.mean_weight,
         has_constant,
         is_penalised,
         is_perfect=not has_known_noise(loss) and fitted.loss <= rounding,
         pearson=pearson,
         shortfall=_shortfall(cost, fitted, gap, dispersion) if has_errors else None,
     )
+
+
+def _span(*directions: Array) -> Array:
+    """Return orthonormal directions, of which the given ones may repeat some."""
+    V = np.hstack(directions)
+    return orth(V / np.linalg.norm(V, axis=0), rcond=1e-6) if V.size else V
 
 
 def has_known_noise(loss: Loss) -> bool:
@@ -179,7 +192,7 @@ def _degrees_of_freedom(
     """
     n, k = _n_observations(problem, sampling), float(size - np.trace(shrinkage))
     if problem.loss.predicts_classes:
-        return k, n - k
+        return k, n - k if n >= k else np.nan
     return k, n - size + float(np.vdot(shrinkage, shrinkage.T))
 
 

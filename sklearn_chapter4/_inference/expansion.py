@@ -8,7 +8,9 @@ Vectors and matrices over the parameters are in the order of `gamma.flat`.
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
@@ -58,6 +60,11 @@ class Expansion(NamedTuple):
         kept = self.curvatures > _FLAT
         L = self.directions.compress(kept, axis=1) / np.sqrt(self.curvatures[kept])
         return L, np.linalg.qr(self.directions[:, ~kept])[0]
+
+    def loss_inverse_root(self) -> Array:
+        """Return such an L for the Hessian without the penalty."""
+        values, vectors = np.linalg.eigh(self.loss_hessian)
+        return vectors[:, values > _DOUBTFUL] / np.sqrt(values[values > _DOUBTFUL])
 
     def gap(self) -> float:
         """cost - optimal cost ≈ g'H⁻¹ g / 2, and no cost is negative."""
@@ -167,6 +174,12 @@ class Cost:
         is_rough = self.stretch > _ROUGH_AXES and not self.axes.penalty.any()
         hessian = self.of_loss(gamma)[2] if is_rough else None
         return self._with_penalty(gamma, error + beta[0, 0] ** 2, gradient, hessian)
+
+    def reweighted(self, factors: Array) -> Cost:
+        """Multiply the weight of each row, but not the total that divides the sums."""
+        other = copy.copy(self)
+        other.rows = replace(self.rows, weights=self.rows.row_weights * factors)
+        return other
 
     def of_loss(self, gamma: Array) -> tuple[float, Array, Array]:
         """Return the mean loss, its gradient and its expected Hessian, on the axes."""

@@ -15,6 +15,7 @@ _MAX_NAMES = 20
 _FEW_CLUSTERS = 30  # with fewer, clustered errors are often markedly too small
 # A dispersion of this much makes errors a fifth too small, unless it is only chance.
 _OVERDISPERSED, _CHANCE = 1.5, 0.01
+_NO_COUNT = 0.8  # a mean weight that makes errors over a tenth too large
 
 OTHER_DATA = (
     "This is not the data that the model was fitted to: {difference}. Pass the X, y "
@@ -87,6 +88,13 @@ def notes_on(
             f"{analysis.pearson:.3g}, and these errors take it to be 1. They are about "
             f"{analysis.pearson**0.5:.2g} times too small. Use covariance='robust'."
         )
+    are_counts = loss.predicts_classes and sampling.kind in ("classical", "robust")
+    if are_counts and not sampling.rows_are_draws and analysis.mean_weight < _NO_COUNT:
+        yield (
+            "The weights are read as counts, but their mean is "
+            f"{analysis.mean_weight:.2g}, so these errors are those of fewer rows than "
+            "you have. If the weights are only relative, pass sampling_weights=True."
+        )
     if sampling.clusters and (fewest := min(sampling.n_clusters)) < _FEW_CLUSTERS:
         yield (
             f"There are few clusters, only {fewest}. With fewer than about "
@@ -114,7 +122,7 @@ def _on_columns(analysis: Analysis, names: Array) -> Iterator[str]:
     if (shared := is_dependent & ~lost).any():
         yield (
             "Only the penalty divides the effect among these linearly dependent "
-            f"columns: {listed(names[shared])}."
+            f"columns: {listed(names[shared])}. They have no finite VIF."
         )
 
 
@@ -146,17 +154,19 @@ def _on_flat_terms(analysis: Analysis, flat: Array, loss: Loss) -> Iterator[str]
 def _on_missing_errors(
     analysis: Analysis, names: Array, loss: Loss, sampling: Sampling
 ) -> Iterator[str]:
-    lacking = listed(names[analysis.gaps.lacks_error])
+    gaps = analysis.gaps
+    lacking = listed(names[gaps.lacks_error & ~gaps.is_confined])
     needs_residuals = sampling.kind != "classical" or not has_known_noise(loss)
-    has_no_spare_rows = analysis.statistics["df_residual"] <= 0 or (
-        np.isnan(analysis.uncertainty.covariance).any()
+    has_no_spare_rows = np.isnan(analysis.uncertainty.covariance).any() or (
+        analysis.statistics["df_residual"] <= 0 and not loss.predicts_classes
     )
     if needs_residuals and has_no_spare_rows:
         yield (
             "There are as many parameters as rows, so no residual is left to estimate "
             "the noise from. Use fewer columns, or an L2 penalty such as ManualRidge's."
         )
-    elif analysis.is_perfect:
+        return
+    if analysis.is_perfect:
         yield "The fit is perfect, so the errors and tests show only rounding error."
     elif lacking and loss.epsilon and analysis.uncertainty.unknown.size:
         yield (
@@ -173,8 +183,8 @@ def _on_missing_errors(
         )
     elif lacking and sampling.clusters:
         yield (
-            f"These terms have no clustered error: {lacking}. They rest on the means "
-            "of single clusters, whose noise cannot be seen. Use more clusters."
+            f"These terms have no clustered error: {lacking}. The residuals of the "
+            "clusters show no noise in them. Use more clusters."
         )
     elif lacking:
         yield (
@@ -182,16 +192,28 @@ def _on_missing_errors(
             f"they have no robust error: {lacking}. Merge or drop categories that have "
             "a single row, and look for a row that is very far from all others."
         )
-    has_error = np.isfinite(analysis.terms["std_error"][:, 1:]).all(axis=0)
-    is_confined = analysis.is_confined & has_error
-    if is_confined.any() and not analysis.is_perfect:
-        unit = "cluster" if sampling.clusters else "row"
-        yield (
-            f"These columns are zero outside a single {unit}, whose noise cannot be "
-            f"seen, so their errors are too small: {listed(names[1:][is_confined])}. "
-            "So is the intercept's, if it stands for a further such category. The "
-            "errors of the other terms are sound."
+    if gaps.is_confined.any():
+        yield _on_confined_terms(analysis, names[gaps.is_confined], loss, sampling)
+
+
+def _on_confined_terms(
+    analysis: Analysis, terms: Array, loss: Loss, sampling: Sampling
+) -> str:
+    unit = "clusters" if sampling.clusters else "rows"
+    note = (
+        f"These terms rest on single {unit}, whose noise the fit absorbs, so they have "
+        f"no error: {listed(terms)}. An effect needs several {unit} with it and "
+        "several without."
+    )
+    if not (loss.is_quadratic and sampling.clusters):
+        return note
+    excess = np.sqrt(1 + analysis.n_confined / analysis.statistics["df_residual"]) - 1
+    if excess >= 0.01:
+        note += (
+            " As in R, the correction for small samples counts these terms, which "
+            f"makes the other errors about {excess:.0%} too large."
         )
+    return note
 
 
 def _is_overdispersed(analysis: Analysis, loss: Loss) -> bool:

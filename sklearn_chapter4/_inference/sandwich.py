@@ -25,6 +25,7 @@ import numpy as np
 from scipy import sparse
 
 from .._data.arrays import Array, Matrix, column_squares
+from .._data.factor import scaled_cholesky
 from .._data.rows import NEARLY_DENSE, Sums
 from .._data.threads import map_reduce
 from .expansion import (
@@ -39,6 +40,7 @@ from .expansion import (
 
 # The fit passes through a row whose leverage is this close to 1, whatever its target.
 FULL_LEVERAGE = 1 - 1e-8
+_FAINT = 1e-2  # of the mean noise: a direction with less may rest on one cluster
 
 
 class Clusters(NamedTuple):
@@ -90,21 +92,24 @@ class Sampling(NamedTuple):
 class Sandwich(NamedTuple):
     covariance: Array  # of gamma
     missed: Array  # the directions of gamma that rest on rows of leverage 1
-    middles: list[Array]  # M on the axes for each way of clustering, or for the lags
+    confined: Array  # and those that rest on one cluster, or for "hac" on one row
 
 
 def sandwich(
-    cost: Cost, gamma: Array, L: Array, sampling: Sampling, k: float
+    cost: Cost, gamma: Array, L: Array, sampling: Sampling, k: float, root: Array
 ) -> Sandwich:
-    """L L' is the inverse Hessian of the mean cost, and k the number of parameters."""
+    """L L' is the inverse Hessian of the mean cost, and k the number of parameters.
+
+    `root` is the same as L, but may leave the penalty out.
+    """
     n, loss, ways = cost.problem.design.moments.n_rows, cost.loss, sampling.clusters
     spare = n - k if n > k else np.nan
     missed, middles = L[:, :0], []
     # A small ε gives the few rows within it a leverage of 1, whatever the kind.
     if loss.epsilon or (sampling.kind == "robust" and not loss.predicts_classes):
-        root = cost.basis @ L / np.sqrt(cost.weight)
+        scaled = cost.basis @ L / np.sqrt(cost.weight)
         sums, alone = cost.over_rows(
-            partial(_hc3_sums, cost, root), gamma, is_dense=True
+            partial(_hc3_sums, cost, scaled), gamma, is_dense=True
         )
         M, missed = cost.to_axes(sums), L @ np.vstack(alone).T
     elif sampling.kind == "robust":
@@ -120,25 +125,42 @@ def sandwich(
             # The pairs that are together in both have been counted twice.
             M -= _clustered_middle(cost, gamma, ways[0].crossed_with(ways[1]))
         M *= (n - 1) / spare if loss.is_quadratic else 1.0  # as in R's vcovCL
+    confined = [L[:, :0]]
+    for way, middle in zip(ways or [None], middles, strict=False):
+        # The fit makes the gradients along a confined direction add up to zero. So an
+        # unpenalised M that has noise in every direction spares the search for them.
+        W = root.T @ middle @ root
+        W[np.diag_indices_from(W)] -= _FAINT * W.trace() / max(len(W), 1)
+        is_singular = (
+            scaled_cholesky(W)[1] == np.inf or way and way.n_clusters <= len(W)
+        )
+        if is_singular or cost.axes.penalty.any():
+            numbers = np.arange(n) if way is None else way.numbers()
+            confined.append(_confined_directions(cost, gamma, root, numbers))
     inverse = L @ L.T / cost.weight
-    return Sandwich(inverse @ M @ inverse, missed, middles)
+    return Sandwich(inverse @ M @ inverse, missed, np.hstack(confined))
 
 
-def confined_columns(cost: Cost, middles: list[Array], floor: float) -> Array:
-    """Find the columns that are zero outside one cluster, or outside one row.
+def _confined_directions(cost: Cost, gamma: Array, L: Array, clusters: Array) -> Array:
+    """Find the changes of gamma that move the scores of a single cluster.
 
-    The fit makes a column's gradients add up to zero. If they all lie in one cluster,
-    their part a'M a of the middle is zero too, however noisy the cluster is. Here a
-    holds the column's mean products with the axes.
+    The fit absorbs that cluster's noise, so no residual shows it. A dummy for the
+    cluster is one such change, in whatever way it is coded.
+
+    Weigh each cluster c by a number w_c of its own. That multiplies the curvature of a
+    direction in c by exactly w_c, so it is an eigenvector of L'H_w L with that value.
+    A second set of random weights rules out a coincidence.
     """
-    design, T, K = cost.problem.design, cost.axes.basis, cost.shape[1]
-    is_confined = np.zeros(design.n_features, dtype=bool)
-    if middles and design.gram is not None:
-        A = np.column_stack([cost.problem.centre, design.gram]) @ T
-        least = floor * cost.weight * design.norms**2
-        for M in middles:
-            is_confined |= np.vecdot(A @ M[::K, ::K], A) < least
-    return is_confined
+    G = clusters.max() + 1
+    second = np.random.default_rng(0).random(G)
+    first = (np.arange(G) + 1 + second / 2) / G
+    A, B = (cost.reweighted(w[clusters]).of_loss(gamma)[2] for w in (first, second))
+    values, vectors = np.linalg.eigh(L.T @ A @ L)
+    V, nearest = L @ vectors, np.clip(G * values - 0.75, 0, G - 1).astype(np.intp)
+    errors = np.hypot(
+        values - first[nearest], np.vecdot(V.T @ B, V.T) - second[nearest]
+    )
+    return V[:, errors < 1 - FULL_LEVERAGE]
 
 
 def _gradients(cost: Cost, piece: Piece, weights: Array) -> Matrix:

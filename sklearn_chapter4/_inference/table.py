@@ -55,9 +55,10 @@ def tabulate(summary: Any, model_name: str, loss: Loss) -> Table:
             (f"{tail:.6g}%", summary.lower, estimate),
             (f"{100 - tail:.6g}%", summary.upper, estimate),
         ]
-    columns.append(
-        ("VIF", summary.vif, lambda vif: "" if np.isnan(vif) else _ratio(vif))
-    )
+    # Dependent columns are no fault under a penalty, and a note names them.
+    vif = np.where(summary._is_penalised & np.isinf(summary.vif), np.nan, summary.vif)
+    if not np.isnan(vif).all():
+        columns.append(("VIF", vif, lambda vif: "" if np.isnan(vif) else _ratio(vif)))
     groups = []
     for k, caption in enumerate(captions(summary.classes)):
         cells = (map(show, np.atleast_2d(values)[k]) for _, values, show in columns)
@@ -85,7 +86,8 @@ def _facts(summary: Any) -> list[tuple[str, str]]:
     if not summary._has_constant:
         labels = labels | {"r2": "R-squared around zero"}
     for name, label in labels.items():
-        if not np.isnan(value := getattr(summary, name)):
+        value = getattr(summary, name)
+        if not (np.isnan(value) or (summary._is_penalised and value == np.inf)):
             is_large = 1e5 <= abs(value) < 1e9  # differences of AIC count in units
             facts.append((label, f"{value:.0f}" if is_large else f"{value:.5g}"))
     if test := summary.overall_test:

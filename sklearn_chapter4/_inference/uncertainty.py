@@ -72,10 +72,11 @@ class Gaps(NamedTuple):
     is_unidentified: Array  # because columns are dependent
     is_flat: Array  # the cost has no curvature, as when classes are separable
     lacks_error: Array  # it has an estimate, but the residuals cannot give its error
+    is_confined: Array  # and that is because it rests on one cluster, or on one row
 
 
 def estimate_terms(
-    problem: Problem, theta: Array, fit: Uncertainty, flat: Array
+    problem: Problem, theta: Array, fit: Uncertainty, flat: Array, confined: Array
 ) -> tuple[Array, Array, Gaps]:
     """Return the estimates and their errors, with a row for each score.
 
@@ -92,8 +93,10 @@ def estimate_terms(
     is_missing = is_flat | is_unidentified[:, None]
     errors = np.sqrt(fit.variances(Z, each_score))
     lacks_error = np.isnan(errors) & ~is_missing
+    is_confined = lacks_error & _is_involved(Z, each_score, confined)
     coef[is_missing] = errors[is_missing] = np.nan
-    return coef.T, errors.T, Gaps(is_unidentified, is_flat.any(1), lacks_error.any(1))
+    in_any_class = (it.any(axis=1) for it in (is_flat, lacks_error, is_confined))
+    return coef.T, errors.T, Gaps(is_unidentified, *in_any_class)
 
 
 def significance(coef: Array, error: Array, fit: Uncertainty) -> dict[str, Array]:
@@ -146,7 +149,8 @@ def contrast_test(fit: Uncertainty, R: Array, values: Array) -> WaldTest:
     if np.linalg.norm(fit.unknown.T @ Q) > _INVOLVED:
         raise ValueError(
             "The data cannot determine what is to be tested, because it involves terms "
-            "that have no finite estimate or no standard error. The notes name them."
+            "that have no finite estimate or no standard error, such as one that "
+            "marks a single cluster. The notes name them."
         )
     differences = triangular_solve(triangle, estimates - values, transposed=True)
     test = _wald(
@@ -156,7 +160,7 @@ def contrast_test(fit: Uncertainty, R: Array, values: Array) -> WaldTest:
         raise ValueError(
             "The data cannot determine what is to be tested, because the residuals "
             "give some mix of these terms no positive variance. With clusters, test "
-            "fewer terms than there are clusters, and none that marks a single cluster."
+            "fewer terms than there are clusters."
         )
     return test
 

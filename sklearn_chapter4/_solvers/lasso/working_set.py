@@ -83,9 +83,7 @@ class WorkingSet:
             self._hold_dense(features, kept[:0] if was_sparse else kept, has_gram)
         self.features, self.norms = features, design.norms[features]
         self.means = design.offset[features] * self.is_sparse
-        work = (
-            self.model.work if self.model else 0.0
-        )  # towards an exact solution
+        work = self.model.work if self.model else 0.0  # towards an exact solution
         if has_gram:
             self.quadratic = GramModel(self._products(kept))
         else:
