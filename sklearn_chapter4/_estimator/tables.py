@@ -77,7 +77,8 @@ def frame_values(X: Any) -> Matrix:
         frame = nw.from_native(X)
         if all(dtype.kind in "biuf" for dtype in column_types(X)):
             return frame.to_numpy()
-        return np.array([_numbers_of(c.name, c) for c in frame.iter_columns()]).T
+        columns = [_numbers_of(c.name, c.to_numpy()) for c in frame.iter_columns()]
+        return np.array(columns).T
     types = set(X.dtypes.tolist())
     if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in types):
         return X.to_numpy(np.result_type(bool, *types))
