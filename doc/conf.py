@@ -28,7 +28,7 @@ autodoc_typehints = "none"  # the docstrings give the types in words
 numpydoc_show_class_members = False
 toc_object_entries_show_parents = "hide"
 
-plot_formats = ["png"]
+plot_formats = [("png", 100)]
 plot_html_show_formats = plot_html_show_source_link = False
 
 html_theme = "pydata_sphinx_theme"
