@@ -117,9 +117,7 @@ class ManualElasticNetCV(LinearRegressor, AlphaSearch):
         {X}
         {y}
         {sample_weight}
-        **params : dict
-            Metadata for the splitter and the scorer, such as ``groups``. Needs metadata
-            routing.
+        {search_params}
 
         {self}
         """

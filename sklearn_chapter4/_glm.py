@@ -61,6 +61,7 @@ class LogLinearRegressor(LinearRegressor):
         """
         return self._from_scores(X, np.exp)
 
+    @shared_docs
     @explains_other_spellings
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return D², the share of the deviance that the features explain.
@@ -69,12 +70,7 @@ class LogLinearRegressor(LinearRegressor):
 
         Parameters
         ----------
-        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
-            The rows to predict for. Of Dask input, only the predictions are fetched.
-        y : array-like of shape (n_samples,)
-            Their true targets.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Their weights.
+        {rows_to_score}
 
         Returns
         -------

@@ -36,22 +36,10 @@ class GLMRegressorCV(LogLinearRegressor, SearchByScore):
     scoring : str or callable, default=None
         What the best alpha maximises. None is minus the family's mean deviance, which
         also decides between equal scores.
-    alpha_rule : {"best", "1se"}, default="best"
-        Keep the alpha with the best mean score, or the largest alpha whose mean score
-        is within one standard error of the best.
     {fit_intercept}
     {penalty_options}
     {monotonic_cst}
-    tol : float, default=1e-10
-        Stop each fit when the cost is estimated to be within this share of its
-        optimum.
-    max_iter : int, default=1000
-        The most iterations of each fit.
-    n_jobs : int, default=None
-        How many folds to work on at once, in threads.
-    random_state : int or RandomState, default=None
-        Accepted as in :class:`SoftmaxClassifierCV`. Nothing is random, so the result is
-        the same.
+    {newton_search}
 
     Attributes
     ----------
@@ -59,25 +47,7 @@ class GLMRegressorCV(LogLinearRegressor, SearchByScore):
         The coefficients of the final fit on all rows, in float64.
     intercept_ : float
         Its intercept.
-    alpha_ : float
-        The chosen alpha.
-    l1_ratio_ : float
-        The chosen l1_ratio. For a list of them, ``score_mean_``, ``score_std_error_``
-        and a generated ``alphas_`` gain a first axis.
-    alphas_ : ndarray of shape (n_alphas,)
-        The alphas tried, descending.
-    score_mean_ : ndarray of shape (n_alphas,)
-        The mean score of each over the folds. Higher is better.
-    score_std_error_ : ndarray of shape (n_alphas,)
-        Its standard error.
-    best_score_ : float
-        The mean score of the chosen alpha.
-    solver_ : str
-        The method of the final fit.
-    n_iter_ : int
-        Its iterations.
-    loss_curve_ : ndarray of shape (n_iter,)
-        The objective after each of them.
+    {newton_search_attributes}
     {features_in}
 
     Examples
@@ -147,9 +117,7 @@ class GLMRegressorCV(LogLinearRegressor, SearchByScore):
         y : array-like of shape (n_samples,)
             Counts, rates or amounts: zero or more, and above zero for the gamma family.
         {sample_weight}
-        **params : dict
-            Metadata for the splitter and the scorer, such as ``groups``. Needs metadata
-            routing.
+        {search_params}
 
         {self}
         """

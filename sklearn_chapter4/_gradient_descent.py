@@ -73,7 +73,14 @@ class GDRegressor(LinearRegressor, DescentModel):
 
     Parameters
     ----------
-    {loss}
+    loss : {"squared_error", "huber"}, default="squared_error"
+        What a residual r costs. The Huber loss is ``r**2`` while ``abs(r)`` is at
+        most ``epsilon``, and ``2 * epsilon * abs(r) - epsilon**2`` beyond, so an
+        outlier pulls no harder than a row at ``epsilon``.
+    epsilon : float, default=None
+        Where the Huber loss turns from a parabola into a line, in the units of y.
+        None is ``1.345 * median(abs(r)) / 0.6745`` of the final residuals, found by
+        refitting. ``partial_fit`` and Dask input need a number.
     alpha : float, default=0.0
         The strength of the penalty.
     l1_ratio : float, default=0.0

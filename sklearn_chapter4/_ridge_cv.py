@@ -116,8 +116,7 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
         {X}
         {Y}
         {sample_weight}
-        **params : dict
-            Metadata for the splitter and the scorer. Needs metadata routing.
+        {search_params}
 
         {self}
         """

@@ -55,7 +55,8 @@ class SoftmaxClassifierCV(LinearClassifier, SearchByScore):
         from the data. A generated grid ends where smaller alphas no longer help. A grid
         of your own is scored whole, and warns if it ends where the loss is still
         falling.
-    {Cs}
+    Cs : int or array-like, default=None
+        The grid as values of C, which is ``1 / alpha``, in place of ``alphas``.
     l1_ratio : float or list of float, default=0.0
         The shares of L1 in the penalty to try, from 0 to 1.
     cv : int, splitter or iterable of (train, test) indices, default=None
@@ -64,24 +65,13 @@ class SoftmaxClassifierCV(LinearClassifier, SearchByScore):
         What the best alpha maximises. None is the negative log loss, which also
         decides between equal scores. Of two classes the second is the positive one,
         unless the scorer has a ``pos_label``.
-    alpha_rule : {"best", "1se"}, default="best"
-        Keep the alpha with the best mean score, or the largest alpha whose mean score
-        is within one standard error of the best.
     class_weight : dict or "balanced", default=None
         A factor on the sample weights of each class, in the fits but not in the
         scores. "balanced" gives every class of a training fold the same total.
     {fit_intercept}
     {penalty_options}
     {monotonic_cst}
-    tol : float, default=1e-10
-        Stop each fit when the cost is estimated to be within this share of its
-        optimum.
-    max_iter : int, default=1000
-        The most iterations of each fit.
-    n_jobs : int, default=None
-        How many folds to work on at once, in threads.
-    random_state : int or RandomState, default=None
-        Accepted for compatibility. Nothing is random, so the result is the same.
+    {newton_search}
 
     Attributes
     ----------
@@ -91,27 +81,9 @@ class SoftmaxClassifierCV(LinearClassifier, SearchByScore):
         The coefficients of the final fit on all rows, in float64.
     intercept_ : ndarray of shape (n_classes,), or (1,) for two classes
         Its intercepts.
-    alpha_ : float
-        The chosen alpha.
+    {newton_search_attributes}
     C_ : float
-        Its inverse.
-    l1_ratio_ : float
-        The chosen l1_ratio. For a list of them, ``score_mean_``, ``score_std_error_``
-        and a generated ``alphas_`` gain a first axis.
-    alphas_ : ndarray of shape (n_alphas,)
-        The alphas tried, descending.
-    score_mean_ : ndarray of shape (n_alphas,)
-        The mean score of each over the folds. Higher is better.
-    score_std_error_ : ndarray of shape (n_alphas,)
-        Its standard error.
-    best_score_ : float
-        The mean score of the chosen alpha.
-    solver_ : str
-        The method of the final fit.
-    n_iter_ : int
-        Its iterations.
-    loss_curve_ : ndarray of shape (n_iter,)
-        The objective after each of them.
+        The inverse of ``alpha_``.
     {features_in}
 
     Examples
@@ -177,9 +149,7 @@ class SoftmaxClassifierCV(LinearClassifier, SearchByScore):
         {X}
         {y}
         {sample_weight}
-        **params : dict
-            Metadata for the splitter and the scorer, such as ``groups``. Needs metadata
-            routing.
+        {search_params}
 
         {self}
         """

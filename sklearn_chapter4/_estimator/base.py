@@ -24,6 +24,7 @@ from .callbacks import (
     serving_callbacks,
 )
 from .dask import is_dask, map_rows, with_predictions
+from .docs import shared_docs
 from .inputs import as_matrix, as_targets, as_weights, read_matrix, unmasked
 from .objective import Objective
 from .parameters import Method, Rules, check_parameters
@@ -190,17 +191,13 @@ class LinearRegressor(RegressorMixin, LinearModel):
         """
         return self._from_scores(X)
 
+    @shared_docs
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R², the share of the variance of y that the model explains.
 
         Parameters
         ----------
-        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
-            The rows to predict for. Of Dask input, only the predictions are fetched.
-        y : array-like of shape (n_samples,) or (n_samples, n_targets)
-            Their true targets.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Their weights.
+        {rows_to_score}
 
         Returns
         -------

@@ -15,6 +15,7 @@ from .._data.arrays import Array, require_room
 from .._model.losses import softmax
 from .base import LinearModel, as_csr, to_score
 from .dask import in_memory, is_dask, map_chunks
+from .docs import shared_docs
 from .inputs import as_weights, unboxed, unmasked
 from .objective import signs_of
 from .stored import missing_attribute
@@ -143,17 +144,13 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         """
         return self._from_scores(X, _log_probabilities)
 
+    @shared_docs
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy: the share of the labels that are predicted right.
 
         Parameters
         ----------
-        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
-            The rows to predict for. Of Dask input, only the predictions are fetched.
-        y : array-like of shape (n_samples,)
-            Their true labels.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Their weights.
+        {rows_to_score}
 
         Returns
         -------

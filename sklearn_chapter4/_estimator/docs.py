@@ -87,20 +87,6 @@ _ENTRIES = {
             ``SelectFromModel`` compare raw coefficients, and the second drops any
             under 1e-5, so pass them ``importance_getter="standardized_coef_"``.
         """,
-    "loss": """
-        loss : {"squared_error", "huber"}, default="squared_error"
-            What a residual r costs. The Huber loss is ``r**2`` while ``abs(r)`` is at
-            most ``epsilon``, and ``2 * epsilon * abs(r) - epsilon**2`` beyond, so an
-            outlier pulls no harder than a row at ``epsilon``.
-        epsilon : float, default=None
-            Where the Huber loss turns from a parabola into a line, in the units of y.
-            None is ``1.345 * median(abs(r)) / 0.6745`` of the final residuals, found by
-            refitting. ``partial_fit`` and Dask input need a number.
-        """,
-    "Cs": """
-        Cs : int or array-like, default=None
-            The grid as values of C, which is ``1 / alpha``, in place of ``alphas``.
-        """,
     "alpha_rule": """
         alpha_rule : {"best", "1se"}, default="best"
             Keep the alpha with the best score, or the largest alpha whose mean
