@@ -1,6 +1,8 @@
 """An upgrade never runs the machine code of the version before it."""
 
+import errno
 import importlib
+import os
 import sys
 
 import pytest
@@ -59,3 +61,15 @@ def test_a_changed_callee_or_constant_is_compiled_again(install):
     assert unchanged() == 1 and unchanged.stats.cache_hits
     assert install(constants="FACTOR = 2")() == 2
     assert install(inner=kernel("inner", "3"))() == 3
+
+
+def test_a_full_disk_only_leaves_the_code_uncached(install, monkeypatch):
+    def no_space(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    outer = install(outer=kernel("outer", "4"))
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", no_space)
+        assert outer() == 4
+    again = install()
+    assert again() == 4 and not again.stats.cache_hits

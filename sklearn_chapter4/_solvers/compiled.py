@@ -4,10 +4,11 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from numbers import Number
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,8 @@ def _fingerprint(module_name: str) -> str:
     """
     digest, modules = hashlib.sha256(), [sys.modules[module_name]]
     for module in modules:  # the list grows as more are found
-        digest.update(_code_of(module))
+        loader: Any = module.__loader__
+        digest.update(loader.get_data(module.__file__))
         for name, value in vars(module).items():
             if isinstance(value, Number):
                 digest.update(f"{name}={value!r}".encode())
@@ -45,9 +47,9 @@ def _fingerprint(module_name: str) -> str:
     return digest.hexdigest()[:12]
 
 
-def _code_of(module: ModuleType) -> bytes:
-    loader: Any = module.__loader__
-    return loader.get_data(module.__file__)
+def _save_if_possible(save: Callable, *compiled: Any) -> None:
+    with suppress(OSError):  # a full disk must not fail a fit
+        save(*compiled)
 
 
 def kernel(*, reorder: bool, **more: Any) -> Callable[[Callable], Any]:
@@ -71,9 +73,12 @@ def kernel(*, reorder: bool, **more: Any) -> Callable[[Callable], Any]:
         function.__doc__ = source.__doc__
         function.__qualname__ += "_" + _fingerprint(source.__module__)
         try:
-            return njit(cache=True, fastmath=fastmath, **options)(function)
+            loop: Any = njit(cache=True, fastmath=fastmath, **options)(function)
         except RuntimeError:  # neither the installation nor the home folder is writable
             return njit(fastmath=fastmath, **options)(function)
+        if store := getattr(loop, "_cache", None):  # none under NUMBA_DISABLE_JIT
+            store.save_overload = partial(_save_if_possible, store.save_overload)
+        return loop
 
     return compile_
 
