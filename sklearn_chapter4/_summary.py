@@ -28,8 +28,8 @@ from ._inference import notes
 from ._inference.analysis import STATISTICS, analyse
 from ._inference.hypothesis import read_hypothesis
 from ._inference.per_row import influence, intervals
-from ._inference.sandwich import Clusters, Sampling
-from ._inference.table import Table, as_html, as_text, tabulate
+from ._inference.sandwich import Sampling
+from ._inference.table import Layout, as_html, as_text, tabulate
 from ._inference.uncertainty import Uncertainty, contrast_test
 from ._model.losses import Loss
 from ._model.problem import Problem
@@ -263,7 +263,7 @@ def _require_an_answer(model: Any) -> None:
 
 def _dependence(
     covariance: str, groups: Any, max_lag: int | None, all_rows: Any
-) -> tuple[list[Clusters], int | None]:
+) -> tuple[list[Array], int | None]:
     """Return the clusters and the longest lag, for the rows that have any weight."""
     if covariance not in ("cluster", "hac"):
         return [], None
@@ -282,9 +282,8 @@ def _dependence(
                 "far shorter than the series, or leave it out for the default."
             )
         return [], int(max_lag)
-    columns = read_groups(groups, all_rows.n_rows)
-    ways = [Clusters.of(labels[is_kept]) for labels in columns]
-    if any(way.n_clusters < 2 for way in ways):
+    ways = read_groups(groups, is_kept)
+    if not all(way.any() for way in ways):
         raise ValueError(
             "groups puts all rows in a single cluster. The errors come from the "
             "differences between clusters, so there must be at least two, and should "
@@ -661,5 +660,5 @@ class Summary:
     def _repr_html_(self) -> str:
         return as_html(self._table())
 
-    def _table(self) -> Table:
+    def _table(self) -> Layout:
         return tabulate(self, type(self._model).__name__, self._loss)

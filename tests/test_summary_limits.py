@@ -138,7 +138,7 @@ def test_a_category_of_one_row_has_no_robust_error():
     summary = summary_of(OLS, Z, y, covariance="robust")
     expected = summary_of(OLS, X[1:], y[1:], covariance="robust")
     assert_allclose(summary.std_error, [*expected.std_error, np.nan])
-    assert "leverage 1" in summary.notes[0] and "x4" in summary.notes[0]
+    assert "single rows" in summary.notes[0] and "x4" in summary.notes[0]
     assert np.isnan(summary.influence(Z, y).cooks_distance).nonzero()[0].tolist() == [0]
 
 

@@ -15,7 +15,7 @@ from sklearn.base import clone
 from test_summary import HUBER, LOGIT, OLS, data, summary_of
 from test_summary_limits import peak_memory
 
-from sklearn_chapter4 import GLMRegressor, ManualRidge, summarize
+from sklearn_chapter4 import GDRegressor, GLMRegressor, ManualRidge, summarize
 from sklearn_chapter4._inference import expansion
 from sklearn_chapter4.plot import CoefficientDisplay
 
@@ -137,7 +137,9 @@ def test_very_sparse_rows_give_the_errors_of_dense_ones(kind, monkeypatch):
     rng, rows = np.random.default_rng(0), np.arange(5000)
     X = np.eye(100)[rng.permutation(rows % 100)] * rng.random((5000, 1))
     y, options = rng.normal(size=5000), dict(KINDS[kind])
-    if "groups" in options:
+    if kind == "hac":
+        options["max_lag"] = 3  # so short that the sums of the windows are sparse too
+    else:
         options["groups"] = np.c_[rows // 2, rows % 999][:, : options["groups"].ndim]
     model = clone(OLS).fit(X, y)
     found, expected = (
@@ -305,6 +307,22 @@ def test_the_other_terms_keep_their_errors(layout, kind, coding):
     expected = np.diag(root @ kernel(kind, 200, 6, True) @ root.T) ** 0.5
     assert_allclose(summary.std_error[1:5], expected[1:5], 1e-6)
     assert without_errors(summary) == lacking
+
+
+def test_a_penalised_column_for_each_category_has_no_error():
+    X, y, _ = data()
+    summary = clustered(ManualRidge(), np.c_[X, FIRM == 3, FIRM != 3], y, FIRM)
+    assert without_errors(summary) == ["intercept", "x4", "x5"]
+
+
+@pytest.mark.parametrize("kind", ["one way", "hac"])
+def test_a_rough_fit_does_not_hide_a_term_of_one_cluster(kind):
+    X, y, _ = data()
+    own = np.arange(200) == 9 if kind == "hac" else FIRM == 3
+    rough = GDRegressor(learning_rate=1e-3, max_iter=5, tol=None)
+    with pytest.warns(UserWarning, match="not at the optimum"):
+        summary = summary_of(rough, np.c_[X, own], y, **KINDS[kind])
+    assert without_errors(summary) == ["x4"]
 
 
 def test_a_slope_of_one_cluster_has_no_error_but_a_dummy_of_two_has():

@@ -11,8 +11,9 @@ from .inputs import unmasked
 from .tables import column_values
 
 
-def read_groups(groups: Any, n_rows: int) -> list[Array]:
-    """Return one or two columns of numbers, which are equal where the labels are."""
+def read_groups(groups: Any, is_kept: Array) -> list[Array]:
+    """Number the clusters of the kept rows from 0, for each of one or two columns."""
+    n_rows = is_kept.size
     columns = [_as_array(column) for column in _columns(groups, n_rows)]
     if [column.shape for column in columns] not in ([(n_rows,)], [(n_rows,)] * 2):
         raise ValueError(
@@ -20,7 +21,13 @@ def read_groups(groups: Any, n_rows: int) -> list[Array]:
             f"column or in two. It has {len(columns)} column(s), of length "
             f"{' and '.join(sorted({str(column.size) for column in columns})) or 0}."
         )
-    return [_as_numbers(column) for column in columns]
+    return [_from_zero(_as_numbers(column)[is_kept]) for column in columns]
+
+
+def _from_zero(labels: Array) -> Array:
+    if labels.dtype.kind == "i" and 0 <= labels.min() <= labels.max() <= labels.size:
+        return np.cumsum(np.bincount(labels) > 0)[labels] - 1  # quicker than a sort
+    return np.unique_inverse(labels).inverse_indices
 
 
 def _columns(groups: Any, n_rows: int) -> list[Any]:

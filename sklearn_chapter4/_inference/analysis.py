@@ -24,7 +24,7 @@ from .._model.problem import Problem
 from .._solvers.driver import PROMISE
 from .columns import Columns, examine_columns
 from .expansion import (
-    Cost,
+    CostOnAxes,
     Expansion,
     Piece,
     information,
@@ -69,7 +69,6 @@ class Analysis(NamedTuple):
     uncertainty: Uncertainty
     columns: Columns
     gaps: Gaps
-    n_confined: int  # how many parameters rest on one cluster, or on one row
     mean_weight: float
     has_constant: bool  # an intercept, or columns that do its work
     is_penalised: bool
@@ -86,10 +85,10 @@ def analyse(
     l2 = problem.penalty.l2[1:, 0] / (problem.loss_weight * usual_curvature(problem))
     is_penalised = bool(l2[design.norms > 0].any())
     columns = examine_columns(design, l2)
-    cost, beta = Cost(problem, columns.axes), problem.to_beta(theta)
+    cost, beta = CostOnAxes(problem, columns.axes), problem.to_beta(theta)
     fitted = end = cost.expand_at_fit(beta)
     if (limit := limit_of(problem, beta, fitted)) is not None:
-        cost, beta = Cost(problem, columns.axes, exact=True), limit
+        cost, beta = CostOnAxes(problem, columns.axes, exact=True), limit
         end = cost.expand_at_fit(beta)
 
     L, flat = end.inverse_root_and_flat_directions()
@@ -104,18 +103,16 @@ def analyse(
     if sampling.clusters:
         df = min(sampling.n_clusters) - 1
 
-    unknown, confined = flat, flat[:, :0]
+    unknown = flat
     if sampling.kind == "classical" or not has_errors:
         covariance = inverse * (dispersion / cost.weight)
         if is_penalised:
             covariance = times(times(covariance, end.loss_hessian), inverse)
     else:
-        root = L
-        if is_penalised and columns.condition_number < np.inf:
-            root = end.loss_inverse_root()
-        covariance, missed, confined = sandwich(cost, end.gamma, L, sampling, k, root)
-        unknown = _span(flat, missed, confined)
-        confined = flat[:, :0] if missed.size else _span(confined)  # then ε is to blame
+        covariance, confined = sandwich(cost, end, L, sampling, k)
+        if confined.size:
+            confined /= np.linalg.norm(confined, axis=0)
+            unknown = orth(np.hstack([flat, confined]), rcond=1e-6)
 
     floor = _floor(cost, end, pearson) if has_errors and not is_penalised else 0.0
     df_of_tests = None if has_known_noise(loss) else float(df)
@@ -136,7 +133,7 @@ def analyse(
         floor=floor if sampling.clusters else None,
     )
     coef, errors, gaps = estimate_terms(
-        problem, theta, uncertainty, flat if has_errors else flat[:, :0], confined
+        problem, theta, uncertainty, flat if has_errors else flat[:, :0]
     )
     vif = np.tile(np.append(np.nan, columns.vif), (len(coef), 1))
     constant = _constant_on_axes(design, columns)
@@ -160,7 +157,6 @@ def analyse(
         uncertainty,
         columns,
         gaps,
-        confined.shape[1],
         design.moments.mean_weight,
         has_constant,
         is_penalised,
@@ -168,12 +164,6 @@ def analyse(
         pearson=pearson,
         shortfall=_shortfall(cost, fitted, gap, dispersion) if has_errors else None,
     )
-
-
-def _span(*directions: Array) -> Array:
-    """Return orthonormal directions, of which the given ones may repeat some."""
-    V = np.hstack(directions)
-    return orth(V / np.linalg.norm(V, axis=0), rcond=1e-6) if V.size else V
 
 
 def has_known_noise(loss: Loss) -> bool:
@@ -202,7 +192,7 @@ def _n_observations(problem: Problem, sampling: Sampling) -> float:
     return moments.weight if are_counts else float(moments.n_rows)
 
 
-def _pearson(cost: Cost, fitted: Expansion, df_residual: float) -> float:
+def _pearson(cost: CostOnAxes, fitted: Expansion, df_residual: float) -> float:
     """dispersion = Σ s slope² / curvature / df_residual.
 
     For counts and amounts that is Pearson's Σ s (y - μ)² / μ^p / df_residual. For least
@@ -228,7 +218,7 @@ def _pearson(cost: Cost, fitted: Expansion, df_residual: float) -> float:
     return squares / df_residual
 
 
-def _floor(cost: Cost, end: Expansion, pearson: float) -> float:
+def _floor(cost: CostOnAxes, end: Expansion, pearson: float) -> float:
     """Return the clustered variance, per inverse Hessian, that stands for zero.
 
     The gradients of all clusters add up to zero, and so do those within a cluster that
@@ -354,7 +344,7 @@ def _rounding(problem: Problem, theta: Array) -> float:
 
 
 def _shortfall(
-    cost: Cost, fitted: Expansion, gap: float, dispersion: float
+    cost: CostOnAxes, fitted: Expansion, gap: float, dispersion: float
 ) -> tuple[float, float] | None:
     """Return the gap as a share of the cost and in standard errors, if it matters.
 

@@ -83,7 +83,7 @@ class Piece(NamedTuple):
     slopes: Array
 
 
-class Cost:
+class CostOnAxes:
     """cost = Σ s loss / `weight` + penalty, as a function of gamma.
 
     Sums are taken over (1, x) for the rows x of a `Piece`, and `basis` turns them onto
@@ -121,16 +121,11 @@ class Cost:
         losses, slopes = self.loss.evaluate(scores.copy(), y)
         return Piece(X, y, block.row_weights, scores, losses, slopes)
 
-    def density(self, rows: Rows) -> float:
-        """Return the share of a piece's entries that are stored, the ones included."""
-        if self._onto_axes is not None:
-            return 1.0
-        return (rows.entries_per_row + 1) / len(self.basis)
-
-    def piece_size(self, rows: Rows, fill: int = 1) -> int:
-        """Return how many rows to take at once, if each mixes with `fill` others."""
-        width = self.shape[1] * len(self.basis)
-        entries = width * min(fill * self.density(rows), 1.0)
+    def piece_size(self, rows: Rows) -> int:
+        """Return how many rows to take at once."""
+        entries = width = self.shape[1] * len(self.basis)
+        if self._onto_axes is None:
+            entries = self.shape[1] * (rows.entries_per_row + 1)
         # A piece's sums are a square matrix, which must not outweigh sparse rows.
         return max(rows_in_cache(entries), int(width**2 / 4 / entries))
 
@@ -175,7 +170,7 @@ class Cost:
         hessian = self.of_loss(gamma)[2] if is_rough else None
         return self._with_penalty(gamma, error + beta[0, 0] ** 2, gradient, hessian)
 
-    def reweighted(self, factors: Array) -> Cost:
+    def reweighted(self, factors: Array) -> CostOnAxes:
         """Multiply the weight of each row, but not the total that divides the sums."""
         other = copy.copy(self)
         other.rows = replace(self.rows, weights=self.rows.row_weights * factors)
@@ -294,19 +289,14 @@ def outer_rows(X: Matrix, factors: Array) -> Matrix:
     `factors` has a column for each row. If they are slopes, the result holds each
     row's gradient.
     """
-    (n, p), K = X.shape, len(factors)
-    if not sparse.issparse(X):
-        U = np.empty((n, K, p + 1))
-        U[:, :, 0] = factors.T
-        np.multiply(X[:, None], factors.T[:, :, None], out=U[:, :, 1:])
-        return U.reshape(n, -1)
-    starts = X.indptr + np.arange(n + 1)
-    values = np.insert(X.data, X.indptr[:-1], 1.0)[:, None]
-    values = values * np.repeat(factors.T, np.diff(starts), axis=0)
-    columns = np.insert(X.indices + 1, X.indptr[:-1], 0)[:, None]
-    columns = columns + (p + 1) * np.arange(K)
-    parts = values.ravel(), columns.ravel(), K * starts
-    return sparse.csr_array(parts, (n, K * (p + 1)))
+    ones = np.ones((X.shape[0], 1))
+    if sparse.issparse(X):
+        Z = sparse.hstack([sparse.csr_array(ones), X], "csr")
+        return sparse.hstack(
+            [sparse.diags_array(f).tocsr() @ Z for f in factors], "csr"
+        )
+    Z = np.hstack([ones, X])
+    return (factors.T[:, :, None] * Z[:, None]).reshape(len(Z), -1)
 
 
 def products(U: Matrix) -> Array:

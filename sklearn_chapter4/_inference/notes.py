@@ -168,12 +168,6 @@ def _on_missing_errors(
         return
     if analysis.is_perfect:
         yield "The fit is perfect, so the errors and tests show only rounding error."
-    elif lacking and loss.epsilon and analysis.uncertainty.unknown.size:
-        yield (
-            "These terms rest on a row of leverage 1, whose noise cannot be seen, so "
-            f"they have no error: {lacking}. Too few of their rows are within epsilon; "
-            "refit with a larger one."
-        )
     elif lacking and len(sampling.clusters) == 2:
         yield (
             "The two-way clustered variance is negative or zero for these terms, so "
@@ -181,16 +175,10 @@ def _on_missing_errors(
             "variances less that of their overlap, and with few clusters the overlap "
             "can be the larger. Cluster one way, by the column with fewer clusters."
         )
-    elif lacking and sampling.clusters:
+    elif lacking:
         yield (
             f"These terms have no clustered error: {lacking}. The residuals of the "
             "clusters show no noise in them. Use more clusters."
-        )
-    elif lacking:
-        yield (
-            "These terms rest on a row of leverage 1, whose noise cannot be seen, so "
-            f"they have no robust error: {lacking}. Merge or drop categories that have "
-            "a single row, and look for a row that is very far from all others."
         )
     if gaps.is_confined.any():
         yield _on_confined_terms(analysis, names[gaps.is_confined], loss, sampling)
@@ -205,10 +193,13 @@ def _on_confined_terms(
         f"no error: {listed(terms)}. An effect needs several {unit} with it and "
         "several without."
     )
-    if not (loss.is_quadratic and sampling.clusters):
-        return note
-    excess = np.sqrt(1 + analysis.n_confined / analysis.statistics["df_residual"]) - 1
-    if excess >= 0.01:
+    if loss.epsilon:
+        return f"{note} If too few rows are within epsilon, refit with a larger one."
+    if not sampling.clusters:
+        return f"{note} Look also for a row that is very far from all others."
+    n_confined = analysis.uncertainty.unknown.shape[1]
+    excess = np.sqrt(1 + n_confined / analysis.statistics["df_residual"]) - 1
+    if loss.is_quadratic and excess >= 0.01:
         note += (
             " As in R, the correction for small samples counts these terms, which "
             f"makes the other errors about {excess:.0%} too large."

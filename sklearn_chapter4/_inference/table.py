@@ -31,7 +31,7 @@ _STATISTICS = {
 }
 
 
-class Table(NamedTuple):
+class Layout(NamedTuple):
     title: str
     facts: list[tuple[str, str]]
     heads: Row
@@ -39,7 +39,7 @@ class Table(NamedTuple):
     notes: list[str]
 
 
-def tabulate(summary: Any, model_name: str, loss: Loss) -> Table:
+def tabulate(summary: Any, model_name: str, loss: Loss) -> Layout:
     """Leave out the statistics and the columns that do not apply."""
     letter = "z" if summary._uncertainty["df"] is None else "t"
     tail = 50 * (1 - summary.level)
@@ -66,7 +66,7 @@ def tabulate(summary: Any, model_name: str, loss: Loss) -> Table:
         groups.append((printable(caption), list(rows)))
     heads = ("", *(head for head, _, _ in columns))
     notes = [_method(summary, loss), *map(printable, summary.notes)]
-    return Table(_title(model_name, loss), _facts(summary), heads, groups, notes)
+    return Layout(_title(model_name, loss), _facts(summary), heads, groups, notes)
 
 
 def _title(model_name: str, loss: Loss) -> str:
@@ -167,7 +167,7 @@ def _probability(value: float) -> str:
     return "<0.0001" if value < 1e-4 else f"{value:.4f}"
 
 
-def as_text(table: Table) -> str:
+def as_text(table: Layout) -> str:
     rows = [table.heads, *(row for _, group in table.groups for row in group)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
 
@@ -193,7 +193,7 @@ def as_text(table: Table) -> str:
     return "\n".join([*lines, "=" * width, *notes])
 
 
-def as_html(table: Table) -> str:
+def as_html(table: Layout) -> str:
     left, right = (f'style="text-align:{s};padding:0 .6em"' for s in ("left", "right"))
 
     def line(row: Row, cell: str = "td") -> str:

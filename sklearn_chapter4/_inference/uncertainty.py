@@ -76,7 +76,7 @@ class Gaps(NamedTuple):
 
 
 def estimate_terms(
-    problem: Problem, theta: Array, fit: Uncertainty, flat: Array, confined: Array
+    problem: Problem, theta: Array, fit: Uncertainty, flat: Array
 ) -> tuple[Array, Array, Gaps]:
     """Return the estimates and their errors, with a row for each score.
 
@@ -93,7 +93,7 @@ def estimate_terms(
     is_missing = is_flat | is_unidentified[:, None]
     errors = np.sqrt(fit.variances(Z, each_score))
     lacks_error = np.isnan(errors) & ~is_missing
-    is_confined = lacks_error & _is_involved(Z, each_score, confined)
+    is_confined = lacks_error & _is_involved(Z, each_score, fit.unknown)
     coef[is_missing] = errors[is_missing] = np.nan
     in_any_class = (it.any(axis=1) for it in (is_flat, lacks_error, is_confined))
     return coef.T, errors.T, Gaps(is_unidentified, *in_any_class)
