@@ -7,7 +7,7 @@ from ._elastic_net import ManualElasticNet, ManualLasso, solver_details
 from ._estimator.alphas import grid_size
 from ._estimator.base import LinearRegressor, PenaltyKind, fit_method
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import one_column, read_all_rows, require_y
+from ._estimator.inputs import one_column, read_all_rows
 from ._estimator.parameters import SHARE, SHARES, rules_for
 from ._estimator.search import AlphaSearch, Found
 from ._solvers.settings import Settings
@@ -121,13 +121,11 @@ class ManualElasticNetCV(LinearRegressor, AlphaSearch):
 
         {self}
         """
-        require_y(self, y)
         given = self._route(X, one_column(y), sample_weight, params)
         rows = read_all_rows(self, X, given.y, given.sample_weight)
         settings = Settings(self.tol, self.max_iter, n_strengths=grid_size(self.alphas))
-        with self._searching(
-            rows, given, settings, n_jobs=self.n_jobs, verbose=self.verbose or False
-        ) as search:
+        with self._searching(rows, given, settings, verbose=self.verbose) as search:
+            search.n_jobs = self.n_jobs
             ratios = self._l1_ratios()
             found = search.find(ratios, self.alphas, self.eps, self.alpha_rule)
             self._keep(found)

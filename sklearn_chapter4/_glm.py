@@ -13,17 +13,9 @@ from ._data.threads import threads_for
 from ._estimator.base import LinearRegressor, PenaltyKind, fit_method, to_score
 from ._estimator.callbacks import reporting
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import (
-    one_column,
-    read_all_rows,
-    require_y,
-    tweedie_targets,
-)
+from ._estimator.inputs import one_column, read_all_rows, tweedie_targets
 from ._estimator.objective import Objective, penalty_weights_of, signs_of
-from ._estimator.parameters import (
-    explains_other_spellings,
-    rules_for,
-)
+from ._estimator.parameters import explains_other_spellings, rules_for
 from ._estimator.tables import check_time_units
 from ._estimator.warnings import warn_if_short
 from ._model.losses import TweedieLoss
@@ -98,7 +90,6 @@ class LogLinearRegressor(LinearRegressor):
 
     def _read_all(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
         """Validate the data. Rows of zero weight stay, so that indices stay right."""
-        require_y(self, y)
         encode = partial(tweedie_targets, self._tweedie_loss().power)
         rows = read_all_rows(self, X, one_column(y), sample_weight, encode=encode)
         if not has_positive_target(rows):
@@ -259,12 +250,8 @@ class GLMRegressor(LogLinearRegressor):
             problem = objective.problem(objective.design(rows, settings))
             start = self._start(problem)
             self._keep_spread(problem.design.moments)
-            with reporting(
-                self, X, y, sample_weight, self.max_iter, verbose=self.verbose
-            ) as progress:
-                result = solve(
-                    problem, settings, start, progress.watchers(self._shaped)
-                )
+            with reporting(self, self.max_iter, self.verbose, self._shaped) as watchers:
+                result = solve(problem, settings, start, watchers)
                 self._set(self._shaped(result.theta))
                 self.solver_, self.n_iter_ = result.method, result.n_iter
                 self.loss_curve_ = np.array(result.costs)

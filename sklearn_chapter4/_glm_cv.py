@@ -7,7 +7,7 @@ from ._data.design import Design
 from ._data.folds import Folds, Plan
 from ._estimator.base import PenaltyKind, fit_method
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import one_column, require_y
+from ._estimator.inputs import one_column
 from ._estimator.parameters import SHARE, SHARES, explains_other_spellings, rules_for
 from ._estimator.search import SearchByScore
 from ._glm import GLMRegressor, LogLinearRegressor, has_positive_target
@@ -121,7 +121,6 @@ class GLMRegressorCV(LogLinearRegressor, SearchByScore):
 
         {self}
         """
-        require_y(self, y)
         given = self._route(X, one_column(y), sample_weight, params)
         rows = self._read_all(X, given.y, given.sample_weight)
         self._search(rows, given, self.alphas)

@@ -7,13 +7,10 @@ from sklearn.utils.metaestimators import available_if
 
 from ._data.arrays import Array
 from ._data.chunked import AnyRows
-from ._data.threads import threads_for
 from ._estimator.base import LinearRegressor, PenaltyKind, fit_method
-from ._estimator.callbacks import Data
 from ._estimator.descent import DescentModel
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import one_column, read_rows, require_y
-from ._estimator.iterative import validation_problem
+from ._estimator.inputs import one_column, read_rows
 from ._estimator.objective import Objective, penalty_weights_of
 from ._estimator.parameters import (
     AUTO,
@@ -112,6 +109,7 @@ class GDRegressor(LinearRegressor, DescentModel):
 
     epsilon_: Any = AddedAttribute()
     _epsilon_collapsed = False
+    _n_outputs = 1
     penalty = PenaltyKind()
     set_params = explains_other_spellings(DescentModel.set_params)
 
@@ -180,61 +178,26 @@ class GDRegressor(LinearRegressor, DescentModel):
             alpha_factor=2.0,
         )
 
-    @shared_docs
-    @fit_method
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        coef_init: Any = None,
-        intercept_init: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-    ) -> Self:
-        """Fit the model.
+    def _prepare(
+        self, rows: AnyRows, held_out: AnyRows | None
+    ) -> tuple[AnyRows, AnyRows | None, Settings]:
+        self._set_epsilon(rows)
+        return super()._prepare(rows, held_out)
 
-        Parameters
-        ----------
-        {X}
-        {y}
-        {sample_weight}
-        {start_and_validation}
-
-        {self}
-        """
-        data = Data(X, y, sample_weight)
-        validation_data = Data(X_val, y_val, sample_weight_val)
-        continues = self.warm_start and hasattr(self, "t_")
-        rows = self._read(*data, reset=not continues)
-        held_out = self._validation_rows(validation_data)
-        start = self._start(1, continues, coef_init, intercept_init)
-        if not continues:
-            self._start_afresh()
-        rows, held_out = self._split(rows, held_out, by_class=False)
-        self.epsilon_ = self._epsilon_to_start_with(rows)
-        finds_epsilon = self.loss == "huber" and self.epsilon is None
-
-        objective, settings = self._objective(), self._descent_settings(rows)
-        with threads_for(rows):
-            problem = objective.problem(objective.design(rows, settings))
-            test = validation_problem(objective, held_out)
-            if finds_epsilon:
-                self.epsilon_ = self._find_epsilon(problem, settings, start, test)
-                problem = huber.with_epsilon(problem, self.epsilon_)
-                test = test and huber.with_epsilon(test, self.epsilon_)
-            self._keep_moments(problem.design.moments)
-            result = self._descend(
-                problem, settings, start, data, test, validation_data
-            )
-        self._epsilon_collapsed = finds_epsilon and huber.has_collapsed(
-            problem, result.theta
-        )
+    def _minimise(
+        self, problem: Problem, settings: Settings, start: Any, held_out: Problem | None
+    ) -> None:
+        """Descend, after finding the Huber loss's ε if it is not given."""
+        if self.loss != "huber" or self.epsilon is not None:
+            self._descend(problem, settings, start, held_out)
+            return
+        self.epsilon_ = self._find_epsilon(problem, settings, start, held_out)
+        problem = huber.with_epsilon(problem, self.epsilon_)
+        held_out = held_out and huber.with_epsilon(held_out, self.epsilon_)
+        result = self._descend(problem, settings, start, held_out)
+        self._epsilon_collapsed = huber.has_collapsed(problem, result.theta)
         if self._epsilon_collapsed:
             warn(_COLLAPSED.format(self.epsilon_), UserWarning)
-        return self
 
     @available_if(_can_stream)
     @shared_docs
@@ -250,28 +213,26 @@ class GDRegressor(LinearRegressor, DescentModel):
 
         {self}
         """
-        data, continues = Data(X, y, sample_weight), hasattr(self, "t_")
-        rows = self._read(*data, reset=not continues, may_be_weightless=continues)
-        self.epsilon_ = self._epsilon_to_start_with(rows)
-        self._epsilon_collapsed = False
-        self._descend_on_chunk(rows, data, continues)
+        continues = hasattr(self, "t_")
+        rows = self._read(
+            X, y, sample_weight, reset=not continues, may_be_weightless=continues
+        )
+        self._set_epsilon(rows)
+        self._descend_on_chunk(rows, continues)
         return self
 
     def _read(self, X: Any, y: Any, sample_weight: Any, **how: Any) -> AnyRows:
-        require_y(self, y)
         return read_rows(self, X, one_column(y), sample_weight, **how)
 
     def _read_held_out(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
         return self._read(X, y, sample_weight, reset=False)
 
-    def _epsilon_to_start_with(self, rows: AnyRows) -> float | None:
-        if self.loss != "huber":
-            return None
-        if self.epsilon is not None:
-            return float(self.epsilon)
-        if not rows.can_index:
-            raise ValueError(f"Dask input {_NEEDS_EPSILON}")
-        return 1.0  # until `_find_epsilon` has run
+    def _set_epsilon(self, rows: AnyRows) -> None:
+        self.epsilon_, self._epsilon_collapsed = None, False
+        if self.loss == "huber":
+            if self.epsilon is None and not rows.can_index:
+                raise ValueError(f"Dask input {_NEEDS_EPSILON}")
+            self.epsilon_ = float(self.epsilon or 1.0)  # until `_find_epsilon` has run
 
     @np.errstate(over="ignore", invalid="ignore")
     def _find_epsilon(

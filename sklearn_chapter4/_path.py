@@ -11,6 +11,7 @@ from ._data.threads import threads_for
 from ._elastic_net import ManualElasticNet
 from ._estimator.alphas import alpha_grid, grid_size
 from ._estimator.docs import shared_docs
+from ._estimator.inputs import require_y
 from ._estimator.parameters import (
     RULES,
     InvalidParameterError,
@@ -73,6 +74,7 @@ def regularization_path(
         )
     model = clone(estimator)
     check_parameters(model)
+    require_y(model, y)
     require(RULES["alphas"], "alphas", alphas, "regularization_path")
     settings = model._path_settings()._replace(n_strengths=grid_size(alphas))
     rows = model._read(X, y, sample_weight)

@@ -10,6 +10,7 @@ from ._data.chunked import AnyRows
 from ._data.design import Design
 from ._estimator.alphas import BEYOND, NEGLIGIBLE, Curve, alpha_grid
 from ._estimator.base import LinearRegressor, fit_method
+from ._estimator.callbacks import one_step
 from ._estimator.dask import refuse
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import n_dimensions, read_all_rows
@@ -194,10 +195,9 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
         weight, n_targets = design.moments.weight, design.n_targets
         keep_rows = self.store_cv_results or not scoring.follows_from_losses
         self._check_leave_one_out(design, rows, keep_rows, tried.size)
-        step = search.progress.begin("leave-one-out")
-        spectrum = spectrum_of(search.problem())
-        result = leave_one_out(design, spectrum, tried / weight, keep_rows)
-        search.progress.end(step)
+        with one_step(search.watchers):
+            spectrum = spectrum_of(search.problem())
+            result = leave_one_out(design, spectrum, tried / weight, keep_rows)
         columns = slice(n_targets) if self.alpha_per_target else slice(-1, None)
         mse = Curve(result.mean.T[columns], result.std_error.T[columns])
         if result.residuals is not None:

@@ -7,9 +7,8 @@ import numpy as np
 
 from ._data.arrays import Array
 from ._data.chunked import AnyRows
-from ._data.threads import threads_for
 from ._estimator.base import PenaltyKind, fit_method
-from ._estimator.callbacks import Data, reporting
+from ._estimator.callbacks import reporting
 from ._estimator.classifier import (
     LinearClassifier,
     class_factors,
@@ -20,8 +19,8 @@ from ._estimator.classifier import (
 )
 from ._estimator.descent import DescentModel
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import one_column, read_rows, require_y
-from ._estimator.iterative import TIGHT, validation_problem
+from ._estimator.inputs import one_column, read_rows
+from ._estimator.iterative import TIGHT
 from ._estimator.objective import Objective, penalty_weights_of
 from ._estimator.parameters import (
     AUTO,
@@ -38,7 +37,6 @@ from ._estimator.warnings import warn_if_short
 from ._model.losses import cross_entropy
 from ._model.problem import Problem
 from ._solvers.dispatch import solve
-from ._solvers.driver import Watcher
 from ._solvers.settings import Settings
 
 # LogisticRegression's names for algorithms that we lack. Each means "auto".
@@ -200,73 +198,29 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
             penalises_sum=True,
         )
 
-    @shared_docs
-    @fit_method
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        coef_init: Any = None,
-        intercept_init: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-    ) -> Self:
-        """Fit the model.
+    @property
+    def _n_outputs(self) -> int:
+        return cross_entropy(self.classes_.size).n_outputs
 
-        Parameters
-        ----------
-        {X}
-        {y}
-        {sample_weight}
-        {start_and_validation}
-
-        {self}
-        """
-        data = Data(X, y, sample_weight)
-        validation_data = Data(X_val, y_val, sample_weight_val)
-        continues = self.warm_start and hasattr(self, "t_") and self._has_classes_of(y)
-        rows = self._read(*data, reset=not continues)
-        held_out = self._validation_rows(validation_data)
-        objective, method = self._objective(), self._method()
-        n_outputs = objective.loss.n_outputs
-        start = self._start(n_outputs, continues, coef_init, intercept_init)
-        if not continues:
-            self._start_afresh()
-        if method == "gd":
-            rows, held_out = self._split(rows, held_out, by_class=True)
-            settings = self._descent_settings(rows)
-        else:
-            tol = TIGHT if self.tol == "auto" else self.tol
-            settings = Settings(tol, self.max_iter, method)
-
-        with threads_for(rows):
-            problem = objective.problem(objective.design(rows, settings))
-            test = validation_problem(objective, held_out)
-            self._keep_moments(problem.design.moments)
-            run = self._descend if method == "gd" else self._minimise
-            run(problem, settings, start, data, test, validation_data)
-        return self
+    def _prepare(
+        self, rows: AnyRows, held_out: AnyRows | None
+    ) -> tuple[AnyRows, AnyRows | None, Settings]:
+        if (method := self._method()) == "gd":
+            return super()._prepare(rows, held_out)
+        tol = TIGHT if self.tol == "auto" else self.tol
+        return rows, held_out, Settings(tol, self.max_iter, method)
 
     def _minimise(
-        self,
-        problem: Problem,
-        settings: Settings,
-        start: Array | None,
-        data: Data,
-        held_out: Problem | None,
-        validation_data: Data,
+        self, problem: Problem, settings: Settings, start: Any, held_out: Problem | None
     ) -> None:
         """Go to the optimum, store the model, and warn if it fell short."""
+        if settings.method == "gd":
+            self._descend(problem, settings, start, held_out)
+            return
         validation = self._follow(held_out, start)
-        watchers: list[Watcher] = [] if validation is None else [validation]
-        with reporting(
-            self, *data, settings.max_iter, validation_data, self.verbose
-        ) as progress:
-            watchers += progress.watchers(self._shaped)
-            result = solve(problem, settings, start, watchers)
+        watchers = [] if validation is None else [validation]
+        with reporting(self, settings.max_iter, self.verbose, self._shaped) as progress:
+            result = solve(problem, settings, start, [*watchers, *progress])
             self._record(result, validation)
         warn_if_short(self, [result], self._advice_in_a_loop())
 
@@ -311,17 +265,15 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
                 f"classes={classes.tolist()} is not the same as in the earlier fit, "
                 f"{self.classes_.tolist()}. Clone the estimator to start again."
             )
-        data = Data(X, y, sample_weight)
-        rows = self._read(
-            *data, classes, reset=not continues, may_be_weightless=continues
-        )
+        how = {"reset": not continues, "may_be_weightless": continues}
+        rows = self._read(X, y, sample_weight, classes, **how)
         self._method(is_stream=True)  # refuses what descent cannot do
         if n_samples and rows.can_index and n_samples < rows.n_rows:
             raise ValueError(
                 f"n_samples={n_samples} is less than the {rows.n_rows} rows of this "
                 "chunk. Pass the number of rows of all chunks together."
             )
-        self._descend_on_chunk(rows, data, continues, n_samples)
+        self._descend_on_chunk(rows, continues, n_samples)
         if continues and self._seen["n_rows"] == before["_seen"]["n_rows"]:
             self._class_totals = before["_class_totals"]  # no row was new
         return self
@@ -375,9 +327,8 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
             TIGHT if self.tol in ("auto", None) else self.tol, self.max_iter
         )
 
-    def _has_classes_of(self, y: Any) -> bool:
+    def _can_continue(self, y: Any) -> bool:
         """A warm start on other classes has nothing to continue."""
-        require_y(self, y)
         labels = count_labels(one_column(y), None, is_chunk=True)[0]
         return np.array_equal(labels, self.classes_)
 
@@ -385,7 +336,6 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
         self, X: Any, y: Any, sample_weight: Any, classes: Any = None, **how: Any
     ) -> AnyRows:
         """A stream names its `classes`, since one chunk may lack some."""
-        require_y(self, y)
         y, is_stream = one_column(y), classes is not None
         labels, totals = count_labels(y, sample_weight, is_chunk=is_stream)
         if is_stream:

@@ -20,7 +20,7 @@ from ._estimator.classifier import (
     require_two_classes,
 )
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import one_column, read_all_rows, require_y
+from ._estimator.inputs import one_column, read_all_rows
 from ._estimator.parameters import (
     SHARE,
     SHARES,
@@ -153,7 +153,6 @@ class SoftmaxClassifierCV(LinearClassifier, SearchByScore):
 
         {self}
         """
-        require_y(self, y)
         given = self._route(X, one_column(y), sample_weight, params)
         self.classes_, totals = count_labels(given.y, given.sample_weight)
         encode = partial(encode_labels, self.classes_, None)

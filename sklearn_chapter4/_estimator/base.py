@@ -1,6 +1,7 @@
 """What all the estimators share: a fit that is all or nothing, and prediction."""
 
 import copy
+import inspect
 from collections.abc import Callable, Mapping
 from functools import partial, wraps
 from numbers import Real
@@ -20,12 +21,12 @@ from .._data.rows import Rows, require_finite
 from .callbacks import (
     AutoRequestMixin,
     CallbackSupportMixin,
+    fit_with_callbacks,
     has_callbacks,
-    serving_callbacks,
 )
 from .dask import is_dask, map_rows, with_predictions
 from .docs import shared_docs
-from .inputs import as_matrix, as_targets, as_weights, read_matrix, unmasked
+from .inputs import as_matrix, as_targets, as_weights, read_matrix, require_y, unmasked
 from .objective import Objective
 from .parameters import Method, Rules, check_parameters
 from .stored import FORMAT, brought_up_to_date, missing_attribute
@@ -37,19 +38,21 @@ def fit_method(method: Method) -> Method:
 
     A shallow copy is enough, because no fit writes into an earlier fit's arrays.
     """
-    reported = serving_callbacks(method)
+    _, *names = inspect.signature(method).parameters
 
     @wraps(method)
     def all_or_nothing(self: Any, *args: Any, **kwargs: Any) -> Any:
         check_parameters(self)
-        named = (kwargs[name] for name in ("X", "y", "sample_weight") if name in kwargs)
-        warn_if_misaligned(*args, *named)
+        given = dict(zip(names, args, strict=False)) | kwargs
+        require_y(self, given.get("y"))
+        warn_if_misaligned(given.get("X"), given["y"], given.get("sample_weight"))
         before = dict(vars(self))
         try:
             if issparse(before.get("coef_")):  # after sparsify
                 self.coef_ = self.coef_.toarray()
-            fit = reported if has_callbacks(self) else method
-            return fit(self, *args, **kwargs)
+            if has_callbacks(self):
+                return fit_with_callbacks(method, self, **given)
+            return method(self, *args, **kwargs)
         except BaseException:
             self.__dict__ = before
             raise

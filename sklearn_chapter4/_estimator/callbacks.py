@@ -3,17 +3,19 @@ file imports it."""
 
 import inspect
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import partial
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any
 
 from sklearn import get_config
 from sklearn.utils import metadata_routing
 
-from .._solvers.driver import Watcher
+from .._data.arrays import Array
+from .._solvers.driver import Iterate, Watcher
 
 try:
     from sklearn.callback import CallbackSupportMixin, ProgressBar, with_callbacks
@@ -27,8 +29,6 @@ except ImportError:  # a later scikit-learn has renamed them: all else still wor
             )
 
 
-Attributes = Callable[[], dict[str, Any]]
-
 # scikit-learn 1.10 routes metadata to callbacks; 1.9 gives all of it to the scorer.
 _CALLBACKS_ARE_ROUTED = hasattr(CallbackSupportMixin, "get_metadata_routing")
 
@@ -37,8 +37,9 @@ AutoRequestMixin: Any = getattr(
     metadata_routing, "AutoRequestMixin", type("AutoRequestMixin", (), {})
 )
 
-# The arguments of the running fit that only its callbacks take.
-_for_callbacks: ContextVar[dict[str, Any]] = ContextVar("for_callbacks")
+# What the callbacks of the running fit are given as a step begins, and as it ends.
+_hook_arguments: ContextVar[list[dict[str, Any]]] = ContextVar("hook_arguments")
+_FOR_CALLBACKS = {"sample_weight", "X_val", "y_val", "sample_weight_val"}
 
 # A progress bar's work for a step grows with the steps before it, and it shows only
 # whole percents. So it gets no more steps than these.
@@ -46,93 +47,58 @@ _STEPS_OF_A_BAR = 100
 _LINES = 1000  # `verbose` prints so many steps, then every 10th up to 10 times as many
 
 
-class Data(NamedTuple):
-    """The arguments of a fit, as the user gave them."""
+@dataclass
+class Progress(Watcher):
+    """Reports each step of one fit, to its callbacks and for `verbose`."""
 
-    X: Any = None
-    y: Any = None
-    sample_weight: Any = None
+    step: str  # "iteration" or "fold"
+    speaker: str | None  # the name under which to print
+    shaped: Callable[[Array], dict[str, Any]] | None  # makes theta a usable model
+    context: Any = None  # of the callbacks, if there are any
+    stride: int = 1  # so many steps make one of their tasks
+    count: int = 0
+    started: float = field(default_factory=time.perf_counter)
 
-
-NO_DATA = Data()
-
-
-class Progress:
-    """The steps of one fit: epochs, iterations or folds.
-
-    `context` is that of the callbacks, if there are any, and `stride` steps make one of
-    their tasks. `speaker` is the name under which to print, for `verbose`.
-    """
-
-    def __init__(
-        self,
-        speaker: str | None = None,
-        context: Any = None,
-        hook_arguments: tuple[dict[str, Any], ...] = ({}, {}),
-        stride: int = 1,
-    ) -> None:
-        self.speaker, self.context, self.stride = speaker, context, stride
-        self.at_begin, self.at_end = hook_arguments
-        self.count, self.started = 0, time.perf_counter()
-
-    def begin(self, name: str) -> Any:
-        """Return the callbacks' task if one begins here, to be passed to `end`."""
-        if self is SILENT:
-            return None
-        self.name = name
+    def before(self) -> None:
         self.count += 1
-        if self.context is None or self.count % self.stride:
-            return None
-        task = self.context.subcontext(task_name=name)
-        return task.call_on_fit_task_begin(**self.at_begin)
+        self.task = None
+        if self.context is not None and self.count % self.stride == 0:
+            at_begin, _ = _hook_arguments.get()
+            self.task = self.context.subcontext(task_name=self.step)
+            self.task.call_on_fit_task_begin(**at_begin)
 
-    def end(
-        self, task: Any, attributes: Attributes | None = None, cost: float | None = None
-    ) -> bool:
-        """Return whether a callback asks to stop. `attributes` make a usable model."""
+    def after(self, theta: Any = None, state: Iterate | None = None) -> bool:
+        """Return whether a callback asks to stop. A fold has no theta and no state."""
         if self.speaker is not None:
-            self._print(cost)
-        return task is not None and task.call_on_fit_task_end(
-            reconstruction_attributes=attributes, **self.at_end
-        )
+            self._print("" if state is None else f", objective {state.cost:.10g}")
+        if self.task is None:
+            return False
+        _, at_end = _hook_arguments.get()
+        model = self.shaped and partial(self.shaped, theta)
+        return self.task.call_on_fit_task_end(reconstruction_attributes=model, **at_end)
 
-    def _print(self, cost: float | None) -> None:
+    def _print(self, reached: str) -> None:
         every = 1
         while self.count > every * _LINES:
             every *= 10
         if self.count % every == 0:
-            reached = "" if cost is None else f", objective {cost:.10g}"
             seconds = time.perf_counter() - self.started
-            line = (
-                f"[{self.speaker}] {self.name} {self.count}{reached}, {seconds:.3f} s"
-            )
-            print(line, flush=True)
-
-    def watchers(self, shaped: Callable[[Any], dict[str, Any]]) -> list[Watcher]:
-        """Return what reports a solver's iterations. `shaped` makes theta a model."""
-        return [] if self is SILENT else [_Iterations(self, shaped)]
+            step = f"[{self.speaker}] {self.step} {self.count}"
+            print(f"{step}{reached}, {seconds:.3f} s", flush=True)
 
 
-class _Iterations(Watcher):
-    def __init__(self, progress: Progress, shaped: Callable[[Any], Any]) -> None:
-        self.progress, self.shaped = progress, shaped
-
-    def before(self) -> None:
-        self.step = self.progress.begin("iteration")
-
-    def after(self, theta: Any, state: Any) -> bool:
-        return self.progress.end(self.step, partial(self.shaped, theta), state.cost)
-
-
-SILENT = Progress()
+@contextmanager
+def one_step(watchers: Sequence[Progress]) -> Iterator[None]:
+    """Report a step that no solver's loop takes."""
+    for watcher in watchers:
+        watcher.before()
+    yield
+    for watcher in watchers:
+        watcher.after()
 
 
 def has_callbacks(estimator: Any) -> bool:
     return hasattr(estimator, "_skl_callbacks")
-
-
-def _is_routing() -> bool:
-    return _CALLBACKS_ARE_ROUTED and get_config()["enable_metadata_routing"]
 
 
 def own_router(estimator: Any) -> metadata_routing.MetadataRouter:
@@ -142,66 +108,48 @@ def own_router(estimator: Any) -> metadata_routing.MetadataRouter:
     return metadata_routing.MetadataRouter(owner=estimator).add_self_request(estimator)
 
 
-def serving_callbacks(fit: Callable[..., Any]) -> Callable[..., Any]:
+def fit_with_callbacks(fit: Callable[..., Any], estimator: Any, **given: Any) -> Any:
     """Let a fit take what its callbacks request, such as X_val, and tear them down."""
     own = inspect.signature(fit).parameters
-
-    def serve(estimator: Any, *args: Any, **kwargs: Any) -> Any:
-        requested = {}
-        if _is_routing():
-            requested = {name: kwargs[name] for name in kwargs.keys() - own.keys()}
-            router = metadata_routing.get_routing_for_object(estimator)
-            router.validate_metadata(method=fit.__name__, params=requested)
-            if "params" not in own:  # a search takes them too, and routes them itself
-                kwargs = {name: kwargs[name] for name in kwargs.keys() & own.keys()}
-        token = _for_callbacks.set(requested)
-        try:
-            return with_callbacks(fit)(estimator, *args, **kwargs)
-        finally:
-            _for_callbacks.reset(token)
-
-    return serve
+    data = {"estimator": estimator, "X": given.get("X"), "y": given.get("y")}
+    metadata = {k: given[k] for k in _FOR_CALLBACKS if given.get(k) is not None}
+    if _CALLBACKS_ARE_ROUTED and get_config()["enable_metadata_routing"]:
+        requested = {name: given[name] for name in given.keys() - own.keys()}
+        router = metadata_routing.get_routing_for_object(estimator)
+        router.validate_metadata(method=fit.__name__, params=requested)
+        if "params" not in own:  # a search takes them too, and routes them itself
+            given = {name: given[name] for name in given.keys() & own.keys()}
+        router = own_router(estimator)
+        routed = router.route_params(caller="fit", params=metadata | requested).callback
+        hooks = routed.on_fit_task_begin, routed.on_fit_task_end
+    else:
+        weights = {k: v for k, v in metadata.items() if k == "sample_weight"}
+        hooks = weights, weights
+    token = _hook_arguments.set([data | {"metadata": hook} for hook in hooks])
+    try:
+        return with_callbacks(fit)(estimator, **given)
+    finally:
+        _hook_arguments.reset(token)
 
 
 @contextmanager
 def reporting(
     estimator: Any,
-    X: Any,
-    y: Any,
-    sample_weight: Any,
-    max_steps: int | None,
-    validation: Data = NO_DATA,
+    max_steps: int,
     verbose: Any = False,
-) -> Iterator[Progress]:
-    """Report the enclosed fit, which must leave the estimator ready to predict."""
-    speaker = type(estimator).__name__ if verbose else None
+    shaped: Callable[[Array], dict[str, Any]] | None = None,
+    step: str = "iteration",
+) -> Iterator[list[Progress]]:
+    """Yield the watchers, if any, of a fit that ends with a usable model."""
+    progress = Progress(step, type(estimator).__name__ if verbose else None, shaped)
     if not has_callbacks(estimator):
-        # Building contexts would double the time of a short epoch.
-        yield SILENT if speaker is None else Progress(speaker)
+        yield [progress] if verbose else []  # a watcher slows a short epoch down
         return
-    at_begin, at_end = (
-        {"estimator": estimator, "X": X, "y": y, "metadata": metadata}
-        for metadata in _hook_metadata(estimator, sample_weight, validation)
-    )
-    stride = 1
-    if max_steps and all(type(it) is ProgressBar for it in estimator._skl_callbacks):
-        stride = ceil(max_steps / _STEPS_OF_A_BAR)
-        max_steps //= stride
-    context = estimator._init_callback_context(max_subtasks=max_steps)
-    context.call_on_fit_task_begin(**at_begin)
-    yield Progress(speaker, context, (at_begin, at_end), stride)
-    context.call_on_fit_task_end(reconstruction_attributes={}, **at_end)
-
-
-def _hook_metadata(
-    estimator: Any, sample_weight: Any, validation: Data
-) -> tuple[Any, Any]:
-    """Return what the callbacks take when a step begins, and when it ends."""
-    given = {} if sample_weight is None else {"sample_weight": sample_weight}
-    if not _is_routing():
-        return given, given
-    given.update(_for_callbacks.get())
-    named = zip(("X_val", "y_val", "sample_weight_val"), validation, strict=True)
-    given.update((name, part) for name, part in named if part is not None)
-    routed = own_router(estimator).route_params(caller="fit", params=given).callback
-    return routed.on_fit_task_begin, routed.on_fit_task_end
+    if all(type(it) is ProgressBar for it in estimator._skl_callbacks):
+        progress.stride = ceil(max_steps / _STEPS_OF_A_BAR)
+    n_tasks = max_steps // progress.stride
+    progress.context = estimator._init_callback_context(max_subtasks=n_tasks)
+    at_begin, at_end = _hook_arguments.get()
+    progress.context.call_on_fit_task_begin(**at_begin)
+    yield [progress]
+    progress.context.call_on_fit_task_end(reconstruction_attributes={}, **at_end)

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from .._data.arrays import Array, require_room
 from .._data.chunked import AnyRows
@@ -19,7 +20,7 @@ from .._solvers.driver import PROMISE, Iterate, Result, Status, Watcher
 from .._solvers.early_stopping import EarlyStopping
 from .._solvers.settings import Descent, Settings
 from .advice import advice_for, divergence_error, for_unstable_steps, overshoots
-from .callbacks import NO_DATA, Data, has_callbacks, reporting
+from .callbacks import has_callbacks, reporting
 from .dask import refuse
 from .iterative import TIGHT, IterativeModel
 from .objective import Objective
@@ -83,17 +84,19 @@ class DescentModel(IterativeModel):
             return None
         return min(self.batch_size, rows.n_rows)
 
-    def _split(
-        self, rows: Any, held_out: AnyRows | None, by_class: bool
-    ) -> tuple[AnyRows, AnyRows | None]:
-        """Return the rows to train on, and those that early stopping validates on."""
-        if held_out is not None or not self.early_stopping:
-            return rows, held_out
-        if not rows.can_index:
-            raise refuse("A random validation split", "Pass X_val and y_val to fit.")
-        strata = rows.Y[:, 0] if by_class else np.zeros(rows.n_rows)
-        held = _draw_held_out(strata, self.validation_fraction, self._seed)
-        return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
+    def _prepare(
+        self, rows: Any, held_out: AnyRows | None
+    ) -> tuple[AnyRows, AnyRows | None, Settings]:
+        """Return the rows to train on, those to validate on, and how to descend."""
+        if self.early_stopping and held_out is None:
+            if not rows.can_index:
+                raise refuse(
+                    "A random validation split", "Pass X_val and y_val to fit."
+                )
+            strata = rows.Y[:, 0] if is_classifier(self) else np.zeros(rows.n_rows)
+            held = _draw_held_out(strata, self.validation_fraction, self._seed)
+            rows, held_out = (rows.take(np.flatnonzero(side)) for side in (~held, held))
+        return rows, held_out, self._descent_settings(rows)
 
     @np.errstate(over="ignore", invalid="ignore")  # a run may diverge, and then says so
     def _descend(
@@ -101,9 +104,7 @@ class DescentModel(IterativeModel):
         problem: Problem,
         settings: Settings,
         start: Array | None,
-        data: Data,
         held_out: Problem | None = None,
-        validation_data: Data = NO_DATA,
     ) -> Result:
         """Run the epochs, store the model, and warn if it fell short."""
         how = settings.descent
@@ -111,11 +112,8 @@ class DescentModel(IterativeModel):
         validation, start = self._resume_validation(held_out, start)
         path = self._path(problem, settings, start) if self.store_path else None
         watchers: list[Watcher] = [it for it in (path, validation) if it is not None]
-        with reporting(
-            self, *data, settings.max_iter, validation_data, self.verbose
-        ) as progress:
-            watchers += progress.watchers(self._shaped)
-            result = solve(problem, settings, start, watchers)
+        with reporting(self, settings.max_iter, self.verbose, self._shaped) as progress:
+            result = solve(problem, settings, start, [*watchers, *progress])
             if result.status == Status.DIVERGED:
                 error = divergence_error(problem, how)
                 if self.tol is not None or not np.isfinite(result.costs[-1]):
@@ -156,7 +154,7 @@ class DescentModel(IterativeModel):
         return _Path(start)
 
     def _descend_on_chunk(
-        self, rows: Any, data: Data, continues: bool, n_samples: int | None = None
+        self, rows: Any, continues: bool, n_samples: int | None = None
     ) -> None:
         """Run one epoch of a stream."""
         if not continues:
@@ -173,11 +171,10 @@ class DescentModel(IterativeModel):
             if used is not None:
                 self._descend_on_columns(used, rows, objective, settings, earlier)
                 return
-            n_outputs = objective.loss.n_outputs
-            start = self._start(n_outputs, continues) if continues else None
+            start = self._start(continues) if continues else None
             problem, settings = self._pose_chunk(rows, objective, settings, earlier)
             self._keep_moments(settings.descent.seen, is_stream=True)
-            self._descend(problem, settings, start, data)
+            self._descend(problem, settings, start)
 
     def _pose_chunk(
         self,
@@ -232,7 +229,7 @@ class DescentModel(IterativeModel):
             shape = 1 + rows.n_features, objective.loss.n_outputs
             start = self._theta(coef.take(used, axis=-1), self.intercept_, shape)
         problem, settings = self._pose_chunk(rows, objective, settings, narrow)
-        result = self._descend(problem, settings, start, NO_DATA)
+        result = self._descend(problem, settings, start)
         coef, unused_penalty = columns.wide_coef(
             coef, problem, settings.descent, result
         )

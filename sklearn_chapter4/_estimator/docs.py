@@ -23,19 +23,6 @@ _ENTRIES = {
         sample_weight : float or array-like of shape (n_samples,), default=None
             Weights of the rows, zero or more. Zero leaves a row out.
         """,
-    "start_and_validation": """
-        coef_init : array-like, default=None
-            Coefficients to start from, shaped like ``coef_``. Or the book's θ, which
-            has one more row: the intercept first, and a column for each score.
-        intercept_init : float or array-like, default=None
-            The intercept to start from.
-        X_val : array-like of shape (n_validation, n_features), default=None
-            Rows on which to follow the validation loss.
-        y_val : array-like of shape (n_validation,), default=None
-            Their targets.
-        sample_weight_val : array-like of shape (n_validation,), default=None
-            Their weights.
-        """,
     "self": """
         Returns
         -------

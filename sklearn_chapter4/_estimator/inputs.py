@@ -270,7 +270,6 @@ def read_all_rows(
     may_be_weightless: bool = False,
 ) -> AnyRows:
     """Validate the data. Rows of zero weight stay, so that indices stay right."""
-    require_y(estimator, y)
     matrix = read_matrix(estimator, X, reset=reset)
     if isinstance(estimator, RegressorMixin):
         check_time_units(estimator, y, "y", reset=reset)

@@ -1,10 +1,10 @@
 """A model that can go on from its last fit: where it starts, and what it records."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_array, check_random_state
@@ -13,12 +13,14 @@ from .._data.arrays import Array
 from .._data.chunked import AnyRows
 from .._data.design import make_design
 from .._data.moments import Moments
+from .._data.threads import threads_for
 from .._model.problem import Problem
 from .._solvers.driver import Result
 from .._solvers.early_stopping import EarlyStopping
-from .base import LinearModel
-from .callbacks import Data
-from .objective import Objective, in_column_order
+from .._solvers.settings import Settings
+from .base import LinearModel, fit_method
+from .docs import shared_docs
+from .objective import in_column_order
 from .stored import AddedAttribute
 
 TIGHT = 1e-10  # the tol="auto" of a solver that can reach the optimum
@@ -26,6 +28,13 @@ TIGHT = 1e-10  # the tol="auto" of a solver that can reach the optimum
 
 class IterativeModel(LinearModel):
     """Any solver's fit leaves what `warm_start` and `partial_fit` need to go on."""
+
+    # Each subclass has its own way to read rows, to choose a solver, and to run it.
+    _read: Callable[..., AnyRows]
+    _read_held_out: Callable[..., AnyRows]
+    _prepare: Callable[..., tuple[AnyRows, AnyRows | None, Settings]]
+    _minimise: Callable[..., None]
+    _n_outputs: Any  # the scores of each row
 
     solver_: Any = AddedAttribute()
     max_iter: int
@@ -40,22 +49,75 @@ class IterativeModel(LinearModel):
     _correlations: Array | None = None  # of a stream's rows, while they are one chunk
     _n_samples: int | None = None  # the rows of a stream's whole data set, if given
 
-    def _read_held_out(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
-        raise NotImplementedError
+    @shared_docs
+    @fit_method
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        coef_init: Any = None,
+        intercept_init: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Fit the model.
 
-    def _validation_rows(self, given: Data) -> AnyRows | None:
-        if all(part is None for part in given):
+        Parameters
+        ----------
+        {X}
+        {y}
+        {sample_weight}
+        coef_init : array-like, default=None
+            Coefficients to start from, shaped like ``coef_``. Or the book's θ, which
+            has one more row: the intercept first, and a column for each score.
+        intercept_init : float or array-like, default=None
+            The intercept to start from.
+        X_val : array-like of shape (n_validation, n_features), default=None
+            Rows on which to follow the validation loss.
+        y_val : array-like of shape (n_validation,), default=None
+            Their targets.
+        sample_weight_val : array-like of shape (n_validation,), default=None
+            Their weights.
+
+        {self}
+        """
+        continues = self.warm_start and hasattr(self, "t_") and self._can_continue(y)
+        rows = self._read(X, y, sample_weight, reset=not continues)
+        held_out = self._validation_rows(X_val, y_val, sample_weight_val)
+        start = self._start(continues, coef_init, intercept_init)
+        if not continues:
+            self._start_afresh()
+        rows, held_out, settings = self._prepare(rows, held_out)
+        objective, validation = self._objective(), None
+        with threads_for(rows):
+            problem = objective.problem(objective.design(rows, settings))
+            self._keep_moments(problem.design.moments)
+            if held_out is not None:
+                with _naming_validation_rows():
+                    design = make_design(held_out, self.fit_intercept, gram=False)
+                    validation = objective.problem(design)
+            self._minimise(problem, settings, start, validation)
+        return self
+
+    def _can_continue(self, y: Any) -> bool:
+        return True
+
+    def _validation_rows(self, X: Any, y: Any, sample_weight: Any) -> AnyRows | None:
+        if X is None and y is None and sample_weight is None:
             return None
-        if given.X is None or given.y is None:
+        if X is None or y is None:
             raise ValueError("X_val and y_val go together. Pass both, or neither.")
         with _naming_validation_rows():
-            return self._read_held_out(*given)
+            return self._read_held_out(X, y, sample_weight)
 
     def _start(
-        self, n_outputs: int, continues: bool, coef: Any = None, intercept: Any = None
+        self, continues: bool, coef: Any = None, intercept: Any = None
     ) -> Array | None:
         """Return the theta to start from, as given or as left, if there is one."""
-        p = self.n_features_in_
+        p, n_outputs = self.n_features_in_, self._n_outputs
         if self.warm_start and not hasattr(self, "t_") and coef is None:
             coef = getattr(self, "coef_", None)  # set by hand, as scikit-learn allows
             if intercept is None:
@@ -145,13 +207,6 @@ class IterativeModel(LinearModel):
     def _column_spread(self) -> Array:  # type: ignore[override]
         """It takes a pass over all columns, which each chunk of a stream is spared."""
         return Moments(**self._seen).spread[: self.n_features_in_]
-
-
-def validation_problem(objective: Objective, rows: AnyRows | None) -> Problem | None:
-    if rows is None:
-        return None
-    with _naming_validation_rows():
-        return objective.problem(make_design(rows, objective.fit_intercept, gram=False))
 
 
 @contextmanager

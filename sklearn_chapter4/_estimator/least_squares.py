@@ -48,7 +48,7 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor):
         objective = self._objective()
         with threads_for(rows):
             design = objective.design(rows, self._solver_settings())
-            return self._solve(objective, design, X, y, sample_weight)
+            return self._solve(objective, design, n_dimensions(y))
 
     @shared_docs
     @fit_method
@@ -89,23 +89,21 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor):
         moments = seen[0] if are_same_rows(seen[0], seen[-1]) else merge(seen)
         self._stream = asdict(moments)
         design = Compressed(moments, self.fit_intercept)
-        return self._solve(self._objective(), design, X, y, sample_weight)
+        return self._solve(self._objective(), design, n_dimensions(y))
 
-    def _solve(
-        self, objective: Objective, design: Design, X: Any, y: Any, sample_weight: Any
-    ) -> Self:
+    def _solve(self, objective: Objective, design: Design, y_ndim: int) -> Self:
         if (n_alphas := np.size(objective.alpha)) not in (1, design.n_targets):
             raise ValueError(
                 f"alpha has {n_alphas} entries, but y has {design.n_targets} "
                 "targets. Pass one alpha, or one for each target."
             )
         settings = self._solver_settings()
-        shaped = partial(self._shaped, y_ndim=n_dimensions(y))
+        shaped = partial(self._shaped, y_ndim=y_ndim)
         problem = objective.problem(design)
         steps, start = settings.max_iter * design.n_targets, self._start(design)
         self._keep_spread(design.moments)
-        with reporting(self, X, y, sample_weight, steps) as progress:
-            result = solve(problem, settings, start, progress.watchers(shaped))
+        with reporting(self, steps, shaped=shaped) as watchers:
+            result = solve(problem, settings, start, watchers)
             self._set(shaped(result.theta))
             self._set(self._details(result, design))
         warn_if_short(self, [result])

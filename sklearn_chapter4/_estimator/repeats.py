@@ -3,6 +3,8 @@
 A fitted model keeps no rows, so this compares sums, which no order of the rows changes.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .._data.arrays import EPS, Array, reciprocal
@@ -18,7 +20,7 @@ def are_same_rows(seen: Moments, chunk: Moments) -> bool:
         return False
     spread = np.sqrt(seen.variance)
     allowed = _ALIKE * spread + 4 * EPS * np.abs(seen.mean)
-    differences = [
+    differences: list[tuple[Any, Any]] = [
         (chunk.weight - seen.weight, _ALIKE * seen.weight),
         (chunk.mean_from(seen.origin) - seen.offset, allowed),
         (np.sqrt(chunk.variance) - spread, allowed),

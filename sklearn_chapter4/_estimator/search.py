@@ -42,7 +42,7 @@ from .alphas import (
     why_cut_short,
 )
 from .base import LinearModel
-from .callbacks import SILENT, Progress, own_router, reporting
+from .callbacks import Progress, one_step, own_router, reporting
 from .dask import in_memory, is_dask
 from .inputs import n_dimensions, unboxed
 from .objective import Objective
@@ -108,7 +108,6 @@ class AlphaSearch(LinearModel):
         *,
         by_folds: bool = True,
         per_target: bool = False,
-        n_jobs: int | None = None,
         verbose: Any = False,
     ) -> Iterator[Search]:
         """Yield a search of these rows, and then keep the model that it refitted."""
@@ -135,24 +134,14 @@ class AlphaSearch(LinearModel):
                 used = used.counted()
                 plan = plan_folds(self.cv, used.n_rows, given, is_classifier(self))
                 gram = takes_gram(used, objective.loss, objective.has_kinks, settings)
-                folds = self._folds(used, plan, gram)
+                folds: Any = self._folds(used, plan, gram)
                 whole = folds.whole
             else:
                 folds = None
                 whole = objective.design(used.without_zero_weights(), settings)
-            n_steps = 1 if folds is None else len(folds)
-            data = given.X, given.y, given.sample_weight
-            with reporting(self, *data, n_steps, verbose=verbose) as progress:
-                search = Search(
-                    objective,
-                    settings,
-                    whole,
-                    folds,
-                    scoring,
-                    candidate,
-                    progress,
-                    n_jobs,
-                )
+            search = Search(objective, settings, whole, folds, scoring, candidate)
+            step, count = ("fold", len(folds)) if by_folds else ("leave-one-out", 1)
+            with reporting(self, count, verbose, step=step) as search.watchers:
                 yield search
                 store(self, search.theta, whole)
         scoring.warn_of_trouble()
@@ -216,7 +205,8 @@ class SearchByScore(AlphaSearch):
         """Choose among the alphas, or as many as that, and store the results."""
         settings = Settings(self.tol, self.max_iter, n_strengths=grid_size(alphas))
         ratios = self._l1_ratios()
-        with self._searching(rows, given, settings, n_jobs=self.n_jobs) as search:
+        with self._searching(rows, given, settings) as search:
+            search.n_jobs = self.n_jobs
             found = search.find(ratios, alphas, "auto", self.alpha_rule, negligible)
             kept = slice(None) if np.ndim(self.l1_ratio) else 0
             self.alpha_ = found.alpha
@@ -252,8 +242,8 @@ class Search:
     folds: Any  # `Folds`, or None for leave-one-out
     scoring: Scoring
     candidate: Callable[[float, float, Array, Design], Any]  # makes a scorer's model
-    progress: Progress
-    n_jobs: int | None
+    n_jobs: int | None = None
+    watchers: Sequence[Progress] = ()
     theta: Array = field(init=False)  # of the final fit
     shortfalls: list[Result] = field(default_factory=list)  # fits that did not converge
     _problems: dict[float, Problem] = field(default_factory=dict)
@@ -283,7 +273,7 @@ class Search:
             self._grid(r, alpha_grid(self.problem(r), self.settings, alphas, eps))
             for r in ratios
         ]
-        self._follow(grids, self.progress)
+        self._follow(grids, self.watchers)
         if is_default:
             self._extend(grids, negligible)
         tried = np.array([grid.alphas for grid in grids])
@@ -325,7 +315,7 @@ class Search:
         """Return ridge's losses and scores, each of shape (targets, alphas, folds)."""
         order = np.argsort(-alphas, kind="stable")
         grid = self._grid(0.0, alphas[order])
-        self._follow([grid], self.progress)
+        self._follow([grid], self.watchers)
         as_given = np.argsort(order)
         return grid.losses[:, as_given], grid.scores[:, as_given]
 
@@ -356,7 +346,7 @@ class Search:
         for grid in grids:
             grid.thin_out()
 
-    def _follow(self, grids: Sequence[Grid], progress: Progress = SILENT) -> None:
+    def _follow(self, grids: Sequence[Grid], watchers: Sequence[Progress] = ()) -> None:
         """Fit the pending alphas. Only the folds being worked on are in memory."""
         folds = range(len(self.folds))
         done: Any = map(partial(self._follow_fold, grids=grids), folds)
@@ -370,9 +360,8 @@ class Search:
                 )
                 done = threads(delayed(run)(self._follow_fold, k, grids) for k in folds)
             for _ in folds:
-                step = progress.begin("fold")
-                next(done)
-                progress.end(step)
+                with one_step(watchers):
+                    next(done)
             next(done, None)  # lets the threads go
 
     def _follow_fold(self, k: int, grids: Sequence[Grid]) -> None:
