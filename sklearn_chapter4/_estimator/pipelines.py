@@ -43,10 +43,8 @@ def transform_as_in_fit(steps: list[Any], X: Any, y: Any) -> Any:
     it is fitted again.
     """
     for step in steps:
-        if is_cross_fitted(step):
-            X, _ = transform([clone(step)], X, y, fit=True)
-        else:
-            X, _ = transform([step], X)
+        fit = is_cross_fitted(step)
+        X, _ = transform([clone(step) if fit else step], X, y, fit=fit)
     return X
 
 
@@ -67,12 +65,17 @@ def transform(
                 "yourself, and pass the last step with the rows that it was fitted to. "
                 "To rebalance classes, class_weight needs no resampling."
             )
-        try:
-            given = getattr(step, "feature_names_in_", names)
-            names = _column_names(X) or list(step.get_feature_names_out(given))
-        except AttributeError:
-            names = None
+        names = _column_names(X) or names_after(names, step)
     return X, names
+
+
+def names_after(names: list[str] | None, step: Any) -> list[str] | None:
+    """Return the names of the columns that leave a step, if it knows them."""
+    try:
+        given = getattr(step, "feature_names_in_", names)
+        return list(step.get_feature_names_out(given))
+    except AttributeError:
+        return None
 
 
 def _column_names(X: Any) -> list[str] | None:

@@ -18,7 +18,7 @@ from ._shared import (
     line_style,
     literal,
 )
-from ._terms import Terms, terms_of_model, terms_of_summary
+from ._terms import Dots, terms_of_model, terms_of_summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -196,7 +196,7 @@ class CoefficientDisplay:
             figure.set_figheight(max(figure.get_figheight(), needed))
         return self
 
-    def _terms(self) -> tuple[Terms, str]:
+    def _terms(self) -> tuple[Dots, str]:
         """Return the terms to draw, and a note if they are not all."""
         require(COUNT | NONE, "top", self.top, "CoefficientDisplay")
         if isinstance(self.summary, Summary):

@@ -4,9 +4,7 @@ The loss and the penalty are the model's own. Only two columns of X matter once 
 other parameters are held, so a point of the picture costs no product with all of X.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,15 +19,23 @@ from .._model.penalty import Penalty
 
 @dataclass
 class CostSlice:
-    losses: Callable[[Array], Array]  # the mean loss at each of some points
+    loss: Loss
+    output: int  # which of the scores moves
+    columns: Array  # of X, for the two free parameters
+    held_scores: Array
+    y: Array
+    shares: Array  # of the rows in the mean loss
     penalty: Penalty  # of the two free parameters
     held_penalty: float
 
     def __call__(self, first: Array, second: Array) -> Array:
-        points = np.column_stack([np.ravel(first), np.ravel(second)])
-        penalties = [self.penalty.value(point[:, None]) for point in points]
-        costs = self.losses(points) + penalties + self.held_penalty
-        return costs.reshape(np.shape(first))
+        return np.vectorize(self._at)(first, second)
+
+    def _at(self, *point: float) -> float:
+        scores = self.held_scores.copy()
+        scores[self.output] += point @ self.columns
+        loss = self.loss.evaluate(scores, self.y)[0] @ self.shares
+        return loss + self.penalty.value(np.array(point)[:, None]) + self.held_penalty
 
 
 def cost_slice(
@@ -52,32 +58,9 @@ def cost_slice(
     table = np.vstack(rows.reduce(reduced)[0]).T.copy()
     targets, shares, columns, scores = table[0], table[1], table[2:4], table[4:]
     shares *= problem.loss_weight / shares.sum()
-    if objective.loss.is_quadratic:  # a 3 x 3 triangle has the same norms as all rows
-        weighted = np.sqrt(shares) * np.vstack([columns, targets - scores])
-        losses = partial(_squared_norms, np.linalg.qr(weighted.T, mode="r"))
-    else:
-        losses = partial(
-            _mean_losses, objective.loss, scores, output, columns, targets, shares
-        )
-    return CostSlice(losses, problem.penalty.of(free), problem.penalty.value(held))
-
-
-def _squared_norms(R: Any, points: Array) -> Array:
-    return np.sum((points @ R[:, :2].T - R[:, 2]) ** 2, axis=1)
-
-
-def _mean_losses(
-    loss: Loss,
-    held_scores: Array,
-    output: int,
-    columns: Array,
-    y: Array,
-    shares: Array,
-    points: Array,
-) -> Array:
-    means = np.empty(len(points))
-    for i, point in enumerate(points):
-        scores = held_scores.copy()
-        scores[output] += point @ columns
-        means[i] = loss.evaluate(scores, y)[0] @ shares
-    return means
+    if objective.loss.is_quadratic:  # four rows can have the same norms as all rows
+        weighted = np.sqrt(shares) * np.vstack([columns, scores, targets])
+        R = np.linalg.qr(weighted.T, mode="r").T
+        columns, scores, targets, shares = R[:2], R[2:3], R[3], np.ones(R.shape[1])
+    penalties = problem.penalty.of(free), problem.penalty.value(held)
+    return CostSlice(problem.loss, output, columns, scores, targets, shares, *penalties)

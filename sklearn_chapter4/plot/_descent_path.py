@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
+from .._estimator.parameters import number, require
 from .._estimator.pipelines import split_pipeline, transform
 from ._animation import grow_paths
 from ._cost import cost_slice
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 _OWNERS = "_descent_path_displays"  # on a contour set: the displays that share it
 _MAX_DOTS = 100  # more steps than this would blur into a thick line
+_SEVERAL = number(lambda count: count > 1, "an integer above 1", Integral)
 
 
 @display_docs
@@ -155,18 +157,17 @@ class DescentPathDisplay:
         p, n_points = model.n_features_in_, len(model.coef_path_)
         names = names_or_default(names if feature_names is None else feature_names, p)
         free = _positions(parameters, names)
-        if p in free and not model.fit_intercept:
+        if 0 in free and not model.fit_intercept:
             raise ValueError(
                 "This model has no intercept to draw. Fit it with fit_intercept=True, "
                 "or choose two features as the parameters."
             )
         row, suffix = class_row(getattr(model, "classes_", []), class_of_interest)
-        terms = (np.array(free) + 1) % (p + 1)  # theta has the intercept first
-        cost = cost_slice(model, X, y, sample_weight, row, terms)
+        cost = cost_slice(model, X, y, sample_weight, row, np.array(free))
         coefs = model.coef_path_.reshape(n_points, -1, p)[:, row]
         intercepts = model.intercept_path_.reshape(n_points, -1)[:, row]
-        path = np.column_stack([coefs[:, j] if j < p else intercepts for j in free])
-        labels = [f"Coefficient of {names[j]}" if j < p else "Intercept" for j in free]
+        path = np.column_stack([coefs[:, j - 1] if j else intercepts for j in free])
+        labels = [f"Coefficient of {names[j - 1]}" if j else "Intercept" for j in free]
         return cls(
             path=path,
             cost=cost,
@@ -195,10 +196,7 @@ class DescentPathDisplay:
 
         {display}
         """
-        if not isinstance(grid_resolution, Integral) or grid_resolution < 2:
-            raise ValueError(
-                f"grid_resolution must be an integer above 1. Got {grid_resolution!r}."
-            )
+        require(_SEVERAL, "grid_resolution", grid_resolution, "DescentPathDisplay")
         ax, name = axes_or_new(ax), self.name if name is None else name
         path = np.asarray(self.path)
         marker = "." if len(path) <= _MAX_DOTS else ""
@@ -249,8 +247,7 @@ class DescentPathDisplay:
         >>> html = display.animate(n_frames=3).to_jshtml()
         >>> plt.close(display.figure_)
         """
-        if not isinstance(n_frames, Integral) or n_frames < 2:
-            raise ValueError(f"n_frames must be an integer above 1. Got {n_frames!r}.")
+        require(_SEVERAL, "n_frames", n_frames, "animate")
         if not hasattr(self, "ax_"):
             self.plot()
         others = [each for ax in self.figure_.axes for each in _displays_on(ax)]
@@ -286,13 +283,13 @@ def _displays_on(ax: Axes) -> list[DescentPathDisplay]:
 
 
 def _positions(parameters: Sequence[int | str] | None, names: list[str]) -> list[int]:
-    """Return indices into the coefficients followed by the intercept."""
+    """Return indices into theta, which has the intercept first."""
     p = len(names)
     if parameters is None:
-        return [1, 0] if p == 1 else [0, 1]
-    known: dict[int | str, int] = {name: j for j, name in enumerate(names)}
-    known |= {j: j % p for j in range(-p, p)}
-    known["intercept"] = p
+        return [0, 1] if p == 1 else [1, 2]
+    known: dict[int | str, int] = {name: j for j, name in enumerate(names, 1)}
+    known |= {j: j % p + 1 for j in range(-p, p)}
+    known["intercept"] = 0
     free = [known.get(each, -1) for each in parameters] if np.ndim(parameters) else []
     if len(free) != 2 or free[0] == free[1] or -1 in free:
         raise ValueError(

@@ -1,20 +1,19 @@
 """The named coefficients of a fitted model or of a summary, ready to draw."""
 
-from __future__ import annotations
-
-from typing import Any, NamedTuple
+from functools import reduce
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import issparse
 
 from .._data.arrays import Array
-from .._estimator.pipelines import split_pipeline
+from .._estimator.pipelines import names_after, split_pipeline
 from .._inference.table import captions
 from .._summary import Summary
 from ._shared import names_or_default, require_fitted
 
 
-class Terms(NamedTuple):
+class Dots(NamedTuple):
     names: Array
     coef: Array  # a row for each class or target, and a column for each name
     sizes: Array  # what ranks them: the coefficients per standard deviation
@@ -24,11 +23,11 @@ class Terms(NamedTuple):
     kind: str | None = None  # what the bars show
     is_biased: bool = False
 
-    def largest(self, count: int) -> Terms:
+    def largest(self, count: int) -> Self:
         sizes = np.nan_to_num(np.abs(self.sizes), posinf=np.inf).max(axis=0)
         return self.of(np.argsort(-sizes, stable=True)[:count])
 
-    def of(self, kept: Any) -> Terms:
+    def of(self, kept: Any) -> Self:
         reach = None if self.reach is None else self.reach[:, kept]
         coef, sizes = self.coef[:, kept], self.sizes[:, kept]
         return self._replace(
@@ -36,14 +35,14 @@ class Terms(NamedTuple):
         )
 
 
-def terms_of_summary(summary: Summary, intercept: bool) -> Terms:
+def terms_of_summary(summary: Summary, intercept: bool) -> Dots:
     is_biased, coef = summary._is_penalised, np.atleast_2d(summary.coef)
     first = int(summary._model.fit_intercept)
     sizes = np.full(coef.shape, np.inf)  # which keeps an intercept, at the top
     sizes[:, first:] = coef[:, first:] * getattr(summary._model, "_column_spread", 1.0)
     scale = "log-odds" if summary._loss.predicts_classes else "log of the mean"
     interval = f"{100 * summary.level:.6g}% interval"
-    return Terms(
+    return Dots(
         summary.names,
         coef,
         sizes,
@@ -55,7 +54,7 @@ def terms_of_summary(summary: Summary, intercept: bool) -> Terms:
     ).of(slice(0 if intercept else first, None))
 
 
-def terms_of_model(estimator: Any, intercept: bool) -> Terms:
+def terms_of_model(estimator: Any, intercept: bool) -> Dots:
     steps, model = split_pipeline(estimator)
     while hasattr(model, "best_estimator_"):
         more, model = split_pipeline(model.best_estimator_)
@@ -67,25 +66,12 @@ def terms_of_model(estimator: Any, intercept: bool) -> Terms:
         model.coef_.toarray() if issparse(model.coef_) else model.coef_
     )
     sizes = np.atleast_2d(getattr(model, "standardized_coef_", coef))
-    names = getattr(model, "feature_names_in_", _names_after(steps))
+    names = getattr(model, "feature_names_in_", reduce(names_after, steps, None))
     names = np.array(["intercept", *names_or_default(names, coef.shape[1])], object)
     coef = np.column_stack([np.broadcast_to(model.intercept_, len(coef)), coef])
     sizes = np.column_stack([np.full(len(coef), np.inf), sizes])
     labels = getattr(model, "classes_", range(len(coef)))
     word = "class" if hasattr(model, "classes_") else "target"
     groups: list[Any] = [f"{word} {label}" for label in labels]
-    terms = Terms(names, coef, sizes, groups if len(coef) > 1 else [None])
+    terms = Dots(names, coef, sizes, groups if len(coef) > 1 else [None])
     return terms if intercept else terms.of(slice(1, None))
-
-
-def _names_after(steps: list[Any]) -> Any:
-    """Return the names of the columns that leave the last step, if the steps know."""
-    names = None
-    for step in steps:
-        try:
-            names = step.get_feature_names_out(
-                getattr(step, "feature_names_in_", names)
-            )
-        except AttributeError:
-            names = None
-    return names
