@@ -20,12 +20,19 @@ from ._estimator.base import LinearModel
 from ._estimator.dask import is_dask, map_rows, refuse
 from ._estimator.groups import read_groups
 from ._estimator.inputs import as_matrix, check_columns
-from ._estimator.parameters import InvalidParameterError, number, one_of, require
+from ._estimator.parameters import (
+    FLAG,
+    NONE,
+    InvalidParameterError,
+    number,
+    one_of,
+    require,
+)
 from ._estimator.search import AlphaSearch
 from ._estimator.tables import warn_if_misaligned
 from ._estimator.warnings import warn
 from ._inference import notes
-from ._inference.analysis import STATISTICS, analyse
+from ._inference.analysis import analyse
 from ._inference.hypothesis import read_hypothesis
 from ._inference.per_row import influence, intervals
 from ._inference.sandwich import Sampling
@@ -36,9 +43,8 @@ from ._model.problem import Problem
 
 _COVARIANCE = one_of("classical", "robust", "cluster", "hac")
 _LEVEL = number(lambda level: 0 < level < 1, "a number between 0 and 1, such as 0.95")
-_LAG = number(
-    lambda lag: lag >= 0 and isinstance(lag, Integral), "a whole number, 0 or more"
-)
+_LAG = number(lambda lag: lag >= 0, "a whole number, 0 or more,", Integral) | NONE
+_MEANING = FLAG.advising("Pass the weights themselves as sample_weight.")
 _PER_TERM = "coef", "std_error", "statistic", "p_value", "lower", "upper", "vif"
 
 
@@ -205,13 +211,8 @@ def _check_options(
 ) -> None:
     require(_COVARIANCE, "covariance", covariance, "summarize")
     require(_LEVEL, "level", level, "summarize")
-    if max_lag is not None:
-        require(_LAG, "max_lag", max_lag, "summarize")
-    if not isinstance(sampling_weights, bool | np.bool_):
-        raise InvalidParameterError(
-            "sampling_weights must be True or False. It says what the weights mean; "
-            "pass the weights themselves as sample_weight."
-        )
+    require(_LAG, "max_lag", max_lag, "summarize")
+    require(_MEANING, "sampling_weights", sampling_weights, "summarize")
     for name, value, kind in ("groups", groups, "cluster"), ("max_lag", max_lag, "hac"):
         if value is not None and covariance != kind:
             raise InvalidParameterError(
@@ -401,6 +402,7 @@ class Summary:
     array([0.6, 0.3, 0.2, 0.3, 0.6])
     """
 
+    # A default stands where a number does not apply, or an older release lacked it.
     names: Array
     coef: Array
     std_error: Array
@@ -411,27 +413,27 @@ class Summary:
     vif: Array
     df_model: float
     df_residual: float
-    residual_std: float
-    r2: float
-    pseudo_r2: float
-    deviance: float
-    null_deviance: float
-    dispersion: float
-    log_likelihood: float
-    aic: float
-    bic: float
+    residual_std: float = np.nan
+    r2: float = np.nan
+    pseudo_r2: float = np.nan
+    deviance: float = np.nan
+    null_deviance: float = np.nan
+    dispersion: float = np.nan
+    log_likelihood: float = np.nan
+    aic: float = np.nan
+    bic: float = np.nan
     condition_number: float
-    overall_test: Bunch | None
+    overall_test: Bunch | None = None
     classes: Array | None
     n_rows: int
     covariance: str
-    n_clusters: tuple[int, ...]
-    max_lag: int | None
-    sampling_weights: bool
+    n_clusters: tuple[int, ...] = ()
+    max_lag: int | None = None
+    sampling_weights: bool = False
     level: float
     notes: list[str]
     _steps: list[Any]  # a pipeline's transformers
-    _is_cross_fitted: bool  # whether they gave the training rows values of their own
+    _is_cross_fitted: bool = False  # whether they treated the training rows apart
     _model: Any
     _class_factors: Array | None
     _has_weights: bool
@@ -446,17 +448,8 @@ class Summary:
         if "overall_test" not in state:  # it was stored by version 1.1
             df = state["df_residual"] if state["classes"] is None else None
             holds_constant = any("hold a constant" in note for note in state["notes"])
-            state = {
-                **dict.fromkeys(STATISTICS, np.nan),
-                **state,
-                "overall_test": None,
-                "n_clusters": (),
-                "max_lag": None,
-                "sampling_weights": False,
-                "_is_cross_fitted": False,
-                "_has_constant": state["_model"].fit_intercept or holds_constant,
-                "_uncertainty": {**state["_uncertainty"], "df": df, "floor": None},
-            }
+            state["_has_constant"] = state["_model"].fit_intercept or holds_constant
+            state["_uncertainty"] |= {"df": df, "floor": None}
         self.__dict__.update(state)
 
     @property

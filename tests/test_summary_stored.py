@@ -35,7 +35,9 @@ def cases():
     plain, logit = ours.ManualLinearRegression(), ours.SoftmaxClassifier(C=np.inf)
     through_zero = ours.ManualLinearRegression(fit_intercept=False)
     balanced = ours.SoftmaxClassifier(C=np.inf, class_weight="balanced")
-    robust = {"covariance": "robust"}
+    robust, hac = {"covariance": "robust"}, {"covariance": "hac"}
+    clusters = {"covariance": "cluster", "groups": np.arange(60) // 2}
+    counts = np.round(np.exp(y / 3 + 3))
     return {
         "least squares": (plain, X, y, None, {}),
         "weighted": (plain, X, y, s, {"level": 0.9, **robust}),
@@ -52,6 +54,12 @@ def cases():
         "separable": (logit, pure, two, None, {}),
         "softmax": (logit, X, three, None, {}),
         "softmax search": (ours.SoftmaxClassifierCV(alphas=[1.0]), X, three, None, {}),
+        "clusters": (plain, X, y, None, clusters),
+        "lags": (logit, X, two, None, hac),
+        "sampling weights": (logit, X, three, s, {"sampling_weights": True}),
+        "poisson": (ours.GLMRegressor(), X, counts, s, {}),
+        "gamma": (ours.GLMRegressor(family="gamma"), X, counts + 1, None, clusters),
+        "poisson search": (ours.GLMRegressorCV(alphas=[1.0]), X, counts, None, {}),
     }
 
 
@@ -92,7 +100,7 @@ def test_stored_summaries_print_and_work_as_they_did(kind, pickled, text, expect
 @each_summary
 def test_stored_summaries_gain_tests_and_a_covariance(kind, pickled, text, expected):
     summary, today = pickle.loads(pickled), summary_of(*cases()[kind])
-    assert vars(summary).keys() == vars(today).keys()
+    assert all(hasattr(summary, name) for name in ours.Summary.__annotations__)
     assert_allclose(summary.coef_covariance, today.coef_covariance, 1e-3)
     assert ("around zero" in str(summary)) == (kind == "no intercept")
     if "intervals" in expected:

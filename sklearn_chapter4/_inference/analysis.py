@@ -45,26 +45,11 @@ from .uncertainty import (
 )
 
 _HARMLESS = 0.1  # a distance from the optimum, in standard errors
-# Those that do not apply to a model are NaN.
-STATISTICS = (
-    "df_model",
-    "df_residual",
-    "residual_std",
-    "r2",
-    "pseudo_r2",
-    "deviance",
-    "null_deviance",
-    "dispersion",
-    "log_likelihood",
-    "aic",
-    "bic",
-    "condition_number",
-)
 
 
 class Analysis(NamedTuple):
     terms: dict[str, Array]  # each has a row for each score, and a column for each term
-    statistics: dict[str, float]
+    statistics: dict[str, float]  # those that apply to the model
     overall_test: WaldTest | None
     uncertainty: Uncertainty
     columns: Columns
@@ -85,10 +70,10 @@ def analyse(
     l2 = problem.penalty.l2[1:, 0] / (problem.loss_weight * usual_curvature(problem))
     is_penalised = bool(l2[design.norms > 0].any())
     columns = examine_columns(design, l2)
-    cost, beta = CostOnAxes(problem, columns.axes), problem.to_beta(theta)
+    cost, beta = CostOnAxes(problem, columns), problem.to_beta(theta)
     fitted = end = cost.expand_at_fit(beta)
     if (limit := limit_of(problem, beta, fitted)) is not None:
-        cost, beta = CostOnAxes(problem, columns.axes, exact=True), limit
+        cost, beta = CostOnAxes(problem, columns, exact=True), limit
         end = cost.expand_at_fit(beta)
 
     L, flat = end.inverse_root_and_flat_directions()
@@ -118,7 +103,7 @@ def analyse(
     df_of_tests = None if has_known_noise(loss) else float(df)
     uncertainty = Uncertainty(
         *_origin_and_offset(design),
-        basis=columns.axes.basis,
+        basis=columns.basis,
         baseline=float(problem.baseline[0]),
         beta=beta,
         covariance=covariance,
@@ -139,7 +124,6 @@ def analyse(
     constant = _constant_on_axes(design, columns)
     has_constant = constant is not None
     statistics = {
-        **dict.fromkeys(STATISTICS, np.nan),
         "df_model": k - len(coef) * has_constant,
         "df_residual": df_residual,
         "condition_number": columns.condition_number,
@@ -232,7 +216,7 @@ def _floor(cost: CostOnAxes, end: Expansion, pearson: float) -> float:
 
 def _constant_on_axes(design: Design, columns: Columns) -> Array | None:
     """Return mean(z), which is the gamma whose score is always 1 if there is one."""
-    basis = columns.axes.basis
+    basis = columns.basis
     if design.fit_intercept:
         return basis[0]
     mean = design.moments.mean[: design.n_features] @ basis[1:]
@@ -286,15 +270,13 @@ def _of_least_squares(
     """
     moments, n = design.moments, design.moments.n_rows
     null = moments.spread[-1] ** 2 if has_constant else design.null_errors[0]
-    logs = design.source.over_chunks(_log_weights, sum) if has_weights else 0.0
+    logs = 0.0
+    if has_weights:
+        logs = design.source.over_chunks(lambda it: np.log(it.row_weights).sum(), sum)
     with np.errstate(divide="ignore"):
         log_likelihood = (logs - n - n * np.log(2 * np.pi * squares / n)) / 2
     r2 = _explained(squares / moments.weight, null)
     return {"r2": r2, "log_likelihood": log_likelihood}
-
-
-def _log_weights(rows: Rows) -> float:
-    return np.log(rows.row_weights).sum()
 
 
 def _of_counts_or_amounts(

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import blas, lapack, qr
-from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy.linalg import lapack, qr
 
 from .._data.arrays import Array, Matrix, column_squares
 from .._data.design import Design
@@ -20,18 +19,12 @@ from .._solvers.direct.spectrum import decompose
 
 _MAX_CONDITION = 1e6  # of a Gram matrix whose inverse still has ten digits
 _WHOLE = 1 - 1e-9  # a share that is 1 to within those digits
-# Lanczos finds two eigenvalues in some 100 p² operations, and LAPACK all of them in p³.
-_LANCZOS_FROM = 300
-
-
-class Axes(NamedTuple):
-    basis: Array  # T: a row for the intercept and for each feature, a column an axis
-    l2: Array  # the penalty on each feature
-    penalty: Array  # the diagonal of T' diag(l2) T, which is zero elsewhere
 
 
 class Columns(NamedTuple):
-    axes: Axes
+    basis: Array  # T: a row for the intercept and for each feature, a column an axis
+    l2: Array  # the penalty on each feature
+    penalty: Array  # the diagonal of T' diag(l2) T, which is zero elsewhere
     vif: Array
     condition_number: float
     is_constant: Array
@@ -69,11 +62,11 @@ def examine_columns(design: Design, l2: Array) -> Columns:
     ones = int(design.fit_intercept)
     basis = np.zeros((design.n_features + 1, ones + T.shape[1]))
     basis[0, :ones], basis[1:, ones:] = 1.0, T
-    axes = Axes(basis, l2, np.append(np.zeros(ones), penalty))
     sizes = 1e-8 * design.norms + 1e-10 * np.abs(design.centre[: design.n_features])
     slack = (sizes + 10 * design.noise()) @ abs(null_space)
+    axes = basis, l2, np.append(np.zeros(ones), penalty)
     return Columns(
-        axes, vif, condition, ~is_live, hold_constant, is_dependent, null_space, slack
+        *axes, vif, condition, ~is_live, hold_constant, is_dependent, null_space, slack
     )
 
 
@@ -97,16 +90,10 @@ def _standard_axes(design: Design) -> tuple[Array, float]:
     norms = design.norms
     if design.gram is not None and norms.all():
         correlations = design.gram / norms / norms[:, None]
-        R, rough_condition = scaled_cholesky(correlations)
-        # The shortest mix of the columns must also be longer than their rounding.
-        rounding = np.linalg.norm(design.noise() / norms)
-        if rough_condition < _MAX_CONDITION and rough_condition * rounding**2 < 1:
-            inverse = lapack.dtrtri(R)[0]
-            T = inverse / norms[:, None]
-            if len(R) >= _LANCZOS_FROM:
-                return T, _norm(R) * _norm(inverse)
+        R, condition = scaled_cholesky(correlations)
+        if condition < _MAX_CONDITION and design.resolves(condition, norms > 0):
             values = np.linalg.eigvalsh(correlations)
-            return T, (values[-1] / values[0]) ** 0.5
+            return lapack.dtrtri(R)[0] / norms[:, None], (values[-1] / values[0]) ** 0.5
     spectrum = decompose(design, np.where(norms > 0, norms**2, 1), penalised=False)
     T, singular = spectrum.directions() / spectrum.singular, spectrum.singular
     if singular.size < np.count_nonzero(norms):
@@ -114,17 +101,6 @@ def _standard_axes(design: Design) -> tuple[Array, float]:
     if spectrum.core is not None:
         singular = np.linalg.svdvals(spectrum.core)
     return T, singular.max() / singular.min() if singular.size else 1.0
-
-
-def _norm(R: Array) -> float:
-    """Return the largest singular value of an upper triangular R, by Lanczos."""
-    R = np.asfortranarray(R)
-    square = LinearOperator(
-        R.shape, lambda v: blas.dtrmv(R, blas.dtrmv(R, v), trans=1), dtype=R.dtype
-    )
-    start = np.random.default_rng(0).normal(size=len(R))
-    # The error of an eigenvalue goes with the square of this tolerance.
-    return float(eigsh(square, 1, v0=start, tol=1e-6)[0][0] ** 0.5)
 
 
 def _null_space(design: Design, chosen: Array, max_rank: int) -> Matrix:

@@ -25,7 +25,7 @@ from .._model.problem import Problem
 from .._solvers.newton.solve import solve
 from .._solvers.separation import Separation
 from .._solvers.settings import Settings
-from .columns import Axes
+from .columns import Columns
 
 # A piece's values take 1 MiB and stay in the cache, unless that leaves BLAS few rows.
 _PIECE_ENTRIES, _PIECE_ROWS = 2**17, 256
@@ -91,7 +91,7 @@ class CostOnAxes:
     unless that would lose digits or `exact` is set. It is then on the axes already.
     """
 
-    def __init__(self, problem: Problem, axes: Axes, exact: bool = False) -> None:
+    def __init__(self, problem: Problem, axes: Columns, exact: bool = False) -> None:
         self.problem, self.axes, self.loss = problem, axes, problem.loss
         n_terms, n_axes = axes.basis.shape
         K = self.loss.n_outputs

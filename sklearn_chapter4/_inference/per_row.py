@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 from .._data.arrays import Array
 from .._data.rows import Rows, RowSource, Sums, require_finite
 from .._model.losses import Loss, sigmoid
-from .expansion import in_pieces, information, power_of, rows_in_cache
+from .expansion import affine, in_pieces, information, power_of, rows_in_cache
 from .sandwich import FULL_LEVERAGE
 from .uncertainty import Uncertainty, score_products
 
@@ -107,6 +107,4 @@ def _for_each_row(
 
 def _centred_times(block: Rows, fit: Uncertainty, M: Array) -> Array:
     """Return (1, x - offset) M for each row x."""
-    product = block.X @ M[1:]
-    product += M[0] - fit.offset @ M[1:]
-    return product
+    return affine(block.X, np.vstack([M[0] - fit.offset @ M[1:], M[1:]]))
