@@ -56,9 +56,9 @@ def test_one_hot_least_squares_needs_no_decomposition(calls, held, fit_intercept
     passes = calls(factor, "_remainder_sums")
     model = ManualLinearRegression(fit_intercept=fit_intercept).fit(held(X), y, s)
     assert decompositions == ([], [])
-    # A long table is visited again, but only for the dependent columns and for y.
+    # The table is visited again, but only for the dependent columns and for y.
     widths = [directions.shape[1] for _, _, directions, _ in passes]
-    assert widths == [3 + fit_intercept] * (n > 300)
+    assert widths == [3 + fit_intercept]
     A = np.sqrt(s)[:, None] * (X - np.average(X, axis=0, weights=s) * fit_intercept)
     assert_allclose(model.coef_, np.linalg.pinv(A, 1e-10) @ (np.sqrt(s) * y), 0, 1e-12)
     assert model.rank_ == 33 - fit_intercept
@@ -96,13 +96,11 @@ def test_singular_values_wait_until_they_are_read_or_stored(calls):
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("n", [100, 20_000])
-def test_the_gram_matrix_of_short_sparse_rows(calls, weighted, n):
+def test_the_gram_matrix_of_short_sparse_rows(weighted, n):
     X = sparse.random_array((n, 100), density=0.03, rng=0, format="csr")
     s = weights(n) if weighted else None
-    by_pairs = calls(moments, "_add_up_pairs")
     found = moments.measure(Rows(X, np.ones((n, 1)), s), gram=True).gram[:, :100]
     assert_allclose(found, np.cov(X.toarray().T, aweights=s, ddof=0), atol=1e-14)
-    assert len(by_pairs) == (n > 100)
 
 
 @pytest.mark.parametrize("gram", [False, True])

@@ -16,11 +16,11 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import EPS, Array, Matrix, column_squares, reciprocal, require_room
+from .arrays import EPS, Array, Matrix, reciprocal, require_room
 from .chunked import AnyRows
 from .factor import PivotedRoot, compress, merge, pivoted_root, with_root
 from .moments import Moments, measure, require_room_for_gram
-from .rows import NEARLY_DENSE, Rows, RowSource, Sums
+from .rows import NEARLY_DENSE, Rows, Sums
 from .threads import map_reduce
 
 
@@ -153,14 +153,6 @@ class Design(ABC):
     def columns(self, chosen: slice | Array) -> Array:
         """Return some columns of X."""
 
-    @abstractmethod
-    def times(self, V: Array) -> Array:
-        """Return X V."""
-
-    @abstractmethod
-    def transposed_times(self, R: Array) -> Array:
-        """Return X'R."""
-
 
 class Compressed(Design):
     """Tall data, reduced to its moments."""
@@ -169,7 +161,7 @@ class Compressed(Design):
         self,
         moments: Moments,
         fit_intercept: bool,
-        source: RowSource | None = None,
+        source: AnyRows | None = None,
         find_root: Callable[[], Moments] | None = None,
     ) -> None:
         """`find_root` returns the moments with their root, if the rows are not here."""
@@ -243,12 +235,6 @@ class Compressed(Design):
     def columns(self, chosen: slice | Array) -> Array:
         return self._root[0][:, chosen]
 
-    def times(self, V: Array) -> Array:
-        return self._root[0] @ V
-
-    def transposed_times(self, R: Array) -> Array:
-        return self._root[0].T @ R
-
 
 class Centred(Design):
     """The rows sqrt(s / S) (x - mean), applied in blocks: sparse data stays sparse.
@@ -258,7 +244,7 @@ class Centred(Design):
     `correlations` and `gram_times`; the rest needs the rows in memory.
     """
 
-    def __init__(self, moments: Moments, fit_intercept: bool, rows: RowSource) -> None:
+    def __init__(self, moments: Moments, fit_intercept: bool, rows: AnyRows) -> None:
         super().__init__(moments, fit_intercept, rows)
         p = self.n_features
         origin = moments.safe_origin() if fit_intercept else self.centre
@@ -300,48 +286,46 @@ class Centred(Design):
         origin, offset = self.y_mean
         V = np.ascontiguousarray(coef.transpose(1, 0, 2)).reshape(self.n_features, -1)
         bias = offset - self.offset @ coef
-        block_sums = partial(_error_sums, V=V, y_origin=origin, bias=bias)
-        return self.shifted.reduce(block_sums, V.shape[1])[0] / self.moments.weight
-
-    def correlations(self, w: Array, target: int) -> tuple[Array, float]:
-        origin, offset = (part[target] for part in self.y_mean)
-        return self._there_and_back(-w, -offset, target, origin)
-
-    def gram_times(self, v: Array) -> tuple[Array, float]:
-        return self._there_and_back(v, 0.0, None, 0.0)
-
-    def _there_and_back(
-        self, v: Array, bias: float, target: int | None, y_origin: float
-    ) -> tuple[Array, float]:
-        bias -= float(self.offset @ v)
-        block_sums = partial(
-            _product_sums, v=v, bias=bias, target=target, y_origin=y_origin
-        )
-        back, total, square = self.shifted.reduce(block_sums)
-        back -= total * self.offset
-        back /= self.moments.weight
-        return back, square / self.moments.weight
-
-    def all_correlations(self, W: Array, targets: Array) -> Array:
-        """Return X'(Y - X W) for some targets, which have a column each in W."""
-        origin, offset = (part[targets] for part in self.y_mean)
-        bias = self.offset @ W - offset
 
         def block_sums(block: Rows) -> Sums:
-            residuals = block.Y[:, targets] - origin
-            residuals -= block.X @ W
+            residuals = (block.X @ V).reshape(block.n_rows, *bias.shape)
             residuals += bias
-            back = block.left_times(block.weigh(residuals).T)
-            return back, block.row_weights @ residuals
+            residuals -= (block.Y - origin)[:, None]
+            squares = np.square(residuals, out=residuals)
+            return (np.tensordot(block.row_weights, squares, 1),)
 
-        back, total = self.shifted.reduce(block_sums, targets.size)
-        return (back.T - self.offset[:, None] * total) / self.moments.weight
+        return self.shifted.reduce(block_sums, V.shape[1])[0] / self.moments.weight
+
+    def correlations(self, w: Array, target: int | Array | None) -> tuple[Array, Any]:
+        """For several targets, w has a column for each. `None` stands for y = 0."""
+        y_origin = y_offset = 0.0
+        if target is not None:
+            y_origin, y_offset = (part[target] for part in self.y_mean)
+        bias, weight = self.offset @ w - y_offset, self.moments.weight
+
+        def block_sums(block: Rows) -> Sums:
+            residuals = bias - block.X @ w
+            if target is not None:
+                residuals += block.Y[:, target] - y_origin
+            r = residuals.T
+            weighted = r if block.weights is None else block.weights * r
+            return block.left_times(weighted), weighted.sum(-1), np.vecdot(weighted, r)
+
+        back, total, squares = self.shifted.reduce(block_sums, w[0].size)
+        back -= np.multiply.outer(total, self.offset)
+        back /= weight
+        return back.T, squares / weight
+
+    def gram_times(self, v: Array) -> tuple[Array, float]:
+        return self.correlations(-v, None)
 
     def times(self, V: Array) -> Array:
+        """Return X V."""
         (parts,) = self.rows.reduce(lambda block: ([block.X @ V],), V.shape[1])
         return self.row_scale[:, None] * (np.concatenate(parts) - self.offset @ V)
 
     def transposed_times(self, R: Array) -> Array:
+        """Return X'R."""
         scaled = self.row_scale[:, None] * R
         rows = self.rows
         carrier = Rows(rows.X, scaled, index=rows.index, origin=rows.origin)
@@ -409,22 +393,3 @@ class Centred(Design):
 def _column_step(n_rows: int) -> int:
     """Take 8 MB of a wide X at a time, or enough to outweigh adding up the products."""
     return max(2**20 // n_rows, 1024)
-
-
-def _error_sums(block: Rows, V: Array, y_origin: Array, bias: Array) -> Sums:
-    residuals = (block.X @ V).reshape(block.n_rows, *bias.shape)
-    residuals += bias
-    residuals -= (block.Y - y_origin)[:, None]
-    flat = residuals.reshape(block.n_rows, -1)
-    squares = column_squares(flat) if block.weights is None else block.weights @ flat**2
-    return (squares.reshape(bias.shape),)
-
-
-def _product_sums(
-    block: Rows, v: Array, bias: float, target: int | None, y_origin: float
-) -> Sums:
-    image = block.X @ v + bias
-    if target is not None:
-        image += block.Y[:, target] - y_origin
-    weighted = image if block.weights is None else block.weights * image
-    return block.transposed @ weighted, weighted.sum(), weighted @ image

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from .arrays import EPS, Array, column_squares, reciprocal
-from .moments import Moments, is_small, measure
+from .moments import Moments, measure
 from .rows import Rows, Sums
 
 # A column is weak if the others leave less than this share of its variance. A Gram
@@ -85,10 +85,13 @@ def compress(rows: Rows) -> Moments:
 
 
 def with_root(moments: Moments, rows: Rows) -> Moments:
-    if rows.n_rows <= rows.n_features:
-        leftover = np.zeros(rows.Y.shape[1])
-        return replace(moments, root=_centred_rows(moments, rows), leftover=leftover)
-    return pivoted_root(moments, rows).added_to(moments)
+    if rows.is_tall:
+        return pivoted_root(moments, rows).added_to(moments)
+    root = np.hstack([rows.dense(), rows.Y])  # so few rows stand for themselves
+    root -= moments.origin
+    root -= moments.offset
+    root *= np.sqrt(rows.row_weights / moments.weight)[:, None]
+    return replace(moments, root=root, leftover=np.zeros(rows.Y.shape[1]))
 
 
 def pivoted_root(moments: Moments, rows: Rows) -> PivotedRoot:
@@ -96,17 +99,7 @@ def pivoted_root(moments: Moments, rows: Rows) -> PivotedRoot:
     root = _root_of_strong_columns(moments)
     if _is_complete(root, moments):
         return root
-    if is_small(rows):
-        return _root_by_householder(moments, rows)
     return _root_from_second_pass(root, moments, rows)
-
-
-def _centred_rows(moments: Moments, rows: Rows) -> Array:
-    both = np.concatenate([rows.dense(), rows.Y], axis=1)
-    both -= moments.origin
-    both -= moments.offset
-    both *= np.sqrt(rows.row_weights / moments.weight)[:, None]
-    return both
 
 
 def _root_of_strong_columns(moments: Moments) -> PivotedRoot:
@@ -132,23 +125,6 @@ def _is_complete(root: PivotedRoot, moments: Moments) -> bool:
     """No column is weak, nor is the fit so good that `leftover` has cancelled."""
     least = _WEAK / 10 * moments.variance[moments.n_features :]
     return root.n_strong == root.order.size and bool((root.leftover >= least).all())
-
-
-def _root_by_householder(moments: Moments, rows: Rows) -> PivotedRoot:
-    p, both = rows.n_features, _centred_rows(moments, rows)
-    live = np.flatnonzero(moments.variance[:p])
-    X, Y = both[:, :p] if live.size == p else both[:, live], both[:, p:]
-    if not live.size or len(X) < live.size:
-        return PivotedRoot(X, Y, np.zeros(Y.shape[1]), live, 0)
-    return PivotedRoot(*_householder(X, Y), live, 0)
-
-
-def _householder(X: Array, Y: Array) -> tuple[Array, Array, Array]:
-    """For a tall X = QR, return R, Q'Y and the squares of what Q leaves of Y."""
-    p = X.shape[1]
-    reflections, blocks, _ = lapack.dgeqrt(min(32, p), X)
-    turned = lapack.dgemqrt(reflections, blocks, Y, trans="T")[0]
-    return np.triu(reflections[:p]), turned[:p], column_squares(turned[p:])
 
 
 def _root_from_second_pass(
@@ -285,6 +261,6 @@ def merge(parts: Sequence[Moments]) -> Moments:
     scaled = [np.sqrt(s) * root for s, root in zip(shares, roots, strict=True)]
     root, leftover = np.vstack([*scaled, between]), mean_of("leftover")
     if len(root) > p:
-        R, Z, more = _householder(root[:, :p], root[:, p:])
-        root, leftover = np.hstack([R, Z]), leftover + more
+        R = np.linalg.qr(root, mode="r")  # below its first p rows, X's part is zero
+        root, leftover = R[:p].copy(), leftover + column_squares(R[p:, p:])
     return replace(merged, root=root, leftover=leftover)

@@ -8,16 +8,15 @@ from functools import cached_property, partial, reduce
 import numpy as np
 from scipy.linalg import blas
 
-from .arrays import EPS, Array, Matrix, column_squares, require_room
+from .arrays import EPS, Array, column_squares, require_room
 from .rows import Rows, Sums, add_sums, require_finite_squares
 
 # Up to this many entries, a call to numpy takes longer than its arithmetic, so a
 # centred copy is quicker than a pass in blocks.
 _FEW_ENTRIES = 2**15
-# In a small sample a skewed column seems far from zero, and every pass would copy X to
-# shift it. So about this many rows must confirm it.
-_LARGER_SAMPLE = 1000
-_PAIRS_PER_CALL = 2000  # of entries, for `_add_up_pairs` to outweigh numpy's overhead
+# A sample of the rows shows which columns are far from zero. In a small one a skewed
+# column seems so too, and every pass would then copy X to shift it.
+_LEAST_SAMPLE, _MOST_SAMPLE = 16, 1000
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,8 @@ def measure(rows: Rows, *, gram: bool) -> Moments:
     """Return the moments of the rows, with the Gram matrix if asked."""
     if gram:
         require_room_for_gram(rows.n_features)
-    if not rows.is_sparse and is_small(rows):
+    entries = rows.n_rows * (rows.n_features + rows.Y.shape[1])
+    if not rows.is_sparse and entries <= _FEW_ENTRIES:
         moments = _measure_centred_copy(rows, gram)
     else:
         moments = _measure_from(_guess_origin(rows), rows, gram)
@@ -116,10 +116,6 @@ def _has_fractions(rows: Rows) -> Array:
     return found if found.all() else rows.reduce(block_sums)[0]
 
 
-def is_small(rows: Rows) -> bool:
-    return rows.n_rows * (rows.n_features + rows.Y.shape[1]) <= _FEW_ENTRIES
-
-
 def _measure_centred_copy(rows: Rows, gram: bool) -> Moments:
     """covariance = Σ s (z - mean)(z - mean)' / Σ s, over the rows z of [X Y]."""
     (n, t), p, s = rows.Y.shape, rows.n_features, rows.weights
@@ -140,24 +136,15 @@ def _measure_centred_copy(rows: Rows, gram: bool) -> Moments:
 
 
 def _guess_origin(rows: Rows) -> Array:
-    """Return a value from each column that seems far from zero, and 0 for the rest.
+    """Return about the mean of each column that seems far from zero, and otherwise 0.
 
     A sparse column seldom is, and is then measured twice.
     """
-    n, p, step = rows.n_rows, rows.n_features, max(rows.n_rows // 16, 1)
-    origin = np.zeros(p + rows.Y.shape[1])
-    if not rows.is_sparse:
-        origin[:p] = _if_far(rows.take(slice(0, n, step)).dense())
-        if n > 4 * _LARGER_SAMPLE and (far := np.flatnonzero(origin)).size:
-            larger = rows.take(slice(0, n, n // _LARGER_SAMPLE))
-            origin[far] = _if_far(larger.dense(far))
-    origin[p:] = _if_far(rows.Y[::step])
-    return origin
-
-
-def _if_far(sample: Array) -> Array:
-    low, high = sample.min(axis=0), sample.max(axis=0)
-    return np.where(np.abs(low + high) > 3 * (high - low), sample[0], 0.0)
+    if rows.is_sparse:
+        return np.zeros(rows.n_features + rows.Y.shape[1])
+    size = min(max(rows.n_rows // 32, _LEAST_SAMPLE), _MOST_SAMPLE)
+    sample = rows.take(slice(0, None, max(rows.n_rows // size, 1)))
+    return _measure_centred_copy(sample, gram=False).safe_origin()
 
 
 def _measure_from(origin: Array, rows: Rows, gram: bool) -> Moments:
@@ -199,46 +186,8 @@ def _gram_sums(block: Rows, y_origin: Array) -> Sums:
     X, Y, s = block.X, block.Y - y_origin, block.row_weights
     # The thin product goes first, and brings the block into the cache.
     thin = block.left_times(np.vstack([s, block.weigh(Y).T]))
-    if block.is_sparse:
-        XtX = _sparse_gram(X, block.weights)
-    else:
-        scaled = X if block.weights is None else X * np.sqrt(s)[:, None]
-        XtX = scaled.T @ scaled
+    scaled = X if block.weights is None else X * np.sqrt(s)[:, None]
+    XtX = (scaled.T @ scaled).toarray() if block.is_sparse else scaled.T @ scaled
     sums = np.concatenate([thin[0], s @ Y])
     squares = np.concatenate([XtX.diagonal(), s @ Y**2])
     return s.sum(), sums, squares, XtX, thin[1:]
-
-
-def _sparse_gram(X: Matrix, weights: Array | None) -> Array:
-    """Return X'SX as a dense matrix."""
-    counts = np.diff(X.indptr)
-    lengths = np.flatnonzero(np.bincount(counts))
-    if np.square(counts, dtype=np.float64).sum() >= _PAIRS_PER_CALL * lengths.sum():
-        return _add_up_pairs(X, weights, lengths)
-    scaled = X if weights is None else X * np.sqrt(weights)[:, None]
-    return (scaled.T @ scaled).toarray()
-
-
-def _add_up_pairs(X: Matrix, weights: Array | None, lengths: Array) -> Array:
-    """Add the product of each pair of entries in a row, for rows of one length at once.
-
-    scipy's product takes each pair twice, and builds a sparse result first.
-    """
-    p, counts = X.shape[1], np.diff(X.indptr)
-    upper = np.zeros((p, p))
-    for length in lengths[lengths > 0].tolist():
-        alike = np.flatnonzero(counts == length)
-        step = _FEW_ENTRIES // length + 1
-        for chosen in np.split(alike, range(step, alike.size, step)):
-            entries = X.indptr[chosen] + np.arange(length)[:, None]  # a column per row
-            columns = X.indices[entries].astype(np.intp)
-            # The view undoes an unpickled dtype, on which add.at is ten times slower.
-            values = X.data[entries].view(np.float64)
-            if weights is not None:
-                values *= np.sqrt(weights[chosen])
-            for j in range(length):
-                places, products = columns[j] * p + columns[j:], values[j] * values[j:]
-                np.add.at(upper.ravel(), places.ravel(), products.ravel())
-    gram = upper + upper.T
-    np.fill_diagonal(gram, upper.diagonal())
-    return gram

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from itertools import pairwise
-from typing import Any, Protocol, Self
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -33,26 +33,6 @@ def add_sums(first: Sums, second: Sums) -> Sums:
     return tuple(a + b for a, b in zip(first, second, strict=True))
 
 
-class RowSource(Protocol):
-    """What a pass over the data needs, whether the rows are here or in chunks."""
-
-    @property
-    def n_features(self) -> int: ...
-
-    @property
-    def can_index(self) -> bool:
-        """Whether any row can be read at will. If not, rows can only be passed over."""
-
-    def shifted(self, origin: Array) -> Self: ...
-
-    def over_chunks(self, function: Callable[[Rows], Any], combine: Callable) -> Any:
-        """Return `combine` of the list of `function(chunk)` for all chunks."""
-
-    def reduce(
-        self, function: Callable[[Rows], Sums], width: int = 0, *, min_rows: int = 1
-    ) -> Sums: ...
-
-
 @dataclass(frozen=True)
 class Rows:
     """X, the targets Y (a column each) and positive weights. X is never written to.
@@ -71,7 +51,7 @@ class Rows:
     precision: type = np.float64  # of the dense blocks
     _spans: dict[tuple[int, int], list[Rows]] = field(default_factory=dict, init=False)
 
-    can_index = True
+    can_index = True  # any row can be read at will; chunks can only be passed over
 
     @property
     def n_rows(self) -> int:
@@ -99,6 +79,7 @@ class Rows:
         return function(self)
 
     def over_chunks(self, function: Callable[[Rows], Any], combine: Callable) -> Any:
+        """Return `combine` of the list of `function(chunk)`. Here all is one chunk."""
         return function(self)
 
     @property

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import logsumexp
 
 from .._data.arrays import Array
-from .._data.rows import Rows, RowSource, Sums, require_finite
+from .._data.chunked import AnyRows
+from .._data.rows import Rows, Sums, require_finite
 from .._model.losses import Loss, sigmoid
 from .expansion import affine, in_pieces, information, power_of, rows_in_cache
 from .sandwich import FULL_LEVERAGE
@@ -54,7 +55,7 @@ def _log_odds(scores: Array) -> tuple[Array, Array]:
     return scores - rest, (own - np.exp(others - rest[..., None]))[..., 1:]
 
 
-def influence(rows: RowSource, fit: Uncertainty, loss: Loss) -> list[Array]:
+def influence(rows: AnyRows, fit: Uncertainty, loss: Loss) -> list[Array]:
     """Return how much each training row moves the fit: leverage and Cook's distance.
 
     For row i with weight s, let g be the slopes of its loss and W their derivatives,
@@ -96,7 +97,7 @@ def _influence(fit: Uncertainty, loss: Loss, block: Rows) -> Sums:
 
 
 def _for_each_row(
-    rows: RowSource, fit: Uncertainty, function: Callable[[Rows], Sums]
+    rows: AnyRows, fit: Uncertainty, function: Callable[[Rows], Sums]
 ) -> list[Array]:
     """Join the arrays that `function` returns for each piece of x - origin."""
     width = fit.covariance.shape[0] * fit.beta.shape[1]

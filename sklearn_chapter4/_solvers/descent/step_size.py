@@ -14,7 +14,7 @@ from ..._model.problem import Problem
 
 # Up to this many columns, their Gram matrix costs only a few passes over the rows, and
 # its factors or eigenvalues next to nothing.
-MAX_GRAM_FEATURES = 256
+_MAX_GRAM_FEATURES = 256
 
 
 class Coordinates(NamedTuple):
@@ -75,7 +75,7 @@ def _top_curvature(problem: Problem, coordinates: Coordinates) -> float:
     bound = problem.loss.max_curvature * problem.loss_weight
     mean = np.append(design.fit_intercept, problem.centre - coordinates.centre)
     l2 = problem.penalty.l2[:, 0]
-    if design.n_features <= MAX_GRAM_FEATURES:
+    if design.n_features <= _MAX_GRAM_FEATURES:
         products = np.outer(mean, mean)
         products[1:, 1:] += problem.gram[1:, 1:]
         hessian = (bound * products + np.diag(l2)) * root_steps * root_steps[:, None]

@@ -5,19 +5,16 @@ are run at once, and the driver is shown only those at which the run could end.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ..._data.arrays import Array
-from ..._data.factor import triangular_solve
 from ..._model.problem import Problem
 from ..driver import Iterate, Tolerance
 from . import kernels
 from .cost import DescentCost, Evaluation
 from .schedules import Rates
-from .step_size import MAX_GRAM_FEATURES, Coordinates
+from .step_size import Coordinates
 
 # A compiled call costs about as much as this many products before it starts. It does
 # that much work, and so wastes little if the run turns out to end early in it.
@@ -124,25 +121,3 @@ class TableCost(DescentCost):
         could_end[-1] = True
         # Separable classes are told by the last move, so the epoch before counts too.
         return max(int(could_end.argmax()) - self.problem.loss.predicts_classes, 0)
-
-    def gap(self, at: Evaluation) -> float:
-        """A parabola with gradient g and Hessian R'R has g' (R'R)⁻¹ g / 2 to fall."""
-        if self._hessian_factor is None:
-            return super().gap(at)
-        g = self.evaluate(at.model).gradient[0]
-        g += self.penalty.l2 * at.model[0] - g[0] * self.shift
-        half = triangular_solve(self._hessian_factor, g, transposed=True)
-        return float(half @ half) / 2
-
-    @cached_property
-    def _hessian_factor(self) -> Array | None:
-        """That R, if the cost is a parabola in few coefficients."""
-        table, problem = self.table, self.problem
-        is_parabola = problem.loss.is_quadratic and not problem.has_l1
-        if not is_parabola or len(table.A) > MAX_GRAM_FEATURES:
-            return None
-        hessian = 2 * (table.A * table.s) @ table.A.T
-        # A trace of damping keeps dependent columns from making it singular.
-        hessian.flat[:: len(hessian) + 1] = table.curvatures * (1 + 1e-14)
-        factor, failed = lapack.dpotrf(hessian)
-        return None if failed else factor

@@ -14,7 +14,7 @@ far from all the others is left out in earnest, by a refit.
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from math import ceil
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ import numpy as np
 
 from ..._data.arrays import EPS, Array, column_squares
 from ..._data.design import Design, make_design, moments_of
-from ..._data.rows import Rows, Sums, add_sums
+from ..._data.rows import Rows, Sums
 from .spectrum import Spectrum, decompose
 
 _NEAR_ONE = 1e-3  # a leverage this near to 1 costs 1 - h three digits or more
@@ -30,7 +30,7 @@ _FAR = 1e-6  # of the average row's 1 - h
 # Errors are formed for so many pairs of an alpha and a target, and so many entries in
 # all, at a time. They then stay in the cache until they are summed.
 _TILE_HEIGHT, _TILE_ENTRIES = 128, 2**16
-_FEWEST_ROWS = 512  # for an efficient matrix product
+_FEWEST_ROWS = 256  # for an efficient matrix product
 
 
 class LeaveOneOut(NamedTuple):
@@ -123,9 +123,8 @@ def _over_rows(
     to_left = spectrum.directions() / (spectrum.singular * np.sqrt(weight))
     to_left = to_left if M is None else to_left @ M
     shift, (y_origin, y_offset) = (view.offset @ to_left)[:, None], view.y_mean
-    size = max(2 * _TILE_ENTRIES // (len(shift) + design.n_targets), _FEWEST_ROWS)
 
-    def of_piece(rows: Rows) -> Sums:
+    def of_block(rows: Rows) -> Sums:
         U = (rows.X @ to_left).T if rows.is_sparse else to_left.T @ rows.X.T
         U -= shift
         Y = (rows.Y - y_origin - y_offset).T / np.sqrt(weight)
@@ -134,13 +133,7 @@ def _over_rows(
             Y *= np.sqrt(rows.weights)
         return function(U, Y, rows.row_weights / weight)
 
-    def of_block(block: Rows) -> Sums:
-        pieces = map(block.take, _slices(block.n_rows, size))
-        return reduce(add_sums, map(of_piece, pieces))
-
-    return view.shifted.reduce(
-        of_block, design.n_features + width, min_rows=_FEWEST_ROWS // 2
-    )
+    return view.shifted.reduce(of_block, len(shift) + width, min_rows=_FEWEST_ROWS)
 
 
 def _measured_again(
@@ -235,7 +228,7 @@ def _error_sums(
     sums = np.zeros((3, n_targets + (n_targets > 1), n_alphas))
     kept = np.empty((n_rows * keep_rows, n_alphas, n_targets))
     groups = _slices(n_targets, max(_TILE_HEIGHT // n_alphas, 1))
-    width = max(_TILE_ENTRIES // (n_alphas * groups[0].stop), _FEWEST_ROWS // 2)
+    width = max(_TILE_ENTRIES // (n_alphas * groups[0].stop), _FEWEST_ROWS)
     f_and_ones = np.column_stack([f, np.ones(n_alphas)])
     for rows in _slices(n_rows, width):
         U, shares = part.U[:, rows], part.shares[rows]
@@ -269,8 +262,6 @@ def _add_up(errors: Array, shares: Array, sums: Array) -> None:
 
 def _slices(length: int, most: int) -> list[slice]:
     """Cut a range into nearly equal pieces of at most `most`."""
-    if not length:
-        return []
-    n_pieces = ceil(length / most)
-    size = ceil(length / n_pieces)
+    n_pieces = max(ceil(length / most), 1)
+    size = max(ceil(length / n_pieces), 1)
     return [slice(start, start + size) for start in range(0, length, size)]

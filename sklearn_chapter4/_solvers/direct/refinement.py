@@ -42,13 +42,8 @@ def refined(
     targets = (cancels | (growth > HARMLESS_GROWTH)).nonzero()[0]
     if not targets.size:
         return theta
-    n_rows = design.moments.n_rows
-    doubled = n_rows * design.n_features * targets.size <= _FEW_ENTRIES
-    if not doubled and targets.size <= _FEW_TARGETS:
-        # The growth that working precision leaves, as in any stable method.
-        share = residual * reciprocal(_sizes(coef, design)) / np.sqrt(n_rows)
-        left = np.sqrt(growth) + min(growth, 1 / EPS) * share.max()
-        doubled = cancels.any() or left > HARMLESS_GROWTH
+    entries = design.moments.n_rows * design.n_features * targets.size
+    doubled = targets.size <= _FEW_TARGETS or entries <= _FEW_ENTRIES
     _refine(design, theta, targets, l2[:, None] * alphas, solve, doubled)
     return theta
 
@@ -93,7 +88,7 @@ def _sums(
     if not doubled:
         x_mean, y_mean = np.split(design.centre, [design.n_features])
         mean_residual = y_mean[targets] - x_mean @ theta[1:] - theta[0]
-        return design.by_rows.all_correlations(theta[1:], targets), mean_residual
+        return design.by_rows.correlations(theta[1:], targets)[0], mean_residual
     from .compensated import accurate_sums  # imports numba
 
     correlations, mean_residual = np.empty(theta[1:].shape), np.empty(targets.size)

@@ -76,13 +76,9 @@ def _decompose_gram(design: Design, l2: Array, live: Array) -> Spectrum:
     weak, W, singular = W[:, :m], W[:, m:], np.sqrt(values[m:])
     projections = W.T @ design.cross / singular[:, None]
     if m:
-        view = design
-        if design.rows is not None and design.moments.root is None:
-            is_few = design.rows.n_rows * m <= p * p  # entries, against the root's
-            view = design.by_rows if is_few else design
-        more_W, more_singular, U = _measure_weak(view, weak, W / singular)
+        more_W, more_singular, U = _measure_weak(design, weak, W / singular)
         W, singular = np.hstack([more_W, W]), np.concatenate([more_singular, singular])
-        projections = np.concatenate([U.T @ view.targets, projections])
+        projections = np.concatenate([U.T @ design.targets, projections])
     return Spectrum(l2, singular, singular > 0, projections, W.__matmul__, W=W)
 
 
@@ -93,9 +89,10 @@ def _measure_weak(
 
     X @ strong is orthonormal. Directions that hold only rounding error are left out.
     """
-    image = design.times(weak)
-    leak = strong @ (strong.T @ design.transposed_times(image))
-    U, singular, Vt = np.linalg.svd(image - design.times(leak), full_matrices=False)
+    X = design.columns(slice(None))
+    image = X @ weak
+    leak = strong @ (strong.T @ (X.T @ image))
+    U, singular, Vt = np.linalg.svd(image - X @ leak, full_matrices=False)
     W = (weak - leak) @ Vt.T
     kept = singular > np.sqrt(column_squares(design.noise(False)[:, None] * W))
     return W[:, kept], singular[kept], U[:, kept]

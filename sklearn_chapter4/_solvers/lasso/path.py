@@ -12,6 +12,7 @@ import numpy as np
 from ..._data.arrays import Array, reciprocal
 from ..._model.penalty import Penalty, violation
 from ..driver import Iterate, Result, Tolerance
+from ..quadratic.gram import GramModel
 from .coordinate_descent import CoordinateDescent, Start
 from .duality import path_gaps
 
@@ -75,16 +76,15 @@ class Path:
         pull[likely] = np.inf
         likely[np.argpartition(pull, -count)[-count:]] = True
         solver.working.choose(likely & (solver.norms > 0))
-        return alphas[:0] if solver.working.quadratic is None else near
+        return near if isinstance(solver.working.model, GramModel) else alphas[:0]
 
     def _solve_together(self, alphas: Array, w: Array) -> dict[int, Start]:
         """Write the solutions to the rows of w. Return those that fail the check."""
         working, norms = self.solver.working, self.solver.norms
         tolerance = self.tolerance
-        assert working.quadratic is not None
         features = working.features
         w[:] = 0.0
-        w[:, features] = working.quadratic.path(
+        w[:, features] = working.model.path(
             self.w[features], self.unit.of(features), alphas, tolerance.tol / 10
         )
         c, errors = working.all_correlations(w)

@@ -30,8 +30,7 @@ _SHORT_COLUMNS = 1500
 class WorkingSet:
     """Some columns of A, and their Gram matrix where that pays.
 
-    Both are kept from one choice to the next. Sparse columns stay uncentred:
-    A = transposed' - row_scale means'.
+    Sparse columns stay uncentred: A = transposed' - row_scale means'.
     """
 
     is_whole = is_sparse = False
@@ -42,8 +41,7 @@ class WorkingSet:
         self.target_norm = float(design.null_errors[target]) ** 0.5
         self.features = np.zeros(0, dtype=np.intp)
         self.norms = self.means = np.zeros(0)
-        self.quadratic: GramModel | None = None
-        self.by_columns: ColumnModel | None = None  # serves if there is no Gram matrix
+        self.model: Any = None  # a `GramModel` or a `ColumnModel` of the features
 
     @staticmethod
     def on(design: Design, target: int, is_path: bool) -> WorkingSet:
@@ -68,57 +66,27 @@ class WorkingSet:
 
     def choose(self, wanted: Array) -> None:
         """Hold the features in the mask `wanted`; a few others may stay too."""
-        is_new = wanted.copy()
-        is_new[self.features] = False
-        if not is_new.any():
+        design, features = self.design, np.flatnonzero(wanted)
+        if np.count_nonzero(wanted[self.features]) == features.size:
             return
-        design, kept = self.design, np.flatnonzero(wanted[self.features])
-        features = np.concatenate([self.features[kept], np.flatnonzero(is_new)])
-        has_gram, was_sparse = self.keeps_gram(features.size), self.is_sparse
+        has_gram = self.keeps_gram(features.size)
         self.is_sparse = design.rows.is_sparse and not has_gram
-        if self.is_sparse:
-            features = np.sort(features)
-            self.transposed = design.by_column[:, features].T
-        else:
-            self._hold_dense(features, kept[:0] if was_sparse else kept, has_gram)
         self.features, self.norms = features, design.norms[features]
         self.means = design.offset[features] * self.is_sparse
-        work = self.model.work if self.model else 0.0  # towards an exact solution
+        if self.is_sparse:
+            A = self.transposed = design.by_column[:, features].T
+        else:
+            require_room(
+                (features.size, max(features.size * has_gram, self.b.size)),
+                "The working set of columns",
+                "Use a larger alpha, or GDRegressor with the same alpha and l1_ratio.",
+            )
+            A = self.transposed = np.ascontiguousarray(design.columns(features).T)
         if has_gram:
-            self.quadratic = GramModel(self._products(kept))
+            products = Products(A @ A.T, A @ self.b, self.norms, self.target_norm)
+            self.model = GramModel(products)
         else:
-            parts = self.transposed, self.norms, self.means, self.target_norm
-            self.quadratic, self.by_columns = None, ColumnModel(*parts)
-        self.model.work = work
-
-    def _hold_dense(self, features: Array, kept: Array, has_gram: bool) -> None:
-        """The first of the `features` are held already, at the places `kept`."""
-        require_room(
-            (features.size, max(features.size * has_gram, self.b.size)),
-            "The working set of columns",
-            "Use a larger alpha, or GDRegressor with the same alpha and l1_ratio.",
-        )
-        columns = np.empty((features.size, self.b.size))
-        if kept.size:
-            self.transposed.take(kept, 0, columns[: kept.size], "clip")
-        columns[kept.size :] = self.design.columns(features[kept.size :]).T
-        self.transposed = columns
-
-    def _products(self, kept: Array) -> Products:
-        """Return the Gram matrix, of which only the new columns' part is computed."""
-        A, k = self.transposed, kept.size
-        if self.quadratic is None:
-            gram = A @ A.T
-        else:
-            gram = np.empty((len(A), len(A)))
-            gram[:k, :k] = self.quadratic.products.gram[kept].take(kept, axis=1)
-            gram[k:] = A[k:] @ A.T
-            gram[:k, k:] = gram[k:, :k].T
-        return Products(gram, A @ self.b, self.norms, self.target_norm)
-
-    @property
-    def model(self) -> Any:
-        return self.quadratic or self.by_columns
+            self.model = ColumnModel(A, self.norms, self.means, self.target_norm)
 
     def minimise(self, w: Array, c: Array, penalty: Penalty, goal: Goal) -> Array:
         """Return a better w, in which only the set's own features have moved."""
@@ -184,14 +152,13 @@ class WholeSet(WorkingSet):
     """Tall data: the Gram matrix of all columns is there. Only a polish needs more."""
 
     is_whole = True
-    quadratic: GramModel
 
     def __init__(self, design: Design, target: int, is_path: bool) -> None:
         super().__init__(design, target, is_path)
         self.features, self.norms = np.arange(design.n_features), design.norms
         cross = np.ascontiguousarray(design.cross[:, target])
         products = Products(design.gram, cross, design.norms, self.target_norm)
-        self.quadratic = GramModel(products)
+        self.model = GramModel(products)
 
     @cached_property
     def transposed(self) -> Any:
@@ -201,7 +168,7 @@ class WholeSet(WorkingSet):
         """All are held already."""
 
     def all_correlations(self, coef: Array) -> tuple[Array, Any]:
-        gram, cross, _, target_norm, _ = self.quadratic.products
+        gram, cross, _, target_norm, _ = self.model.products
         c = cross - coef @ gram
         return c, target_norm**2 - np.vecdot(coef, cross + c)
 
