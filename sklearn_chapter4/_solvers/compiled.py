@@ -102,8 +102,43 @@ def flatten(X: Matrix) -> tuple[Array, Array, Array | None]:
     return np.ascontiguousarray(X.data), indices, X.indptr.astype(np.int64)
 
 
+@kernel(reorder=True, _nrt=False)
+def row_of(
+    values: Array, indices: Array, starts: Array | None, i: int, width: int
+) -> tuple[Array, Array]:
+    """Return row i's values and their columns. A dense row's columns are left empty.
+
+    These slices have no reference counts, so a caller needs `_nrt=False` as well.
+    """
+    start = i * width if starts is None else starts[i]
+    stop = start + width if starts is None else starts[i + 1]
+    return values[start:stop], indices[start:stop]
+
+
+@kernel(reorder=True, _nrt=False)
+def row_dot(
+    x: Array, columns: Array, starts: Array | None, centre: Array | None, v: Array
+) -> float:
+    """Return (x - centre)'v. Only a dense row can have a centre."""
+    if starts is not None:
+        return _sparse_dot(x, columns, v)
+    total = 0.0
+    for j in range(x.size):
+        total += v[j] * (x[j] if centre is None else x[j] - centre[j])
+    return total
+
+
+@kernel(reorder=True, _nrt=False)
+def add_row(
+    x: Array, columns: Array, starts: Array | None, times: float, v: Array
+) -> None:
+    """v ← v + times x"""
+    for e in range(x.size):
+        v[e if starts is None else columns[e]] += times * x[e]
+
+
 @kernel(reorder=False)
-def sparse_dot(values: Array, places: Array, v: Array) -> float:
+def _sparse_dot(values: Array, places: Array, v: Array) -> float:
     """Two running sums in plain order: vector gathers are slower on many processors."""
     even, odd = 0.0, 0.0
     for pair in range(values.size // 2):

@@ -11,7 +11,7 @@ import numpy as np
 from ..._data.arrays import Array
 from ..._model.losses import HuberLoss, LogisticLoss, Loss, SoftmaxLoss, SquaredLoss
 from ..._model.penalty import soft_threshold
-from ..compiled import also_in_kernels, kernel, prefetch, sparse_dot
+from ..compiled import add_row, also_in_kernels, kernel, prefetch, row_dot, row_of
 from .batch import batch_step
 
 # These allocate nothing, so they need no reference counts, which would otherwise be
@@ -122,26 +122,6 @@ def _fetch(
 
 
 @_inner
-def _row(rows: FlatRows, starts: Array | None, i: int, p: int) -> tuple[Array, Array]:
-    """Return a row's values and their columns. A dense row's columns are left empty."""
-    start = i * p if starts is None else starts[i]
-    stop = start + p if starts is None else starts[i + 1]
-    return rows.values[start:stop], rows.indices[start:stop]
-
-
-@_inner
-def _dot(
-    x: Array, columns: Array, starts: Array | None, centre: Array | None, w: Array
-) -> float:
-    if starts is not None:
-        return sparse_dot(x, columns, w)
-    total = 0.0
-    for j in range(x.size):
-        total += w[j] * (x[j] if centre is None else x[j] - centre[j])
-    return total
-
-
-@_inner
 def _row_slopes(
     rows: FlatRows,
     centre: Array | None,
@@ -152,9 +132,9 @@ def _row_slopes(
     b: int,
 ) -> None:
     """Write to column b the slopes of row i's loss, at the scores z = θ_0 + w · x."""
-    x, columns = _row(rows, rows.starts, i, theta.shape[1] - 1)
+    x, columns = row_of(rows.values, rows.indices, rows.starts, i, theta.shape[1] - 1)
     for k in range(len(theta)):
-        product = _dot(x, columns, rows.starts, centre, theta[k, 1:])
+        product = row_dot(x, columns, rows.starts, centre, theta[k, 1:])
         slopes[k, b] = theta[k, 0] + scale * product
     to_slopes(rows.loss, slopes, b, rows.y[i])
 
@@ -170,13 +150,11 @@ def stochastic_step(
     fit_intercept: bool,
 ) -> None:
     """θ ← θ - η s slope x, for row i of weight s. For the MSE, slope = 2 (θ'x - y)."""
-    x, columns = _row(rows, rows.starts, i, theta.shape[1] - 1)
+    x, columns = row_of(rows.values, rows.indices, rows.starts, i, theta.shape[1] - 1)
     for k in range(len(theta)):
         step = eta * rows.s[i if i < rows.s.size else 0] * rows.slopes[k, b]
         theta[k, 0] -= fit_intercept * step
-        w, step = theta[k, 1:], step * unscale
-        for e in range(x.size):
-            w[e if rows.starts is None else columns[e]] -= step * x[e]
+        add_row(x, columns, rows.starts, -step * unscale, theta[k, 1:])
 
 
 @_kernel(forceinline=False, no_cpython_wrapper=True)
@@ -291,7 +269,7 @@ def scaled_steps(
                         slopes[k, b] -= slopes[k, batch_size]
             for b in range(size):
                 i = order[first + b]
-                x, columns = _row(rows, starts, i, p)
+                x, columns = row_of(rows.values, rows.indices, starts, i, p)
                 for k in range(n_outputs):
                     slope = s[i if i < s.size else 0] * slopes[k, b]
                     theta[k, 0] -= eta * scaling.steps[0] * (slope + gradient[k, 0])

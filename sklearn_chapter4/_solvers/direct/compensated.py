@@ -9,7 +9,7 @@ import numpy as np
 from ..._data.arrays import Array
 from ..._data.design import Design
 from ..._data.rows import Rows, Sums
-from ..compiled import flatten, fused_multiply_add, kernel
+from ..compiled import flatten, fused_multiply_add, kernel, row_of
 
 
 def accurate_sums(
@@ -54,7 +54,7 @@ def _add_product(
     return high, low + (error + fused_multiply_add(x, r_high, -product) + x * r_low)
 
 
-@kernel(reorder=False)
+@kernel(reorder=False, _nrt=False)
 def _accumulate(
     values: Array,
     indices: Array,
@@ -70,17 +70,15 @@ def _accumulate(
     """Sum s r (x - centre) into the first entries, and s r into the last."""
     p = w.size
     for i in range(y.size):
-        start = i * p if starts is None else starts[i]
-        stop = start + p if starts is None else starts[i + 1]
-        row = values[start:stop]
+        row, columns = row_of(values, indices, starts, i, p)
         r, r_low = _two_sum(y[i], -intercept)
         for e in range(row.size):
-            j = e if starts is None else np.intp(indices[start + e])
+            j = e if starts is None else np.intp(columns[e])
             r, r_low = _add_product(r, r_low, row[e], -w[j], 0.0)
         r, r_low = _two_sum(r, r_low)
         r, r_low = _add_product(0.0, 0.0, s[i], r, r_low)
         for e in range(row.size):
-            j = e if starts is None else np.intp(indices[start + e])
+            j = e if starts is None else np.intp(columns[e])
             high[j], low[j] = _add_product(high[j], low[j], row[e], r, r_low)
         high[p], low[p] = _add_product(high[p], low[p], 1.0, r, r_low)
     for j in range(p):

@@ -63,7 +63,7 @@ def _solve_on_support(
     if size := support.size:
         part, v, norms = penalty.of(support), w[support], working.norms[support]
         R = _hessian_factor(working, support, part.l2)
-        factor = Factor.of(R, np.arange(size), part.l2, size)
+        factor = Factor.of(R, part.l2)
         downhill = _downhill(working, w, penalty)[support]
         drop_dependent(factor, 0, v, part.l1, norms, _RESOLUTION)
         newton_step(factor, v, downhill, part, norms, 0.5, np.empty((3, size)))

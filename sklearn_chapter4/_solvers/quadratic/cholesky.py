@@ -33,12 +33,10 @@ class Factor(NamedTuple):
         return cls(np.empty((n, n)), features, np.full(n, -1.0), counts, np.empty(n))
 
     @classmethod
-    def of(cls, R: Array, features: Array, ridge: Array, n: int) -> "Factor":
-        """Return a given factor, with room for n features."""
-        factor, size = cls.empty(n), features.size
-        factor.R[:size, :size], factor.features[:size] = R, features
-        factor.ridge[features], factor.counts[SIZE] = ridge, size
-        return factor
+    def of(cls, R: Array, ridge: Array) -> "Factor":
+        """Return a given factor of all the features."""
+        n, counts = len(R), np.array([len(R), 0, 0])
+        return cls(R.copy(), np.arange(n), ridge.copy(), counts, np.empty(n))
 
 
 @kernel(reorder=True)

@@ -100,9 +100,8 @@ class GramModel:
                 if failed or (R.diagonal() ** 2 < _CLEAR * part.diagonal()).any():
                     return None
             c = cross - w @ gram
-            enters = (
-                (violation(c, l1, signs) > _SLACK * l1) & (sides == 0) & (norms > 0)
-            )
+            is_past_bound = violation(c, l1, signs) > _SLACK * l1
+            enters = is_past_bound & (sides == 0) & (norms > 0)
             leaves = (w * sides < 0) & has_kink
             if not (enters | leaves).any():
                 return w
@@ -111,9 +110,7 @@ class GramModel:
 
     def path(self, w: Array, unit: Penalty, strengths: Array, tol: float) -> Array:
         """Return the exact solutions for descending strengths, starting from w."""
-        self.factor = factor = self.factor or self._first_factor(
-            w, strengths[0] * unit.l2
-        )
+        self.factor = factor = self.factor or Factor.empty(w.size)
         solutions, scratch = np.empty((strengths.size, w.size)), np.empty((8, w.size))
         slack, done = min(tol, _SLACK), 0
         while done < strengths.size:
@@ -123,20 +120,3 @@ class GramModel:
             done += count
             self.ending = Ending.EXACT if is_optimal else Ending.STUCK
         return solutions
-
-    def _first_factor(self, w: Array, l2: Array) -> Factor:
-        """Appending thousands of features in one compiled call would not hear Ctrl-C.
-
-        So LAPACK factorises them, and leaves nearly dependent ones to the active set.
-        """
-        support, factor = np.flatnonzero(w), Factor.empty(w.size)
-        if support.size > _FEW_FEATURES:
-            H, norms = self.gram(support), self.products.norms[support]
-            H.ravel()[:: support.size + 1] += l2[support]
-            H /= np.outer(norms, norms)
-            R, order, rank, _ = lapack.dpstrf(H.T, _CLEAR, overwrite_a=True)
-            held = support[order[:rank] - 1]
-            factor = Factor.of(
-                R[:rank, :rank] * self.products.norms[held], held, l2[held], w.size
-            )
-        return factor

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..._data.arrays import Array
 from ..._model.penalty import Penalty, soft_threshold
-from ..compiled import kernel, sparse_dot
+from ..compiled import add_row, kernel, row_dot, row_of
 
 # Beside its loop, an update takes about as long as this many multiplications.
 _UPDATE_WORK = 100
@@ -83,7 +83,9 @@ def sweeps(
                 move, w[j] = best - w[j], best
                 if move != 0:
                     shift += move * means[j]
-                    work += _add(A, places, starts, j, -move, change)
+                    x, filled = row_of(A, places, starts, j, change.size)
+                    add_row(x, filled, starts, -move, change)
+                    work += x.size
                     last_gain += (curvature + l2[j]) * move * move / 2
                 step = max(step, abs(move) * norms[j])
                 largest = max(largest, abs(best) * norms[j])
@@ -104,26 +106,5 @@ def _dot(
     """Return row j of B times v."""
     if B is None:
         return v[j]
-    if starts is not None:
-        part = slice(starts[j], starts[j + 1])
-        return sparse_dot(B[part], places[part], v)
-    row, total = B[j * v.size :], 0.0
-    for i in range(v.size):
-        total += row[i] * v[i]
-    return total
-
-
-@kernel(reorder=True, _nrt=False)
-def _add(
-    A: Array, places: Array, starts: Array | None, j: int, times: float, v: Array
-) -> int:
-    """Add a multiple of row j of A to v. Return the number of entries."""
-    if starts is not None:
-        row, filled = A[starts[j] : starts[j + 1]], places[starts[j] :]
-        for e in range(row.size):
-            v[filled[e]] += times * row[e]
-        return row.size
-    row = A[j * v.size :]
-    for i in range(v.size):
-        v[i] += times * row[i]
-    return v.size
+    x, filled = row_of(B, places, starts, j, v.size)
+    return row_dot(x, filled, starts, None, v)
