@@ -1,20 +1,21 @@
 """The lasso and the elastic net, with alpha chosen by cross-validation."""
 
-from numbers import Integral
-from typing import Any, Self
+from typing import Any
+
+import numpy as np
 
 from ._elastic_net import ManualElasticNet, ManualLasso, solver_details
-from ._estimator.alphas import grid_size
-from ._estimator.base import LinearRegressor, PenaltyKind, fit_method
+from ._estimator.base import LinearRegressor, PenaltyKind
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import one_column, read_all_rows
+from ._estimator.inputs import read_all_rows
 from ._estimator.parameters import SHARE, SHARES, rules_for
-from ._estimator.search import AlphaSearch, Found
-from ._solvers.settings import Settings
+from ._estimator.scoring import Given
+from ._estimator.search import Found, PathSearch
+from ._solvers.driver import Result
 
 
 @shared_docs
-class ManualElasticNetCV(LinearRegressor, AlphaSearch):
+class ManualElasticNetCV(LinearRegressor, PathSearch):
     """:class:`ManualElasticNet` with alpha and l1_ratio chosen by cross-validation.
 
     A drop-in for :class:`~sklearn.linear_model.ElasticNetCV`. Each fold follows the
@@ -107,45 +108,19 @@ class ManualElasticNetCV(LinearRegressor, AlphaSearch):
 
     _rules = rules_for(__init__, l1_ratio=SHARE | SHARES)
 
-    @shared_docs
-    @fit_method
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
-        """Choose alpha, then fit on all rows.
+    def _read_and_search(self, given: Given) -> None:
+        rows = read_all_rows(self, given.X, given.y, given.sample_weight)
+        self._search(rows, given, self.alphas, self.eps, verbose=self.verbose)
 
-        Parameters
-        ----------
-        {X}
-        {y}
-        {sample_weight}
-        {search_params}
+    def _has_axis_for_ratios(self) -> bool:
+        return np.size(self.l1_ratio) > 1  # as in scikit-learn, a list of one has none
 
-        {self}
-        """
-        given = self._route(X, one_column(y), sample_weight, params)
-        rows = read_all_rows(self, X, given.y, given.sample_weight)
-        settings = Settings(self.tol, self.max_iter, n_strengths=grid_size(self.alphas))
-        with self._searching(rows, given, settings, verbose=self.verbose) as search:
-            search.n_jobs = self.n_jobs
-            ratios = self._l1_ratios()
-            found = search.find(ratios, self.alphas, self.eps, self.alpha_rule)
-            self._keep(found)
-            self._set(solver_details(search.refit(found.alpha, found.l1_ratio)))
-        return self
-
-    def _keep(self, found: Found) -> None:
-        self.alpha_ = found.alpha
-        self.l1_ratio_ = found.l1_ratio
-        # As in scikit-learn, only several ratios get an axis of their own.
-        kept = slice(None) if len(found.alphas) > 1 else 0
-        self.alphas_ = found.alphas[kept if isinstance(self.alphas, Integral) else 0]
+    def _keep_details(self, result: Result, found: Found, kept: Any) -> None:
+        self._set(solver_details(result))
         self.mse_path_ = found.fold_losses.squeeze()
         self.mse_mean_, self.mse_std_error_ = found.loss.of(kept)
         if self.scoring is None:
-            for name in "score_mean_", "score_std_error_", "best_score_":
-                self.__dict__.pop(name, None)  # of an earlier fit
-        else:
-            self.score_mean_, self.score_std_error_ = found.score.of(kept)
-            self.best_score_ = found.best_score
+            del self.score_mean_, self.score_std_error_, self.best_score_
 
 
 @shared_docs
@@ -236,6 +211,6 @@ class ManualLassoCV(ManualElasticNetCV):
 
     _rules = rules_for(__init__)
 
-    def _keep(self, found: Found) -> None:
-        super()._keep(found)
+    def _keep_details(self, result: Result, found: Found, kept: Any) -> None:
+        super()._keep_details(result, found, kept)
         del self.l1_ratio_  # the lasso has none to choose

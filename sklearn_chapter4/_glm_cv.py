@@ -1,24 +1,25 @@
 """Poisson, gamma and Tweedie regression, with alpha chosen by cross-validation."""
 
-from typing import Any, Self
+from typing import Any
 
 from ._data.chunked import AnyRows
 from ._data.design import Design
 from ._data.folds import Folds, Plan
-from ._estimator.base import PenaltyKind, fit_method
+from ._estimator.base import PenaltyKind
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import one_column
 from ._estimator.parameters import SHARE, SHARES, explains_other_spellings, rules_for
-from ._estimator.search import SearchByScore
+from ._estimator.scoring import Given
+from ._estimator.search import PathSearch
 from ._glm import GLMRegressor, LogLinearRegressor, has_positive_target
 
 
 @shared_docs
-class GLMRegressorCV(LogLinearRegressor, SearchByScore):
+class GLMRegressorCV(LogLinearRegressor, PathSearch):
     """:class:`GLMRegressor` with alpha and l1_ratio chosen by cross-validation.
 
     It chooses what ``GridSearchCV`` over :class:`GLMRegressor` would choose, but each
     fold follows the path from the largest alpha down, and the alphas share their work.
+    y holds counts, rates or amounts: zero or more, and above zero for the gamma family.
     For counts over different exposures, pass the rate as y and the exposure as
     ``sample_weight``, which then weighs the held-out rows too.
 
@@ -67,7 +68,8 @@ class GLMRegressorCV(LogLinearRegressor, SearchByScore):
     penalty = PenaltyKind()
     _plain_class = GLMRegressor
     _default_score = "neg_mean_deviance"
-    set_params = explains_other_spellings(SearchByScore.set_params)
+    set_params = explains_other_spellings(PathSearch.set_params)
+    fit = explains_other_spellings(PathSearch.fit)
 
     @explains_other_spellings
     def __init__(
@@ -105,26 +107,9 @@ class GLMRegressorCV(LogLinearRegressor, SearchByScore):
 
     _rules = rules_for(__init__, l1_ratio=SHARE | SHARES)
 
-    @shared_docs
-    @explains_other_spellings
-    @fit_method
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
-        """Choose alpha, then fit on all rows.
-
-        Parameters
-        ----------
-        {X}
-        y : array-like of shape (n_samples,)
-            Counts, rates or amounts: zero or more, and above zero for the gamma family.
-        {sample_weight}
-        {search_params}
-
-        {self}
-        """
-        given = self._route(X, one_column(y), sample_weight, params)
-        rows = self._read_all(X, given.y, given.sample_weight)
+    def _read_and_search(self, given: Given) -> None:
+        rows = self._read_all(given.X, given.y, given.sample_weight)
         self._search(rows, given, self.alphas)
-        return self
 
     def _folds(self, rows: AnyRows, plan: Plan, gram: bool) -> Folds:
         return _CountFolds(rows, plan, self.fit_intercept, gram)

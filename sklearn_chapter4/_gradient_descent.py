@@ -19,7 +19,6 @@ from ._estimator.parameters import (
     explains_other_spellings,
     rules_for,
 )
-from ._estimator.stored import AddedAttribute
 from ._estimator.warnings import warn
 from ._model.losses import HuberLoss, SquaredLoss
 from ._model.problem import Problem
@@ -107,7 +106,7 @@ class GDRegressor(LinearRegressor, DescentModel):
     4.0 [3.]
     """
 
-    epsilon_: Any = AddedAttribute()
+    epsilon_: Any
     _epsilon_collapsed = False
     _n_outputs = 1
     penalty = PenaltyKind()

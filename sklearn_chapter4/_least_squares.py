@@ -22,9 +22,8 @@ from ._solvers.settings import Settings
 _AUTOMATIC_SHARE = 1e-12  # of the objective, which tol="auto" may leave
 
 # Singular values cost more than the rest of a fit, so their matrix is kept until they
-# are asked for, unless it is so small that they cost nothing or so large (8 MB) that
-# keeping it would.
-_FEW_ENTRIES, _MAX_KEPT_ENTRIES = 2**10, 2**20
+# are asked for, unless it is so large (8 MB) that keeping it would cost more.
+_MAX_KEPT_ENTRIES = 2**20
 
 
 @shared_docs
@@ -115,32 +114,19 @@ class ManualLinearRegression(LeastSquaresModel):
             return {"rank_": None, "singular_": None}
         moments, rank = design.moments, len(result.factor)
         count = max(min(moments.n_rows, moments.n_features), rank)
-        factor = result.factor, np.sqrt(moments.weight), count
-        if _FEW_ENTRIES < result.factor.size <= _MAX_KEPT_ENTRIES:
-            return {"rank_": rank, "_factor": factor}
-        return {"rank_": rank, "singular_": _singular_values(*factor)}
+        self._factor = np.sqrt(moments.weight) * result.factor, count
+        if result.factor.size > _MAX_KEPT_ENTRIES:
+            return {"rank_": rank, "singular_": self.singular_}
+        return {"rank_": rank}
 
     @cached_property
     def singular_(self) -> Array | None:
         """The singular values of the centred X, which may take longer than the fit."""
-        if (factor := vars(self).get("_factor")) is None:
+        if "_factor" not in vars(self):
             raise AttributeError("singular_ is not there before the model is fitted.")
-        values = self.singular_ = _singular_values(*factor)
-        self.__dict__.pop("_factor", None)
-        return values
+        factor, count = vars(self).pop("_factor")
+        return np.pad(np.linalg.svdvals(factor), (0, count - len(factor)))
 
     def __getstate__(self) -> dict[str, Any]:
         getattr(self, "singular_", None)  # a pickle holds the values, not the factor
         return super().__getstate__()
-
-
-def _singular_values(factor: Array, scale: float, count: int) -> Array:
-    """Eigenvalues are several times cheaper, and as good if they are all alike."""
-    values, rank = np.zeros(count), len(factor)
-    if factor.size > _FEW_ENTRIES:
-        squares = np.linalg.eigvalsh(factor @ factor.T)[::-1]
-        if squares[-1] > 1e-4 * squares[0]:
-            values[:rank] = scale * np.sqrt(squares)
-            return values
-    values[:rank] = scale * np.linalg.svdvals(factor)
-    return values

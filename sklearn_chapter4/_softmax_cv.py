@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ._data.arrays import Array
 from ._data.chunked import AnyRows
 from ._data.design import Design, make_design
 from ._data.folds import Folds, Plan
-from ._estimator.base import PenaltyKind, fit_method
+from ._estimator.base import PenaltyKind
 from ._estimator.classifier import (
     LinearClassifier,
     class_factors,
@@ -20,7 +20,7 @@ from ._estimator.classifier import (
     require_two_classes,
 )
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import one_column, read_all_rows
+from ._estimator.inputs import read_all_rows
 from ._estimator.parameters import (
     SHARE,
     SHARES,
@@ -28,7 +28,8 @@ from ._estimator.parameters import (
     explains_other_spellings,
     rules_for,
 )
-from ._estimator.search import SearchByScore
+from ._estimator.scoring import Given
+from ._estimator.search import PathSearch
 from ._estimator.warnings import warn
 from ._model.losses import cross_entropy
 from ._softmax import SoftmaxClassifier
@@ -41,7 +42,7 @@ _STRATIFY = "Use stratified folds, and merge or drop any class with a single row
 
 
 @shared_docs
-class SoftmaxClassifierCV(LinearClassifier, SearchByScore):
+class SoftmaxClassifierCV(LinearClassifier, PathSearch):
     """:class:`SoftmaxClassifier` with alpha and l1_ratio chosen by cross-validation.
 
     It chooses what ``GridSearchCV`` over :class:`SoftmaxClassifier` would choose, but
@@ -99,7 +100,7 @@ class SoftmaxClassifierCV(LinearClassifier, SearchByScore):
     penalty = PenaltyKind()
     _plain_class = SoftmaxClassifier
     _default_score = "neg_log_loss"
-    set_params = explains_other_spellings(SearchByScore.set_params)
+    set_params = explains_other_spellings(PathSearch.set_params)
 
     @explains_other_spellings
     def __init__(
@@ -139,33 +140,18 @@ class SoftmaxClassifierCV(LinearClassifier, SearchByScore):
 
     _rules = rules_for(__init__, l1_ratio=SHARE | SHARES)
 
-    @shared_docs
-    @fit_method
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
-        """Choose alpha, then fit on all rows.
-
-        Parameters
-        ----------
-        {X}
-        {y}
-        {sample_weight}
-        {search_params}
-
-        {self}
-        """
-        given = self._route(X, one_column(y), sample_weight, params)
+    def _read_and_search(self, given: Given) -> None:
         self.classes_, totals = count_labels(given.y, given.sample_weight)
         encode = partial(encode_labels, self.classes_, None)
-        rows = read_all_rows(self, X, given.y, given.sample_weight, encode=encode)
+        rows = read_all_rows(self, given.X, given.y, given.sample_weight, encode=encode)
         require_two_classes(self.classes_)  # but a bag may give one no weight
         if not totals @ _factors(self.class_weight, self.classes_, totals):
             raise ValueError(
                 "class_weight is zero for every row that has weight, so there is "
                 "nothing to fit. Give at least one class a positive weight."
             )
-        self._search(rows, given, self._grid(), _NEGLIGIBLE)
+        self._search(rows, given, self._grid(), negligible=_NEGLIGIBLE)
         self.C_ = 1 / self.alpha_ if self.alpha_ else np.inf
-        return self
 
     def _grid(self) -> Any:
         """Return the alphas or their number, whichever way they were given."""

@@ -83,7 +83,7 @@ def test_a_second_pass_recovers_what_the_gram_matrix_lost(
 
 def test_singular_values_wait_until_they_are_read_or_stored(calls):
     X, y = problem(200, 100)
-    computed = calls(np.linalg, "eigvalsh")
+    computed = calls(np.linalg, "svdvals")
     model = ManualLinearRegression().fit(2 * X, y).fit(X, y)
     assert not computed
     stored = pickle.dumps(model)

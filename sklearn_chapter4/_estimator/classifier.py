@@ -96,7 +96,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         ndarray of shape (n_samples, n_classes), or (n_samples,) for two classes
             For two classes, the log-odds of the second.
         """
-        return self._from_scores(X, _squeezed)
+        return self._from_scores(X, lambda z: z[:, 0] if z.shape[1] == 1 else z)
 
     def predict(self, X: Any) -> Any:
         """Return the most probable class.
@@ -127,7 +127,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         ndarray of shape (n_samples, n_classes)
             In the order of ``classes_``.
         """
-        return self._from_scores(X, _probabilities)
+        return self._from_scores(X, lambda z: softmax(_all_scores(z).T)[0].T)
 
     def predict_log_proba(self, X: Any) -> Any:
         """Return the log of each probability, finite even where that rounds to zero.
@@ -142,7 +142,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         ndarray of shape (n_samples, n_classes)
             In the order of ``classes_``.
         """
-        return self._from_scores(X, _log_probabilities)
+        return self._from_scores(X, lambda z: log_softmax(_all_scores(z), axis=1))
 
     @shared_docs
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -185,23 +185,11 @@ def require_two_classes(
         )
 
 
-def _squeezed(scores: Array) -> Array:
-    return scores[:, 0] if scores.shape[1] == 1 else scores
-
-
 def _all_scores(scores: Array) -> Array:
     """With two classes, the first has score zero."""
     return (
         np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
     )
-
-
-def _probabilities(scores: Array) -> Array:
-    return softmax(_all_scores(scores).T)[0].T
-
-
-def _log_probabilities(scores: Array) -> Array:
-    return log_softmax(_all_scores(scores), axis=1)
 
 
 def _best_class(classes: Any, scores: Array) -> Array:

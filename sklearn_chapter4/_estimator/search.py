@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Integral
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn import get_config
@@ -41,10 +41,11 @@ from .alphas import (
     tells_apart,
     why_cut_short,
 )
-from .base import LinearModel
+from .base import LinearModel, fit_method
 from .callbacks import Progress, one_step, own_router, reporting
 from .dask import in_memory, is_dask
-from .inputs import n_dimensions, unboxed
+from .docs import shared_docs
+from .inputs import n_dimensions, one_column, unboxed
 from .objective import Objective
 from .scoring import Given, Scoring
 from .warnings import warn_if_short
@@ -190,34 +191,65 @@ class AlphaSearch(LinearModel):
         return model
 
 
-class SearchByScore(AlphaSearch):
-    """The search of a model that Newton's method fits: a classifier or a GLM."""
+class PathSearch(AlphaSearch):
+    """The search of a model that is fitted from the largest alpha down: all but ridge.
 
-    alphas: Any
+    Each subclass has a `_read_and_search`, which hands its rows and grid to `_search`.
+    """
+
+    _read_and_search: Callable[..., None]
     alpha_rule: str
     tol: float
     max_iter: int
     n_jobs: int | None
 
+    @shared_docs
+    @fit_method
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Choose alpha, then fit on all rows.
+
+        Parameters
+        ----------
+        {X}
+        {y}
+        {sample_weight}
+        {search_params}
+
+        {self}
+        """
+        self._read_and_search(self._route(X, one_column(y), sample_weight, params))
+        return self
+
     def _search(
-        self, rows: AnyRows, given: Given, alphas: Any, negligible: float = NEGLIGIBLE
+        self,
+        rows: AnyRows,
+        given: Given,
+        alphas: Any,
+        eps: Any = "auto",
+        negligible: float = NEGLIGIBLE,
+        verbose: Any = False,
     ) -> None:
         """Choose among the alphas, or as many as that, and store the results."""
         settings = Settings(self.tol, self.max_iter, n_strengths=grid_size(alphas))
-        ratios = self._l1_ratios()
-        with self._searching(rows, given, settings) as search:
-            search.n_jobs = self.n_jobs
-            found = search.find(ratios, alphas, "auto", self.alpha_rule, negligible)
-            kept = slice(None) if np.ndim(self.l1_ratio) else 0
+        with self._searching(rows, given, settings, verbose=verbose) as search:
+            search.n_jobs, ratios = self.n_jobs, self._l1_ratios()
+            found = search.find(ratios, alphas, eps, self.alpha_rule, negligible)
+            kept = slice(None) if self._has_axis_for_ratios() else 0
             self.alpha_ = found.alpha
             self.l1_ratio_ = found.l1_ratio
             self.alphas_ = found.alphas[kept if isinstance(alphas, Integral) else 0]
             self.score_mean_, self.score_std_error_ = found.score.of(kept)
             self.best_score_ = found.best_score
             result = search.refit(found.alpha, found.l1_ratio)
-            self.solver_ = result.method
-            self.n_iter_ = result.n_iter
-            self.loss_curve_ = np.array(result.costs)
+            self._keep_details(result, found, kept)
+
+    def _has_axis_for_ratios(self) -> bool:
+        return np.ndim(self.l1_ratio) > 0
+
+    def _keep_details(self, result: Result, found: Found, kept: Any) -> None:
+        """`result` is of the final fit, and `kept` selects the rows of `found`."""
+        self.solver_, self.n_iter_ = result.method, result.n_iter
+        self.loss_curve_ = np.array(result.costs)
 
 
 class Found(NamedTuple):
@@ -256,12 +288,7 @@ class Search:
         return self._problems[l1_ratio]
 
     def find(
-        self,
-        ratios: Array,
-        alphas: Any,
-        eps: Any,
-        rule: str,
-        negligible: float = NEGLIGIBLE,
+        self, ratios: Array, alphas: Any, eps: Any, rule: str, negligible: float
     ) -> Found:
         """Choose an l1_ratio and an alpha. `alphas` and `eps` are as in `alpha_grid`.
 
