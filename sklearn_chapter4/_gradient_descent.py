@@ -33,10 +33,9 @@ _NEEDS_EPSILON = (
     "residuals. Fit a sample of the rows in memory, and pass its epsilon_."
 )
 _COLLAPSED = (
-    "The Huber loss's epsilon collapsed to {:.2g}: it comes from the median residual, "
-    "and half of the rows or more can be fitted exactly, as when y has many ties or "
-    "there are few rows for each column. The fit is then one of least absolute "
-    "deviations, with no standard errors. Give epsilon a number, in the units of y."
+    "The Huber loss's epsilon collapsed to {:.2g}, since half of the rows can be "
+    "fitted exactly. The fit is one of least absolute deviations. Give epsilon a "
+    "number, in the units of y."
 )
 
 

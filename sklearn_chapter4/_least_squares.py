@@ -8,18 +8,12 @@ import numpy as np
 from ._data.arrays import Array
 from ._data.design import Design
 from ._estimator.docs import shared_docs
-from ._estimator.least_squares import (
-    LeastSquaresModel,
-    share_of_objective,
-    tol_for_share,
-)
+from ._estimator.least_squares import LeastSquaresModel
 from ._estimator.objective import Objective, signs_of
-from ._estimator.parameters import AUTO, NON_NEGATIVE, rules_for
+from ._estimator.parameters import AUTO, NON_NEGATIVE, rules_for, share_of_objective
 from ._model.losses import SquaredLoss
 from ._solvers.driver import Result
 from ._solvers.settings import Settings
-
-_AUTOMATIC_SHARE = 1e-12  # of the objective, which tol="auto" may leave
 
 # Singular values cost more than the rest of a fit, so their matrix is kept until they
 # are asked for, unless it is so large (8 MB) that keeping it would cost more.
@@ -66,6 +60,8 @@ class ManualLinearRegression(LeastSquaresModel):
     4.0 [3.]
     """
 
+    _automatic_share = 1e-12  # of the objective, which tol="auto" may leave
+
     def __init__(
         self,
         *,
@@ -95,11 +91,7 @@ class ManualLinearRegression(LeastSquaresModel):
         )
 
     def _solver_settings(self) -> Settings:
-        return Settings(share_of_objective(self.tol, _AUTOMATIC_SHARE), 10_000)
-
-    @classmethod
-    def _parameters_of_format_1(cls, state: dict[str, Any]) -> dict[str, Any]:
-        return {"tol": tol_for_share(state["tol"], _AUTOMATIC_SHARE)}
+        return Settings(share_of_objective(self.tol, self._automatic_share), 10_000)
 
     def _shaped(self, theta: Array, y_ndim: int = 1) -> dict[str, Any]:
         attributes = super()._shaped(theta, y_ndim)
@@ -122,10 +114,13 @@ class ManualLinearRegression(LeastSquaresModel):
     @cached_property
     def singular_(self) -> Array | None:
         """The singular values of the centred X, which may take longer than the fit."""
-        if "_factor" not in vars(self):
+        if (kept := vars(self).get("_factor")) is None:
             raise AttributeError("singular_ is not there before the model is fitted.")
-        factor, count = vars(self).pop("_factor")
-        return np.pad(np.linalg.svdvals(factor), (0, count - len(factor)))
+        factor, count = kept
+        values = np.pad(np.linalg.svdvals(factor), (0, count - len(factor)))
+        self.singular_ = values  # before the factor goes, for another thread's sake
+        self.__dict__.pop("_factor", None)
+        return values
 
     def __getstate__(self) -> dict[str, Any]:
         getattr(self, "singular_", None)  # a pickle holds the values, not the factor

@@ -6,11 +6,7 @@ import numpy as np
 
 from ._data.design import Design
 from ._estimator.docs import shared_docs
-from ._estimator.least_squares import (
-    LeastSquaresModel,
-    share_of_objective,
-    tol_for_share,
-)
+from ._estimator.least_squares import LeastSquaresModel
 from ._estimator.objective import Objective, penalty_weights_of, signs_of
 from ._estimator.parameters import (
     AUTO,
@@ -20,12 +16,12 @@ from ._estimator.parameters import (
     NONE,
     one_of,
     rules_for,
+    share_of_objective,
 )
 from ._model.losses import SquaredLoss
 from ._solvers.driver import Result
 from ._solvers.settings import Settings
 
-_AUTOMATIC_SHARE = 1e-14  # of the objective, which tol="auto" may leave
 _METHODS = {
     "auto": "auto",
     "cholesky": "cholesky",
@@ -85,6 +81,8 @@ class ManualRidge(LeastSquaresModel):
     array([1.5])
     """
 
+    _automatic_share = 1e-14  # of the objective, which tol="auto" may leave
+
     def __init__(
         self,
         alpha: Any = 1.0,
@@ -134,12 +132,8 @@ class ManualRidge(LeastSquaresModel):
         )
 
     def _solver_settings(self) -> Settings:
-        share = share_of_objective(self.tol, _AUTOMATIC_SHARE)
+        share = share_of_objective(self.tol, self._automatic_share)
         return Settings(share, self.max_iter or 10_000, _METHODS[self.solver])
-
-    @classmethod
-    def _parameters_of_format_1(cls, state: dict[str, Any]) -> dict[str, Any]:
-        return {"tol": tol_for_share(state["tol"], _AUTOMATIC_SHARE)}
 
     def _details(self, result: Result, design: Design) -> dict[str, Any]:
         counts = [part.n_iter for part in result.targets] or [1] * design.n_targets

@@ -97,11 +97,6 @@ class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(brought_up_to_date(type(self), state))
 
-    @classmethod
-    def _parameters_of_format_1(cls, state: dict[str, Any]) -> dict[str, Any]:
-        """Return today's values for parameters whose meaning has changed since."""
-        return {}
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True

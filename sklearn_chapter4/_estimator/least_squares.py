@@ -124,19 +124,3 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor):
     def _details(self, result: Result, design: Design) -> dict[str, Any]:
         """Return the fitted attributes other than the model itself."""
         raise NotImplementedError
-
-
-# In `Ridge` and `LinearRegression`, `tol` bounds the residual of the normal equation.
-# The excess of the objective goes with the square of that residual, and the margin is
-# for the last step of theirs, which lands well below the bound.
-_MARGIN = 30
-
-
-def share_of_objective(tol: Any, automatic: float) -> float:
-    """Return the share of the objective that an iterative solver may leave."""
-    return automatic if tol == "auto" else (min(tol, 1.0) / _MARGIN) ** 2
-
-
-def tol_for_share(share: Any, automatic: float) -> Any:
-    """Invert `share_of_objective`: in format 1, `tol` was that share itself."""
-    return "auto" if share in ("auto", automatic) else _MARGIN * float(np.sqrt(share))

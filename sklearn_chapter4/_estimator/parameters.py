@@ -12,6 +12,12 @@ from sklearn.metrics import get_scorer_names
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
+# In `Ridge` and `LinearRegression`, `tol` bounds the residual of the normal equation.
+# The excess of the objective goes with the square of that residual, and the margin is
+# for the last step of theirs, which lands well below the bound.
+TOL_MARGIN = 30
+
+
 class InvalidParameterError(ValueError, TypeError):
     """Both kinds, as in scikit-learn, so that either `except` clause catches it."""
 
@@ -164,6 +170,11 @@ RULES: Mapping[str, Rule] = {
     "verbose": FLAG | number(lambda v: v >= 0, "an integer >= 0", Integral),
     "warm_start": FLAG,
 }
+
+
+def share_of_objective(tol: Any, automatic: float) -> float:
+    """Return the share of the objective that least squares or ridge may leave."""
+    return automatic if tol == "auto" else (min(tol, 1.0) / TOL_MARGIN) ** 2
 
 
 def require(rule: Rule, name: str, value: Any, owner: str) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._data.moments import Moments
+from .parameters import TOL_MARGIN
 
 FORMAT = 3  # of the pickles that this release writes; 1 and 2 did not say theirs
 
@@ -19,8 +20,11 @@ def brought_up_to_date(cls: Any, state: dict[str, Any]) -> dict[str, Any]:
     state = {**default_parameters(cls), **state}
     if state.pop("_format", None) == FORMAT:
         return state
-    if "n_features_in_" in state and "_total_weight" not in state:  # fitted by 1.0
-        state.update(cls._parameters_of_format_1(state))
+    is_of_format_1 = "n_features_in_" in state and "_total_weight" not in state
+    if is_of_format_1 and hasattr(cls, "_automatic_share"):
+        share = state["tol"]  # of least squares and ridge, it was the share itself
+        is_automatic = share in ("auto", cls._automatic_share)
+        state["tol"] = "auto" if is_automatic else TOL_MARGIN * float(np.sqrt(share))
     moments = state.get("_stream")
     if moments and "_column_spread" not in state:
         state["_column_spread"] = Moments(**moments).spread[: moments["n_features"]]
