@@ -29,7 +29,6 @@ from ._estimator.parameters import (
     require,
 )
 from ._estimator.search import AlphaSearch
-from ._estimator.tables import warn_if_misaligned
 from ._estimator.warnings import warn
 from ._inference import notes
 from ._inference.analysis import analyse
@@ -135,10 +134,9 @@ def summarize(
     features = features or [f"x{j}" for j in range(all_rows.n_features)]
     features = getattr(model, "feature_names_in_", features)
     names = np.array(["intercept", *map(str, features)], dtype=object)
-    warn_if_misaligned(X, groups)
     sampling = Sampling(
         covariance,
-        *_dependence(covariance, groups, max_lag, all_rows),
+        *_dependence(covariance, groups, max_lag, X, all_rows),
         has_weights=sample_weight is not None,
         rows_are_draws=bool(sampling_weights),
         class_factors=factors,
@@ -263,7 +261,7 @@ def _require_an_answer(model: Any) -> None:
 
 
 def _dependence(
-    covariance: str, groups: Any, max_lag: int | None, all_rows: Any
+    covariance: str, groups: Any, max_lag: int | None, X: Any, all_rows: Any
 ) -> tuple[list[Array], int | None]:
     """Return the clusters and the longest lag, for the rows that have any weight."""
     if covariance not in ("cluster", "hac"):
@@ -283,7 +281,7 @@ def _dependence(
                 "far shorter than the series, or leave it out for the default."
             )
         return [], int(max_lag)
-    ways = read_groups(groups, is_kept)
+    ways = read_groups(groups, X, is_kept)
     if not all(way.any() for way in ways):
         raise ValueError(
             "groups puts all rows in a single cluster. The errors come from the "
@@ -482,7 +480,7 @@ class Summary:
             entry of ``coef.ravel()``, or label by (class, term).
         value : float, dict or array-like, default=0
             What the terms or contrasts are under the hypothesis: one number for all,
-            or one for each. A dict or a Series is matched to them by its labels.
+            or one for each. A dict, a Series or a frame is matched by its labels.
 
         Returns
         -------

@@ -99,6 +99,31 @@ def test_every_container_gives_the_result_of_the_clean_array(model, held):
     assert_array_equal(fitted(model, *split(held(given))[:2]).feature_names_in_, NAMES)
 
 
+@containers
+def test_every_container_holds_two_way_groups_contrasts_and_values(held):
+    given = table(MODELS[0]).assign(year=np.arange(N) // 6)
+    X, y = given[NAMES].to_numpy(float), given.y.to_numpy(float)
+    ways = given[["firm", "year"]].to_numpy()
+    R, value = np.array([[0, 2, 0, 0, -1]]), np.array([0.5, 0.25])
+
+    def results(X, y, groups, contrast, value, terms):
+        fit = fitted(MODELS[0], X, y)
+        summary = ours.summarize(fit, X, y, covariance="cluster", groups=groups)
+        tests = summary.test(contrast), summary.test(terms, value)
+        leverage = summary.influence(X, y).leverage
+        return np.r_[summary.std_error, [it.p_value for it in tests], leverage]
+
+    def some(frame, names):
+        return frame.select(names) if hasattr(frame, "select") else frame[names]
+
+    rows = held(given)
+    small = held(pd.DataFrame({"dose": [-1, 0.25] * 30, "age": [2, 0.5] * 30}))
+    labelled = (some(small[i : i + 1], ["dose", "age"]) for i in (0, 1))
+    groups = some(rows, ["firm", "year"])
+    found = results(*split(rows)[:2], groups, *labelled, ["age", "dose"])
+    assert_allclose(found, results(X, y, ways, R, value, ["x0", "x3"]), rtol=1e-6)
+
+
 @pytest.mark.parametrize("dtype", ["Int64", "int64[pyarrow]", object, "category"])
 def test_labels_keep_all_their_digits(dtype):
     X, y = np.arange(8.0)[:, None], 2**60 + (np.arange(8) > 3)

@@ -342,8 +342,9 @@ def test_a_note_says_how_much_dummies_of_the_clusters_inflate_the_errors():
 
 def test_groups_in_another_order_than_x_are_reported():
     X, y, _ = data()
-    with pytest.warns(UserWarning, match="same index in different orders"):
-        clustered(OLS, pd.DataFrame(X), y, pd.Series(FIRM)[::-1])
+    for groups in pd.Series(FIRM)[::-1], (pd.Series(FIRM), pd.Series(YEAR)[::-1]):
+        with pytest.warns(UserWarning, match="same index in different orders"):
+            clustered(OLS, pd.DataFrame(X), y, groups)
 
 
 @each_kind

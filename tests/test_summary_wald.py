@@ -6,6 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import statsmodels.api as sm
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from test_summary import LOGIT, OLS, data, each_covariance, summary_of
@@ -155,6 +156,7 @@ def test_a_mask_selects_terms():
         pa.array(mask),
     ]
     masks += [labelled[::-1], labelled[1:].astype("boolean"), labelled.astype(object)]
+    masks += [labelled[::-1].to_frame(), xr.DataArray(labelled[::-1])]
     for given in masks:
         assert_allclose(summary.test(given).statistic, wald(summary, np.eye(5)[mask]))
 
@@ -165,7 +167,7 @@ def test_contrasts_are_matched_by_their_labels():
     columns |= {"x0": [1, 0], "x2": [-2, 1]}
     frame = pd.DataFrame(columns, index=["a", "b"])
     tables = [frame, pl.DataFrame(columns), pa.table(columns), pd.DataFrame(R)]
-    tables += [[frame.loc["a"], {"x3": 3, "x2": 1}], R.astype(object)]
+    tables += [[frame.loc["a"], {"x3": 3, "x2": 1}], R.astype(object), frame.T]
     for given in tables:
         assert_allclose(summary.test(given, [1, 2]).statistic, wald(summary, R, [1, 2]))
     for given in frame.loc["a"], {"x2": -2, "x0": 1}, pd.Series(R[0]):
@@ -181,7 +183,9 @@ def test_values_are_matched_by_their_labels():
     )
     expected = wald(summary, np.eye(5)[[1, 3]], [1, 2])
     for terms in ["x2", "x0"], {"x0", "x2"}, np.isin(summary.names, ["x0", "x2"]):
-        for given in value, value.to_dict(), value.to_frame():
+        row = value.to_frame().T
+        tables = row, row.T, pl.from_pandas(row), pa.table(row.to_dict("list"))
+        for given in value, value.to_dict(), xr.DataArray(value), *tables:
             assert_allclose(summary.test(terms, given).statistic, expected)
     assert_allclose(summary.test(["x0", "x2"], pd.Series([1, 2])).statistic, expected)
 
@@ -191,13 +195,14 @@ def test_labels_and_masks_with_three_classes():
     summary = summary_of(LOGIT, X, np.array(["a", "b", "c"])[y])
     table, each = summary.to_frame()[::-1], np.eye(10)
     mask = summary.coef > 0
-    for given in mask, mask.ravel(), table.coef > 0:
+    for given in mask, mask.ravel(), table.coef > 0, table[["coef"]] > 0:
         assert_allclose(
             summary.test(given).statistic, wald(summary, each[mask.ravel()])
         )
     found = summary.test(["x0", "x1"], {"x1": 2, "x0": 1}).statistic
     assert_allclose(found, wald(summary, each[[1, 2, 6, 7]], [1, 2, 1, 2]))
-    assert summary.test("x*", table.coef).statistic < 1e-12
+    for value in table.coef, table[["coef"]]:
+        assert summary.test("x*", value).statistic < 1e-12
     found = summary.test({("c", "x0"): 1, ("b", "x0"): -1}).statistic
     assert_allclose(found, wald(summary, each[[6]] - each[[1]]))
 
@@ -221,6 +226,7 @@ def test_a_test_without_an_answer_is_refused():
         "At least one": lambda: summary.test(np.zeros(5, bool)),
         "boolean mask": lambda: summary.test([True, False]),
         "or a matrix": lambda: summary.test([[1, 0, 0, 0, 0], [1]]),
+        "or else a": lambda: summary.test(dict.fromkeys(summary.names, [1] * 5)),
         "none for 'x1'": lambda: summary.test(["x0", "x1"], {"x0": 1, "x2": 0}),
         "none for 0": lambda: summary.test([0, 1, 0, 0, 0], pd.Series({"x0": 1})),
         "penalised": lambda: summary_of(ManualRidge(), X, y).test("x0"),

@@ -8,13 +8,15 @@ from narwhals.dependencies import is_into_dataframe
 
 from .._data.arrays import Array
 from .inputs import unmasked
-from .tables import column_values
+from .tables import column_values, warn_if_misaligned
 
 
-def read_groups(groups: Any, is_kept: Array) -> list[Array]:
+def read_groups(groups: Any, X: Any, is_kept: Array) -> list[Array]:
     """Number the clusters of the kept rows from 0, for each of one or two columns."""
     n_rows = is_kept.size
-    columns = [_as_array(column) for column in _columns(groups, n_rows)]
+    columns = _columns(groups, n_rows)
+    warn_if_misaligned(X, groups, *columns)
+    columns = [_as_array(column) for column in columns]
     if [column.shape for column in columns] not in ([(n_rows,)], [(n_rows,)] * 2):
         raise ValueError(
             f"groups must have a label for each of the {n_rows} rows of X, in one "

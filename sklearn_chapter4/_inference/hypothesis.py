@@ -5,13 +5,14 @@ or more classes, a label is a term in all classes, or a pair of a class and a te
 """
 
 from collections import Counter
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import product
 from typing import Any
 
 import narwhals as nw
 import numpy as np
-from narwhals.dependencies import is_into_dataframe
+from narwhals.dependencies import is_into_dataframe, is_pandas_dataframe
 
 from .._data.arrays import Array, reciprocal
 from .notes import listed
@@ -47,7 +48,7 @@ def read_hypothesis(
 
 def _rows(terms: Any, names: Array, pairs: list[Any]) -> tuple[Array, list[Any]]:
     """Return the contrasts, and a label for each."""
-    labels = None
+    terms, labels = _labels_across(terms, {*names, *pairs}), None
     if is_into_dataframe(terms):
         frame = nw.from_native(terms)
         terms, labels = frame.rows(named=True), nw.maybe_get_index(frame)
@@ -59,9 +60,18 @@ def _rows(terms: Any, names: Array, pairs: list[Any]) -> tuple[Array, list[Any]]
     rows = [_in_order(row, names, pairs) for row in (terms if is_list else [terms])]
     R = np.array(rows if len({*map(np.shape, rows)}) == 1 else [])
     R = R[0] if R.ndim == 3 and len(R) == 1 else R
+    with suppress(TypeError, ValueError):  # decimals are objects
+        R = R.astype(np.float64) if R.dtype == object else R
     if R.dtype == bool and R.size in (names.size, len(pairs)):
         return _selecting(np.flatnonzero(R), pairs if R.size > names.size else [*names])
     return R, list(range(len(R)) if labels is None else labels)
+
+
+def _labels_across(given: Any, known: set[Any]) -> Any:
+    """Turn a frame that has the known labels down its side, so that they head it."""
+    given = given.to_pandas() if hasattr(given, "coords") else given  # from xarray
+    is_turned = is_pandas_dataframe(given) and known.isdisjoint(given.columns)
+    return given.T if is_turned and not known.isdisjoint(given.index) else given
 
 
 def _selecting(places: Any, labels: list[Any]) -> tuple[Array, list[Any]]:
@@ -86,6 +96,8 @@ def _in_order(row: Any, names: Array, pairs: list[Any]) -> Any:
     found = _by_label(row)
     if found is None:
         return np.array(row, dtype=object).tolist()
+    if any(map(np.ndim, found.values())):  # no contrast, which the caller will say
+        return []
     if list(found) == list(range(len(found))):  # such labels only count
         return list(found.values())
     labels = pairs if isinstance(next(iter(found)), tuple) else names
@@ -99,7 +111,9 @@ def _in_order(row: Any, names: Array, pairs: list[Any]) -> Any:
 
 
 def _by_label(given: Any) -> dict[Any, Any] | None:
-    """Return the entries of a dict or of a pandas Series."""
+    """Return the entries of a dict or a pandas Series, or the columns of a frame."""
+    if is_into_dataframe(given):
+        return nw.from_native(given).to_dict(as_series=False)
     if not hasattr(given, "items"):
         return None
     if len(found := dict(given.items())) < len(given.keys()):
@@ -109,13 +123,10 @@ def _by_label(given: Any) -> dict[Any, Any] | None:
 
 def _values(value: Any, labels: list[Any]) -> Array:
     """Return a number for each label."""
-    given = (
-        value.squeeze(axis=1) if hasattr(value, "iloc") and value.ndim > 1 else value
-    )
+    terms = [label[-1] if isinstance(label, tuple) else label for label in labels]
+    given = _labels_across(value, {*labels, *terms})
     if found := _by_label(given):
-        keys = [
-            it[-1] if isinstance(it, tuple) and it not in found else it for it in labels
-        ]
+        keys = labels if labels[0] in found else terms
         if all(key in found for key in keys):
             given = [found[key] for key in keys]
         elif list(found) != list(range(len(found))):
