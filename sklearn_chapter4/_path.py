@@ -18,6 +18,7 @@ from ._estimator.parameters import (
     check_parameters,
     require,
 )
+from ._estimator.tables import warn_if_misaligned
 from ._estimator.warnings import warn_if_short
 from ._glm import GLMRegressor
 from ._ridge import ManualRidge
@@ -75,6 +76,7 @@ def regularization_path(
     model = clone(estimator)
     check_parameters(model)
     require_y(model, y)
+    warn_if_misaligned(X, y, sample_weight)
     require(RULES["alphas"], "alphas", alphas, "regularization_path")
     settings = model._path_settings()._replace(n_strengths=grid_size(alphas))
     rows = model._read(X, y, sample_weight)

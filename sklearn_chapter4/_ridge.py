@@ -44,7 +44,8 @@ class ManualRidge(LeastSquaresModel):
     Parameters
     ----------
     alpha : float or array-like of shape (n_targets,), default=1.0
-        The strength of the penalty. Zero is least squares.
+        The strength of the penalty. Zero is least squares. A pandas Series is matched
+        to the columns of y by name.
     {fit_intercept}
     {copy_X}
     max_iter : int, default=None
@@ -120,10 +121,13 @@ class ManualRidge(LeastSquaresModel):
 
     def _objective(self) -> Objective:
         """Σ s r² + alpha |w|², divided by 2 Σ s."""
+        alpha, targets = self.alpha, getattr(self, "_target_labels", [])
+        if hasattr(alpha, "loc") and set(alpha.index) == set(targets):
+            alpha = alpha.loc[targets]
         return Objective(
             loss=SquaredLoss(),
             fit_intercept=self.fit_intercept,
-            alpha=np.asarray(self.alpha, dtype=np.float64),
+            alpha=np.asarray(alpha, dtype=np.float64),
             penalty_weights=penalty_weights_of(self),
             standardize=self.standardize,
             signs=signs_of(self, self.positive),

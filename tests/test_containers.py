@@ -216,3 +216,39 @@ def test_an_index_in_another_order_draws_a_warning(model):
             method(X, y.sort_values())
         with pytest.warns(UserWarning, match="same index in different orders"):
             method(X, y, sample_weight=weights[::-1])
+
+
+def test_a_path_and_validation_rows_warn_of_an_index_in_another_order():
+    X, y, *_ = split(table(MODELS[0]))
+    with pytest.warns(UserWarning, match="same index in different orders"):
+        ours.regularization_path(ours.ManualRidge(), X, y[::-1], alphas=2)
+    with pytest.warns(UserWarning, match="same index in different orders"):
+        ours.GDRegressor().fit(X, y, X_val=X, y_val=y[::-1])
+
+
+def test_targets_and_numbered_columns_must_keep_their_order():
+    given = table(MODELS[0])
+    X, Y = given[NAMES].set_axis(range(4), axis=1), given[["y", "firm"]]
+    model = ours.ManualRidge().partial_fit(X[:30], Y[:30])
+    for method in model.score, model.partial_fit:
+        with pytest.raises(ValueError, match="y has the columns.*another order"):
+            method(X, Y[["firm", "y"]])
+        with pytest.raises(ValueError, match="X has the columns.*another order"):
+            method(X[[3, 2, 1, 0]], Y)
+    assert model.score(X, Y) == model.score(X.to_numpy(float), Y.to_numpy())
+
+
+def test_alphas_are_matched_to_the_targets_by_name():
+    given = table(MODELS[0])
+    X, Y = given[NAMES], given[["y", "firm"]]
+    by_name = ours.ManualRidge(pd.Series({"firm": 1000, "y": 1})).fit(X, Y)
+    assert_array_equal(by_name.coef_, ours.ManualRidge([1, 1000]).fit(X, Y).coef_)
+
+
+@pytest.mark.parametrize("as_table", [False, True])
+def test_a_theta_to_start_from_is_matched_by_name(as_table):
+    X, y, *_ = split(table(MODELS[0]))
+    theta = pd.Series([4.0, 3, 9, 2, 1], ["dose", "member", "const", "visits", "age"])
+    model = ours.GDRegressor(learning_rate=1e-15, max_iter=1, tol=None)
+    model.fit(X, y, coef_init=theta.to_frame() if as_table else theta)
+    assert_allclose([model.intercept_, *model.coef_], [9, 1, 2, 3, 4])

@@ -26,11 +26,19 @@ from .callbacks import (
 )
 from .dask import is_dask, map_rows, with_predictions
 from .docs import shared_docs
-from .inputs import as_matrix, as_targets, as_weights, read_matrix, require_y, unmasked
+from .inputs import (
+    as_matrix,
+    as_targets,
+    as_weights,
+    check_targets,
+    read_matrix,
+    require_y,
+    unmasked,
+)
 from .objective import Objective
 from .parameters import Method, Rules, check_parameters
 from .stored import FORMAT, brought_up_to_date, missing_attribute
-from .tables import check_time_units, column_values, warn_if_misaligned
+from .tables import column_values, warn_if_misaligned
 
 
 def fit_method(method: Method) -> Method:
@@ -202,7 +210,7 @@ class LinearRegressor(RegressorMixin, LinearModel):
         float
             The score; 1 is perfect.
         """
-        check_time_units(self, y, "y", reset=False)
+        check_targets(self, y, reset=False)
         predict = self.predict
         if type(self).predict is LinearRegressor.predict:  # and not a subclass's own
             predict = partial(self._from_scores, exact=True)

@@ -6,10 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from narwhals.dependencies import (
-    is_into_lazyframe,
-    is_pandas_dataframe,
-)
+from narwhals.dependencies import is_into_lazyframe, is_pandas_dataframe
 from scipy import sparse
 from sklearn.base import RegressorMixin
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
@@ -212,8 +209,7 @@ def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
     """Record the number and the names of the columns, or compare with the record."""
     state = vars(estimator)
     check_time_units(estimator, X, "X", reset=reset)
-    if reset:
-        _note_other_labels(estimator, X)
+    check_labels(estimator, X, "X", reset=reset)
     names = X.columns.tolist() if is_pandas_dataframe(X) else []
     has_names = names and set(map(type, names)) == {str} and X.columns.is_unique
     if has_names or type(X) is np.ndarray or sparse.issparse(X):
@@ -241,14 +237,29 @@ def read_matrix(estimator: Any, X: Any, *, reset: bool) -> Any:
     return matrix
 
 
-def _note_other_labels(estimator: Any, X: Any) -> None:
-    """Keep labels that are not text, by which a parameter may name its columns."""
-    state = vars(estimator)
-    state.pop("_column_labels", None)
-    if hasattr(X, "iloc"):  # other libraries allow only text
-        labels = X.columns.tolist()
-        if not set(map(type, labels)) <= {str, np.str_}:
-            state["_column_labels"] = labels
+def check_labels(estimator: Any, data: Any, name: str, *, reset: bool) -> None:
+    """Record the column labels that scikit-learn ignores, or check their order.
+
+    Those are the labels of y, and those of X that are not text.
+    """
+    state, key = vars(estimator), "_column_labels" if name == "X" else "_target_labels"
+    is_table = hasattr(data, "iloc") and data.ndim == 2  # of pandas or Dask
+    labels = data.columns.tolist() if is_table else []
+    if reset:
+        state.pop(key, None)
+        if set(map(type, labels)) - ({str, np.str_} if name == "X" else set()):
+            state[key] = labels
+    elif labels != (fitted := state.get(key, labels)) and set(labels) == set(fitted):
+        raise ValueError(
+            f"{name} has the columns that it had in fit, but in another order. Pass "
+            f"{name}[columns], with the columns in the order that they had then."
+        )
+
+
+def check_targets(estimator: Any, y: Any, *, reset: bool) -> None:
+    """Record the units and labels of a regressor's y, or compare with the record."""
+    check_time_units(estimator, y, "y", reset=reset)
+    check_labels(estimator, y, "y", reset=reset)
 
 
 def require_y(estimator: Any, y: Any) -> None:
@@ -272,7 +283,7 @@ def read_all_rows(
     """Validate the data. Rows of zero weight stay, so that indices stay right."""
     matrix = read_matrix(estimator, X, reset=reset)
     if isinstance(estimator, RegressorMixin):
-        check_time_units(estimator, y, "y", reset=reset)
+        check_targets(estimator, y, reset=reset)
     names = getattr(estimator, "feature_names_in_", None)
     load = partial(_load, encode=encode, names=names, rounding=rounding_of(X))
     if is_dask(X):

@@ -22,6 +22,7 @@ from .base import LinearModel, fit_method
 from .docs import shared_docs
 from .objective import in_column_order
 from .stored import AddedAttribute
+from .tables import warn_if_misaligned
 
 TIGHT = 1e-10  # the tol="auto" of a solver that can reach the optimum
 
@@ -111,6 +112,7 @@ class IterativeModel(LinearModel):
         if X is None or y is None:
             raise ValueError("X_val and y_val go together. Pass both, or neither.")
         with _naming_validation_rows():
+            warn_if_misaligned(X, y, sample_weight)
             return self._read_held_out(X, y, sample_weight)
 
     def _start(
@@ -122,20 +124,27 @@ class IterativeModel(LinearModel):
             coef = getattr(self, "coef_", None)  # set by hand, as scikit-learn allows
             if intercept is None:
                 intercept = getattr(self, "intercept_", None)
+        if coef is not None and intercept is None:
+            is_theta = np.shape(coef) in ((p + 1, n_outputs), (p + 1,))
+            if is_theta and np.shape(coef) != (n_outputs, p):
+                intercept, coef = self._split_theta(coef)
         if hasattr(coef, "iloc") and coef.shape[-1] == p:  # pandas has labels to match
             table = coef.to_frame().T if coef.ndim == 1 else coef
             by_output = (row for _, row in table.iterrows())
             coef = [in_column_order(self, "coef_init", row, 0.0) for row in by_output]
-        if coef is not None and intercept is None:
-            is_theta = np.shape(coef) in ((p + 1, n_outputs), (p + 1,))
-            if is_theta and np.shape(coef) != (n_outputs, p):
-                intercept, coef = np.asarray(coef)[0], np.asarray(coef)[1:].T
         if continues:
             coef = self.coef_ if coef is None else coef
             intercept = self.intercept_ if intercept is None else intercept
         if coef is None and intercept is None:
             return None
         return self._theta(coef, intercept, (p + 1, n_outputs))
+
+    def _split_theta(self, theta: Any) -> tuple[Any, Any]:
+        """The intercept is the first row, or the one that no column is named after."""
+        names = getattr(self, "feature_names_in_", [])
+        if hasattr(theta, "iloc") and theta.index.isin(names).sum() == len(theta) - 1:
+            return theta.drop(names).to_numpy()[0], theta.loc[names].T
+        return np.asarray(theta)[0], np.asarray(theta)[1:].T
 
     def _theta(self, coef: Any, intercept: Any, shape: tuple[int, int]) -> Array:
         theta = np.zeros(shape)
