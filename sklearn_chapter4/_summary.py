@@ -130,7 +130,7 @@ def summarize(
         covariance = "robust"  # the cost is no likelihood
     factors = fitted.class_factors_of(model, y, sample_weight)
     transformed, features = pipelines.transform(steps, X)
-    all_rows = fitted.read_all_again(model, transformed, y, sample_weight, factors)
+    all_rows = fitted.read_again(model, transformed, y, sample_weight, factors)
     features = features or [f"x{j}" for j in range(all_rows.n_features)]
     features = getattr(model, "feature_names_in_", features)
     names = np.array(["intercept", *map(str, features)], dtype=object)
@@ -598,7 +598,7 @@ class Summary:
                 "TargetEncoder encodes each training row by the targets of the others, "
                 "so pass all the training rows, in their order."
             )
-        rows = fitted.read_all_again(
+        rows = fitted.read_again(
             self._model, X, y, sample_weight, self._class_factors, weights_in_Y=True
         )
         leverage, distance = influence(rows, self._fit, self._loss)

@@ -53,13 +53,6 @@ def class_factors_of(model: Any, y: Any, sample_weight: Any) -> Array | None:
 
 
 def read_again(
-    model: Any, X: Any, y: Any, sample_weight: Any, factors: Array | None
-) -> AnyRows:
-    """Read one target's rows as `fit` did, and leave out those of weight 0."""
-    return read_all_again(model, X, y, sample_weight, factors).without_zero_weights()
-
-
-def read_all_again(
     model: Any,
     X: Any,
     y: Any,
@@ -67,7 +60,10 @@ def read_all_again(
     factors: Array | None,
     weights_in_Y: bool = False,
 ) -> AnyRows:
-    """Keep the rows of weight 0. Dask's chunks drop theirs, unless `weights_in_Y`."""
+    """Read one target's rows as `fit` did, but keep those of weight 0.
+
+    Dask's chunks drop theirs, unless `weights_in_Y`.
+    """
     require_y(model, y)
     encode: Encoder = numeric_targets
     if is_classifier(model):

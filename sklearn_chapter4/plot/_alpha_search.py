@@ -11,10 +11,8 @@ from .._estimator.alphas import best_index, one_standard_error
 from .._estimator.pipelines import split_pipeline
 from ._grid import is_grid_search
 from ._shared import (
-    axes_or_new,
+    Display,
     check_target,
-    display_docs,
-    draw_legend,
     legend_label,
     line_style,
     literal,
@@ -27,9 +25,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
-@display_docs
 @dataclass(kw_only=True, eq=False, repr=False)
-class AlphaSearchDisplay:
+class AlphaSearchDisplay(Display):
     """The cross-validated error or score against alpha, within one standard error.
 
     Usually made by :meth:`from_estimator`. Vertical lines mark the best alpha, and the
@@ -179,7 +176,7 @@ class AlphaSearchDisplay:
         {display}
         """
         quantity, is_error, *values = self._quantity()
-        ax, name = axes_or_new(ax), self.name if name is None else name
+        ax, name = self._draw_on(ax), self.name if name is None else name
         given = np.broadcast_arrays(self.alphas, *values)
         curves = np.stack(np.atleast_2d(*given), axis=1)
         curves = np.take_along_axis(curves, curves[:, :1].argsort(), axis=2)
@@ -197,9 +194,7 @@ class AlphaSearchDisplay:
         scale_alpha_axis(ax)
         self._mark(ax, name, curves, is_error)
         ax.set_ylabel(f"Cross-validated {literal(quantity)}")
-        draw_legend(ax)
-        self.ax_, self.figure_ = ax, ax.figure
-        return self
+        return self._with_legend()
 
     def _quantity(self) -> tuple[str, bool, Any, Any]:
         """Return its name, whether lower is better, its mean and its standard error."""

@@ -10,14 +10,7 @@ import numpy as np
 from .._estimator.parameters import COUNT, NONE, require
 from .._inference.table import printable
 from .._summary import Summary, summarize
-from ._shared import (
-    axes_or_new,
-    display_docs,
-    draw_legend,
-    legend_label,
-    line_style,
-    literal,
-)
+from ._shared import Display, legend_label, line_style, literal
 from ._terms import Dots, terms_of_model, terms_of_summary
 
 if TYPE_CHECKING:
@@ -29,9 +22,8 @@ _GAP, _BAND = 0.16, 0.7
 _LINE, _DOT, _SCREEN, _POSTER = 0.22, 0.13, 6.7, 39
 
 
-@display_docs
 @dataclass(eq=False, repr=False)
-class CoefficientDisplay:
+class CoefficientDisplay(Display):
     """Each coefficient as a dot, with a summary's confidence interval as a bar.
 
     Usually made by :meth:`from_estimator`. A penalised model has no intervals, so its
@@ -168,7 +160,7 @@ class CoefficientDisplay:
         """
         terms, note = self._terms()
         is_new, name = ax is None, self.name if name is None else name
-        ax, n_groups = axes_or_new(ax), len(terms.coef)
+        ax, n_groups = self._draw_on(ax), len(terms.coef)
         n_earlier = len(ax.containers)
         lines = _lines_for(ax, terms.names, is_shared=n_earlier > 0)
         if not n_earlier:
@@ -188,13 +180,10 @@ class CoefficientDisplay:
                 ax.text(0, height, " no estimate", va="center", fontdict=font)
         ax.set(xlabel=terms.axis_label, ylabel=note, axisbelow=True)
         ax.grid(axis="y", color="0.92")
-        draw_legend(ax)
-        self.ax_, self.figure_ = ax, ax.figure
         if is_new:
             needed = 1 + min(len(lines) * _inches_per_term(n_groups), _POSTER)
-            figure: Any = ax.figure
-            figure.set_figheight(max(figure.get_figheight(), needed))
-        return self
+            self.figure_.set_figheight(max(self.figure_.get_figheight(), needed))
+        return self._with_legend()
 
     def _terms(self) -> tuple[Dots, str]:
         """Return the terms to draw, and a note if they are not all."""

@@ -43,7 +43,7 @@ def cost_slice(
 ) -> CostSlice:
     """Free two entries in one column of theta, and hold the others as fitted."""
     factors = class_factors_of(model, y, sample_weight)
-    rows = read_again(model, X, y, sample_weight, factors)
+    rows = read_again(model, X, y, sample_weight, factors).without_zero_weights()
     objective = model._objective()
     problem = objective.problem(make_design(rows, objective.fit_intercept, gram=False))
     held = theta_of(model)
@@ -60,7 +60,7 @@ def cost_slice(
     shares *= problem.loss_weight / shares.sum()
     if objective.loss.is_quadratic:  # four rows can have the same norms as all rows
         weighted = np.sqrt(shares) * np.vstack([columns, scores, targets])
-        R = np.linalg.qr(weighted.T, mode="r").T
+        R = np.transpose(np.linalg.qr(weighted.T, mode="r"))
         columns, scores, targets, shares = R[:2], R[2:3], R[3], np.ones(R.shape[1])
     penalties = problem.penalty.of(free), problem.penalty.value(held)
     return CostSlice(problem.loss, output, columns, scores, targets, shares, *penalties)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -14,10 +14,8 @@ from .._estimator.pipelines import split_pipeline, transform
 from ._animation import grow_paths
 from ._cost import cost_slice
 from ._shared import (
-    axes_or_new,
+    Display,
     class_row,
-    display_docs,
-    draw_legend,
     legend_label,
     line_style,
     literal,
@@ -29,7 +27,6 @@ if TYPE_CHECKING:
     from matplotlib.animation import FuncAnimation
     from matplotlib.axes import Axes
     from matplotlib.contour import ContourSet
-    from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
     from numpy.typing import ArrayLike
 
@@ -38,9 +35,8 @@ _MAX_DOTS = 100  # more steps than this would blur into a thick line
 _SEVERAL = number(lambda count: count > 1, "an integer above 1", Integral)
 
 
-@display_docs
 @dataclass(kw_only=True, eq=False, repr=False)
-class DescentPathDisplay:
+class DescentPathDisplay(Display):
     """The path of two parameters during descent, over the contours of the cost.
 
     Usually made by :meth:`from_estimator`. The contours fill the axes; to see more or
@@ -89,8 +85,6 @@ class DescentPathDisplay:
     line_: Line2D = field(init=False)
     end_marker_: Line2D = field(init=False)
     contour_: ContourSet = field(init=False)
-    ax_: Axes = field(init=False)
-    figure_: Figure = field(init=False)
 
     @classmethod
     def from_estimator(
@@ -197,7 +191,7 @@ class DescentPathDisplay:
         {display}
         """
         require(_SEVERAL, "grid_resolution", grid_resolution, "DescentPathDisplay")
-        ax, name = axes_or_new(ax), self.name if name is None else name
+        ax, name = self._draw_on(ax), self.name if name is None else name
         path = np.asarray(self.path)
         marker = "." if len(path) <= _MAX_DOTS else ""
         style = line_style(kwargs, label=legend_label(name), marker=marker)
@@ -209,12 +203,10 @@ class DescentPathDisplay:
             markeredgecolor="black",
             zorder=self.line_.get_zorder() + 1,
         )
-        self.ax_, self.figure_ = ax, cast("Figure", ax.figure)
         self._replace_contours(ax, grid_resolution)
         across, up = map(literal, self.parameter_names)
         ax.set(xlabel=across, ylabel=up)
-        draw_legend(ax)
-        return self
+        return self._with_legend()
 
     def animate(self, *, n_frames: int = 50, interval: float = 100) -> FuncAnimation:
         """Replay the descent, together with any other paths in the same figure.

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._estimator.pipelines import split_pipeline
 from ._grid import is_number, labels_of, read_grid
-from ._shared import axes_or_new, display_docs, line_style, literal
+from ._shared import Display, line_style, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,9 +21,8 @@ _BEST = _MARK | {"marker": "*", "markersize": 13, "color": "red", "mec": "white"
 _FAILED = _MARK | {"marker": "x", "markersize": 9, "color": "0.3"}
 
 
-@display_docs
 @dataclass(kw_only=True, eq=False, repr=False)
-class GridSearchDisplay:
+class GridSearchDisplay(Display):
     """The mean test score of a search, over one or two of its parameters.
 
     Usually made by :meth:`from_estimator`. Two parameters give a coloured table, and
@@ -124,7 +123,7 @@ class GridSearchDisplay:
             raise ValueError("No score is finite. The search's warnings say why.")
         failed = np.argwhere(scores.mask & ~np.ma.getmaskarray(self.scores))
         best = self.best or np.unravel_index(scores.argmax(), scores.shape)
-        ax = axes_or_new(ax)
+        ax = self._draw_on(ax)
         self.image_: Any = None
         self.line_: Any = None
         draw = self._draw_table if scores.ndim == 2 else self._draw_curve
@@ -136,7 +135,6 @@ class GridSearchDisplay:
         above: Any = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderpad": 0}
         ax.legend(handles=shown, ncols=2, frameon=False, handletextpad=0, **above)
         ax.set_xlabel(literal(self.x_name))
-        self.ax_, self.figure_ = ax, ax.figure
         return self
 
     def _draw_table(

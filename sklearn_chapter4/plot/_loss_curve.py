@@ -8,23 +8,15 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from .._estimator.pipelines import split_pipeline
-from ._shared import (
-    axes_or_new,
-    display_docs,
-    draw_legend,
-    legend_label,
-    line_style,
-    require_fitted,
-)
+from ._shared import Display, legend_label, line_style, require_fitted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
 
-@display_docs
 @dataclass(kw_only=True, eq=False, repr=False)
-class LossCurveDisplay:
+class LossCurveDisplay(Display):
     """The training and validation curves of a descent, with the best epoch marked.
 
     Usually made by :meth:`from_estimator`. Epochs count from 1. The training curve
@@ -119,7 +111,7 @@ class LossCurveDisplay:
 
         {display}
         """
-        ax, name = axes_or_new(ax), self.name if name is None else name
+        ax, name = self._draw_on(ax), self.name if name is None else name
         costs = np.asarray(self.loss_curve)
         epochs = np.arange(1, costs.size + 1)
         is_alone = self.validation_loss_curve is None
@@ -147,6 +139,4 @@ class LossCurveDisplay:
         if ax.get_xscale() == "linear":
             ax.locator_params(axis="x", integer=True)
         ax.set(xlabel="Epoch", ylabel="Loss")
-        draw_legend(ax)
-        self.ax_, self.figure_ = ax, ax.figure
-        return self
+        return self._with_legend()

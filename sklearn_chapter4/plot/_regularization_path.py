@@ -12,11 +12,9 @@ from sklearn.base import clone, is_classifier
 from .._estimator.pipelines import split_pipeline, transform
 from .._path import regularization_path
 from ._shared import (
-    axes_or_new,
+    Display,
     check_target,
     class_row,
-    display_docs,
-    draw_legend,
     legend_label,
     line_style,
     literal,
@@ -29,9 +27,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
-@display_docs
 @dataclass(kw_only=True, eq=False, repr=False)
-class RegularizationPathDisplay:
+class RegularizationPathDisplay(Display):
     """The coefficients of a penalised model against alpha.
 
     Usually made by :meth:`from_estimator`.
@@ -179,7 +176,7 @@ class RegularizationPathDisplay:
         alphas, coefs = np.asarray(self.alphas)[order], np.asarray(self.coefs)[order]
         features = names_or_default(self.feature_names, coefs.shape[1])
         largest = set(np.argsort(-np.abs(coefs).max(axis=0), stable=True)[:max_labels])
-        ax, name = axes_or_new(ax), self.name if name is None else name
+        ax, name = self._draw_on(ax), self.name if name is None else name
         kwargs = line_style(kwargs, marker="o" if alphas.size == 1 else "")
         self.lines_ = []
         for j, feature in enumerate(features):
@@ -192,6 +189,5 @@ class RegularizationPathDisplay:
         ax.set_ylabel(literal(self.ylabel))
         # Looking for a free corner among very many lines is slow.
         place = {"loc": "upper right"} if len(features) > 200 else {}
-        draw_legend(ax, ncols=1 + (len(largest) > 5), fontsize="small", **place)
-        self.ax_, self.figure_ = ax, ax.figure
-        return self
+        n_columns = 1 + (len(largest) > 5)
+        return self._with_legend(ncols=n_columns, fontsize="small", **place)

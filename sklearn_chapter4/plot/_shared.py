@@ -1,9 +1,9 @@
-"""What the displays share: checks of their arguments, and axes, labels and legends."""
+"""What the displays share: a base class, checks of arguments, labels and legends."""
 
 from __future__ import annotations
 
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -12,8 +12,7 @@ from .._estimator.docs import shared_docs
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-Display = TypeVar("Display", bound=type)
+    from matplotlib.figure import Figure
 
 _DOCS = {
     "ax": """
@@ -37,13 +36,36 @@ _DOCS = {
 }
 
 
-def display_docs(display: Display) -> Display:
-    """Fill in the docstring entries that the displays and their methods share."""
-    returns = f"Returns\n-------\n{display.__name__}\n    The display, drawn."
-    methods = vars(display)["from_estimator"].__func__, vars(display)["plot"]
-    for documented in display, *methods:
-        shared_docs(documented, _DOCS | {"display": returns})
-    return display
+class Display:
+    """A subclass holds what there is to draw, and has `from_estimator` and `plot`."""
+
+    def __init_subclass__(cls) -> None:
+        """Fill in the docstring entries that the displays and their methods share."""
+        returns = f"Returns\n-------\n{cls.__name__}\n    The display, drawn."
+        if Display in cls.__bases__:
+            for it in cls, vars(cls)["from_estimator"].__func__, vars(cls)["plot"]:
+                shared_docs(it, _DOCS | {"display": returns})
+
+    def _draw_on(self, ax: Axes | None) -> Axes:
+        if ax is None:
+            try:
+                import matplotlib.pyplot as plt
+            except ImportError as error:
+                raise ImportError(
+                    "Drawing needs matplotlib. Install sklearn-chapter4 with its "
+                    "'plot' extra, or run: pip install matplotlib"
+                ) from error
+            ax = plt.subplots(layout="constrained")[1]
+        self.ax_, self.figure_ = ax, cast("Figure", ax.figure)
+        return ax
+
+    def _with_legend(self, **placement: Any) -> Self:
+        """List everything labelled on the axes, without the space of `legend_label`."""
+        handles, labels = self.ax_.get_legend_handles_labels()
+        if handles:
+            labels = [it[1:] if it.startswith(" _") else it for it in labels]
+            self.ax_.legend(handles, labels, **placement)
+        return self
 
 
 def require_fitted(model: Any, attribute: str, advice: str) -> None:
@@ -85,19 +107,6 @@ def class_row(classes: Any, class_of_interest: Any) -> tuple[int, str]:
     return row, f" (class {classes[row]})" if len(classes) > 1 else ""
 
 
-def axes_or_new(ax: Axes | None) -> Axes:
-    if ax is not None:
-        return ax
-    try:
-        import matplotlib.pyplot as plt
-    except ImportError as error:
-        raise ImportError(
-            "Drawing needs matplotlib. Install sklearn-chapter4 with its 'plot' extra, "
-            "or run: pip install matplotlib"
-        ) from error
-    return plt.subplots(layout="constrained")[1]
-
-
 def line_style(given: dict[str, Any], **defaults: Any) -> dict[str, Any]:
     """Let the user's keywords win, also under an alias such as `lw`."""
     from matplotlib.cbook import normalize_kwargs
@@ -117,14 +126,6 @@ def legend_label(*parts: str | None) -> str:
     """Join the parts. A space in front saves `_id` from being left out of legends."""
     label = literal(": ".join(str(part) for part in parts if part is not None))
     return f" {label}" if label.startswith("_") else label
-
-
-def draw_legend(ax: Axes, **placement: Any) -> None:
-    """List everything labelled on the axes, without the space of `legend_label`."""
-    handles, labels = ax.get_legend_handles_labels()
-    if handles:
-        labels = [label[1:] if label.startswith(" _") else label for label in labels]
-        ax.legend(handles, labels, **placement)
 
 
 def scale_alpha_axis(ax: Axes) -> None:
