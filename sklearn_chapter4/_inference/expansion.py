@@ -123,9 +123,8 @@ class CostOnAxes:
 
     def piece_size(self, rows: Rows) -> int:
         """Return how many rows to take at once."""
-        entries = width = self.shape[1] * len(self.basis)
-        if self._onto_axes is None:
-            entries = self.shape[1] * (rows.entries_per_row + 1)
+        n = rows.entries_per_row + 1 if self._onto_axes is None else len(self.basis)
+        width, entries = self.shape[1] * len(self.basis), self.shape[1] * n
         # A piece's sums are a square matrix, which must not outweigh sparse rows.
         return max(rows_in_cache(entries), int(width**2 / 4 / entries))
 

@@ -168,17 +168,12 @@ def _on_missing_errors(
         return
     if analysis.is_perfect:
         yield "The fit is perfect, so the errors and tests show only rounding error."
-    elif lacking and len(sampling.clusters) == 2:
-        yield (
-            "The two-way clustered variance is negative or zero for these terms, so "
-            f"they have no error: {lacking}. It is the sum of the two one-way "
-            "variances less that of their overlap, and with few clusters the overlap "
-            "can be the larger. Cluster one way, by the column with fewer clusters."
-        )
     elif lacking:
         yield (
-            f"These terms have no clustered error: {lacking}. The residuals of the "
-            "clusters show no noise in them. Use more clusters."
+            "The clustered variance is negative or zero for these terms, so they have "
+            f"no error: {lacking}. With few clusters in two ways, the variance of the "
+            "overlap can exceed the sum of the two one-way variances. Use more "
+            "clusters, or cluster one way, by the column with fewer clusters."
         )
     if gaps.is_confined.any():
         yield _on_confined_terms(analysis, names[gaps.is_confined], loss, sampling)

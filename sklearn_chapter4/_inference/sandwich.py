@@ -172,7 +172,8 @@ def _clustered_middle(cost: CostOnAxes, gamma: Array, clusters: Array) -> Array:
     # Batches of whole clusters, with a piece's rows or so, keep the memory small.
     cuts = np.unique([*np.searchsorted(edges, range(0, order.size, size)), G])
     batches = [edges[first : last + 1] for first, last in pairwise(cuts)]
-    return map_reduce(of_batch, batches, np.add) * (G / (G - 1))
+    M: Array = map_reduce(of_batch, batches, np.add)
+    return M * (G / (G - 1))
 
 
 def _lagged_middle(cost: CostOnAxes, gamma: Array, max_lag: int) -> Array:
@@ -199,4 +200,5 @@ def _lagged_middle(cost: CostOnAxes, gamma: Array, max_lag: int) -> Array:
         np.cumsum(totals, axis=0, out=totals)
         return products(totals[window:] - totals[:-window])
 
-    return map_reduce(from_row, range(0, n, size), np.add) / window
+    M: Array = map_reduce(from_row, range(0, n, size), np.add)
+    return M / window

@@ -220,7 +220,7 @@ class Separation:
                 break
             enough = 1e-8 * min(here.total, 1.0)
             step = self._newton_step(here, unknowns, enough / 100)
-            decrease = np.vdot(step, here.downhill)
+            decrease = float(np.vdot(step, here.downhill))
             if not decrease > enough:
                 return here, 100 * max(decrease, 1e-12 * here.total) ** 0.5
             here = self._lowest_along(here, step)
