@@ -15,7 +15,7 @@ from ._softmax_cv import SoftmaxClassifierCV
 from ._summary import Summary, summarize
 from ._to_sklearn import to_sklearn
 
-__version__ = "1.2.0"
+__version__ = "1.3.0"
 
 __all__ = [
     "GDRegressor",

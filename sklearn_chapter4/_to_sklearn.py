@@ -119,6 +119,7 @@ def _class_and_params(model: Any) -> tuple[Any, dict[str, Any]]:
 
     own = vars(model)
     alpha = own.get("alpha_", own.get("alpha", 1.0))
+    alpha = alpha.item() if isinstance(alpha, np.generic) else alpha  # prints plainly
     ratio = float(own.get("l1_ratio_", np.max(own.get("l1_ratio", 0.0))))
     signs = model._objective().signs if "coef_" in own else None
     params = {

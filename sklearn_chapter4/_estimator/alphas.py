@@ -161,5 +161,5 @@ def why_cut_short(
         f"The best alpha, {alpha:.3g}, is the "
         f"{'smallest' if alpha == low else 'largest'} on the grid, and the error is "
         f"still falling at that edge: from {here:.4g} to {there:.4g} at "
-        f"alpha={further:.3g}. Extend the grid, or leave it to the default."
+        f"alpha={further:.3g}. Extend the grid, or use the default."
     )
