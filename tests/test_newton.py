@@ -133,7 +133,7 @@ def test_text_is_solved_with_a_coefficient_for_each_row(
     calls, n_classes, fit_intercept
 ):
     (X, y), s = documents(1500, n_classes), weights(1500)
-    products = calls(RowKernel, "kernel_times")
+    products = calls(RowKernel, "times")
     model = SoftmaxClassifier(10.0, fit_intercept=fit_intercept).fit(X, y, s)
     assert 0 < len(products) < 60
     assert_optimal(model, X, y, s, tol=1e-3)

@@ -94,6 +94,17 @@ class Terms(NamedTuple):
         result[self.left_out] = 0.0
         return result
 
+    @staticmethod
+    def square_sums(block: Rows, c: Array) -> Sums:
+        """Return a block's Σ c, Σ c x and Σ c x², for each row of `c`."""
+        return c.sum(axis=1), block.left_times(c), block.squares().left_times(c)
+
+    def total_squares(self, totals: Array, products: Array, squares: Array) -> Array:
+        """Σ c (x - offset)² = Σ c x² - offset (2 Σ c x - offset Σ c)."""
+        offsets = self.offsets[1:, None]
+        of_features = squares.T - offsets * (2 * products.T - offsets * totals)
+        return self.factor * np.vstack([totals, of_features])
+
 
 class Entries(NamedTuple):
     """Some entries of beta: those of the first output, then of the second, and so on.
@@ -153,6 +164,15 @@ class Hessian:
         )
         return total * self.terms.factor
 
+    def diagonal(self) -> Array:
+        """Return the diagonal of H, shaped like beta."""
+
+        def block_sums(block: Rows) -> Sums:
+            c = curvatures(block.Y.T) * block.row_weights.astype(self.precision)
+            return self.terms.square_sums(block, c)
+
+        return self.terms.total_squares(*self.terms.reduce(self.rows, block_sums, 1))
+
     def of_outputs(self, outputs: slice) -> Hessian:
         """Return the mean of the blocks of H in which one of these outputs moves."""
 
@@ -208,6 +228,9 @@ class KnownHessian(Hessian):
 
     def times(self, V: Array) -> Array:
         return self.mean_curvatures * (self.gram @ V)
+
+    def diagonal(self) -> Array:
+        return self.mean_curvatures * self.gram.diagonal()[:, None]
 
     def matrix(self, entries: Entries) -> Array:
         return self.mean_curvatures * self.gram[np.ix_(entries.terms, entries.terms)]

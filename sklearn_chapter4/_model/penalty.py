@@ -69,14 +69,18 @@ class Penalty(NamedTuple):
     def has_signs(self) -> bool:
         return bool(np.count_nonzero(self.signs))
 
-    def times(self, strength: float) -> Penalty:
+    def times(self, strength: float | Array) -> Penalty:
         return Penalty(strength * self.l1, strength * self.l2, self.signs)
 
-    def of(self, features: slice | Array) -> Penalty:
+    def of(self, features: Any) -> Penalty:
         return Penalty(self.l1[features], self.l2[features], self.signs[features])
 
     def value(self, w: Array) -> float:
         return float(np.vdot(self.l1 * np.sign(w) + self.l2 * w / 2, w))
+
+    def each(self, w: Array) -> Array:
+        """Return the penalty of each coefficient."""
+        return self.l1 * np.abs(w) + self.l2 * w**2 / 2
 
     def fall(self, w: Array, moved: Array) -> float:
         """Return value(w) - value(moved), without the rounding of either."""
@@ -90,6 +94,16 @@ class Penalty(NamedTuple):
         """
         v = soft_threshold(w, eta * self.l1)
         return np.where(v * self.signs < 0, 0.0, v) if self.has_signs else v
+
+    def gains(self, w: Array, g: Array, h: Array) -> Array:
+        """Return what each coefficient could take off the cost by moving alone.
+
+        A move d changes the smooth part of the cost by about g d + h d² / 2, so the
+        best one is a proximal step of rate 1 / h.
+        """
+        moved = self.prox(w - g / h, 1 / h)
+        d = moved - w
+        return self.l1 * (np.abs(w) - np.abs(moved)) - d * (g + h * d / 2)
 
     def steepest_slope(self, w: Array, gradient: Array) -> Array:
         """Return the shortest subgradient of the cost, which is zero at the optimum.

@@ -28,6 +28,7 @@ from .penalty import Penalty
 
 _MAX_LOG_LOSS = -np.log(EPS)  # of one held-out row, as in scikit-learn's log_loss
 _LEAST_CURVATURE = 1e-20  # a share of the usual one
+_LEAST_DIAGONAL = 1e-8  # likewise, where a step relies on the diagonal alone
 _LOSS_WORK = 8  # a loss makes about this many arrays as large as its scores
 
 
@@ -272,6 +273,12 @@ class Problem:
             H[free[:, None], free] += H.diagonal()[free].sum(axis=0) / K**2
         np.einsum("ii->i", H)[:] += self.least_curvatures[entries.terms]
         return H
+
+    def definite_diagonal(self, diagonal: Array) -> Array:
+        """Return a diagonal that is safe to divide by: a curvature may be zero."""
+        least = _LEAST_DIAGONAL * self.usual_curvature * self.variances
+        # A term that is left out has no gradient either, so any curvature will do.
+        return np.maximum(diagonal, least) + (self.variances == 0)
 
     def with_rows(self, rows: Rows, unit_penalty: Penalty) -> Problem:
         """Return the same loss and strength on other columns of the same rows."""

@@ -186,7 +186,8 @@ def solve(
         # A wider loss has steeper tails, so the penalty grows with it.
         stage = with_epsilon(problem, width, design, width / epsilon)
         left = settings.max_iter - len(curve.costs)
-        limits = Settings(None if is_done else tol, left)
+        aim = None if is_done else tol
+        limits = settings._replace(tol=aim, max_iter=left, method="auto")
         result = newton.solve(stage, limits, theta, [curve, *watchers])
         before, after = stage.costs([stage.to_beta(it) for it in (theta, result.theta)])
         theta, result.gap = result.theta, result.gap * epsilon / width
@@ -194,7 +195,7 @@ def solve(
         if rows.over_chunks(partial(_slopes_differ, tame, theta, width), any):
             width, margin = reach, 10 * margin  # the fit did follow them
         elif width > max(narrowest, _NEGLIGIBLE * scale):
-            width = max(narrowest, width / 100, min(scale, width) / 10)
+            width = max(narrowest, _narrower(width, scale))
         elif before - after <= tol * after + EPS * stage.null_model[1]:
             is_done = reach <= _WILD * margin * max(scale, width)
         is_over = result.status == Status.STOPPED or result.n_iter >= left
@@ -208,6 +209,15 @@ def solve(
         result.gap, is_near = min(gap, curve.costs[-1]), gap <= tol * curve.costs[-1]
         result.status = Status.CONVERGED if is_near else Status.OUT_OF_ITERATIONS
     return result
+
+
+def _narrower(width: float, residual: float) -> float:
+    """Take a tenth of the width or of the usual residual, whichever is the smaller.
+
+    But the width never falls by more than a hundred times in one stage.
+    """
+    tenth = min(width, residual) / 10
+    return max(tenth, width / 100)
 
 
 def _tamed(rows: Rows, theta: Array, reach: float) -> Rows:

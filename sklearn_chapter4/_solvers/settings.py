@@ -54,6 +54,7 @@ class Settings(NamedTuple):
     n_strengths: int = 1  # how many will be solved on the same data
     quiet: float = PROMISE
     descent: Any = None  # a `Descent`, for "gd"
+    takes_shortcuts: bool = True  # False once the final check has found a fit short
 
     def tolerance(self, null_cost: float) -> Tolerance | None:
         return None if self.tol is None else Tolerance(self.tol, null_cost, self.quiet)
@@ -65,8 +66,10 @@ def takes_gram(rows: Any, loss: Loss, has_kinks: bool, settings: Settings) -> bo
         return False
     if settings.method == "gd":
         how = settings.descent
-        is_batch = how is not None and how.batch_size is None and not how.is_stream
-        return is_batch and rows.n_features <= _DESCENT_SIDE
+        if how is None or how.is_stream or rows.n_features > _DESCENT_SIDE:
+            return False
+        # Batches need it only for the cost after each epoch, which it makes free.
+        return how.batch_size is None or rows.n_features <= 10 * settings.max_iter
     if not (rows.can_index and rows.is_tall):
         return rows.is_tall
     if not has_kinks:

@@ -4,11 +4,8 @@ The gradient in scaled coordinates gives a cheap estimate. It overlooks the long
 directions between correlated columns, so a fit asks Newton's step before it stops.
 """
 
-import numpy as np
-
 from ..._model.problem import Point, Problem
 from .loop import StepFinder
-from .preconditioner import diagonal_of
 from .solve import smooth_steps
 
 # A single step has no later one to correct it, so it may spend this many products on
@@ -39,11 +36,7 @@ class GapEstimate:
 
     def _rough(self, point: Point) -> float:
         """Return the sum of what each coefficient could gain by moving alone."""
-        beta, g, penalty = point.beta, point.gradient, self.problem.penalty
-        h = diagonal_of(self.problem, point.hessian) + penalty.l2
-        if not self.problem.has_kinks:
-            return float(np.vdot(g / h, g)) / 2
-        best = penalty.prox(beta - g / h, 1 / h)
-        step = best - beta
-        gains = penalty.l1 * (abs(beta) - abs(best)) - step * (g + h * step / 2)
-        return max(float(gains.sum()), 0.0)
+        problem, penalty = self.problem, self.problem.penalty
+        about_h = problem.variances * point.hessian.mean_curvatures  # takes no pass
+        h = problem.definite_diagonal(about_h) + penalty.l2
+        return max(float(penalty.gains(point.beta, point.gradient, h).sum()), 0.0)

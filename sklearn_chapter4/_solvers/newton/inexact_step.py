@@ -12,10 +12,12 @@ from ..._model.problem import Point, Problem
 from ..driver import PROMISE
 from ..quadratic.conjugate_gradient import Operator, conjugate_gradient
 from .loop import Step
-from .preconditioner import FEW, NEGLIGIBLE, Preconditioner, affordable
+from .preconditioner import FEW, NEGLIGIBLE, Preconditioner, affordable, work_of
 from .thinning import Thinned, suits_single, thinnable
 
 _FIRST_LIMIT = 50  # on the products of a step; it doubles whenever it is reached
+# The share of its residual that a step leaves. Less wastes products, and more steps.
+_LEAST_SHARE, _MOST_SHARE = 0.05, 0.4
 # Outside a block, no direction that matters is taken to be flatter than this share of
 # the diagonal.
 _FLATTEST = 1e-9
@@ -41,8 +43,12 @@ class InexactSolver:
         for found in islice(steps, self.limit):
             self.n_products += 1
             self.flatness = max(self.flatness, found.length)
-            share = min(max((found.gain / (point.cost or 1.0)) ** 0.25, 0.05), 0.4)
-            if found.left <= max(share**2 * first.left, enough / self.flatness):
+            share = (found.gain / (point.cost or 1.0)) ** 0.25
+            share = min(max(share, _LEAST_SHARE), _MOST_SHARE)
+            start = min(first.left, found.gain)  # where M is too flat, it promises much
+            if found.left <= max(share**2 * start, enough / self.flatness):
+                break
+            if found.gain > 10 * point.cost:  # H is singular, or the model is wrong
                 break
         if self.n_products == self.limit:
             self.limit *= 2
@@ -54,9 +60,11 @@ class InexactSolver:
 class InexactSteps:
     """The `StepFinder` that runs them, with the best preconditioner M it can afford."""
 
-    def __init__(self, problem: Problem, n_products: int = FEW) -> None:
+    def __init__(
+        self, problem: Problem, n_products: int = FEW, thins: bool = True
+    ) -> None:
         """The first preconditioner may take the work of `n_products`."""
-        self.in_single = suits_single(problem)
+        self.thins, self.in_single = thins, thins and suits_single(problem)
         self.negligible, self.has_dropped = NEGLIGIBLE, False
         self.solver = InexactSolver(n_products)
         self.M: Preconditioner
@@ -90,13 +98,16 @@ class InexactSteps:
 
     def prepare(self, problem: Problem, point: Point, n_products: int) -> Thinned:
         """Make a new M if so many products pay for one that is no worse. Return H."""
-        whole = thinnable(problem, point.hessian, self.in_single)
+        whole = Thinned(point.hessian, None, problem.design.moments.n_rows)
+        if self.thins:
+            whole = thinnable(problem, point.hessian, self.in_single)
         thinned = whole.without_flat_rows(self.negligible)
         self.has_dropped, is_first = thinned is not whole, not hasattr(self, "M")
         if is_first or n_products >= FEW:
-            n_terms, blocks = affordable(problem, thinned.n_rows, 1.5 * n_products)
+            work = work_of(problem, thinned.n_rows, n_products)
+            n_terms, blocks = affordable(problem, thinned.n_rows, work)
             if is_first or (n_terms, blocks) >= self.M.quality:
-                self.M = Preconditioner(problem, thinned, blocks, n_terms)
+                self.M = Preconditioner(problem, thinned, blocks, n_terms, work)
         if self.in_single and not self.M.is_sharp:
             self.in_single = False
             del self.M

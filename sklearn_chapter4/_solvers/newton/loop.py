@@ -22,6 +22,7 @@ from ..quadratic.inverse import Inverse
 # Exact steps double their digits. So for the sake of the coefficients they go one step
 # beyond the tolerance, unless they are this far beyond it already.
 _EXACT_AIM = 1e6
+_BISECTIONS = 6  # they find a sharp rise of the cost to a sixty-fourth of the step
 _ROUNDING = 100 * EPS  # of a cost, as a share of itself
 
 
@@ -52,7 +53,9 @@ def newton(
     while True:
         target = tolerance.target(point.cost) if tolerance else 0.0
         step = finder.step(problem, point, target, length)
-        state = Iterate(point.beta, point.cost, min(step.gap, point.cost), rate=length)
+        # No cost is negative, which bounds the gap even if the step has failed.
+        gap = float(np.fmin(step.gap, point.cost))
+        state = Iterate(point.beta, point.cost, gap, rate=length)
         if length or state.gap <= target:  # the start counts only if it is the end
             yield state
         found = line_search(problem, point, step)
@@ -115,20 +118,42 @@ def line_search(
 
     # No cost is negative, so a model that expects far more than all of it is wrong.
     length = min(10 * start.cost / step.decrease, 1.0) if step.decrease else 0.0
+    too_long = 0.0
     while -slope * length > EPS * start.cost:
         point = problem.evaluate(start.beta + length * step.direction)
         change = point.cost - start.cost
         if change < 1e-4 * slope * length:
-            return (
-                _lengthened(problem, start, step, point)
-                if length == 1
-                else (point, length)
-            )
+            if too_long and change < 0.8 * slope * length:  # it still falls steeply
+                return _up_to_the_rise(problem, start, step, point, (length, too_long))
+            if length == 1:
+                return _lengthened(problem, start, step, point)
+            return point, length
         # Go to the lowest point of the parabola through what is known, within reason.
         # A cost that has overflowed gets the shortest step.
         shorter = slope * length / (2 * (slope * length - change))
-        length *= min(shorter, 0.5) if shorter > 0.1 else 0.1
+        too_long, length = (
+            length,
+            length * (min(shorter, 0.5) if shorter > 0.1 else 0.1),
+        )
     return None
+
+
+def _up_to_the_rise(
+    problem: Problem, start: Point, step: Step, best: Point, bounds: tuple[float, float]
+) -> tuple[Point, float]:
+    """Between two lengths the cost turns from falling to rising sharply. Bisect them.
+
+    Some row that had no curvature begins to count there, and the next step must see it.
+    """
+    length, too_long = bounds
+    for _ in range(_BISECTIONS):
+        middle = (length + too_long) / 2
+        point = problem.evaluate(start.beta + middle * step.direction)
+        if point.cost < best.cost:
+            best, length = point, middle
+        else:
+            too_long = middle
+    return best, length
 
 
 def _lengthened(

@@ -4,8 +4,9 @@ From the cheapest to the best, M is the diagonal of H; one block that all output
 a block for each output; or H itself. A block comes from a sample of the rows. On sparse
 data it may cover only the fullest columns, and leave the others to the diagonal.
 
-Nobody knows beforehand which of them a problem needs. So each may take about as much
-work as the products of the last step did, and a hard problem soon earns a good one.
+Nobody knows beforehand which of them a problem needs. So each may take about as many
+multiplications as the products of the last step did, and a hard problem soon earns a
+good one. doc/newton.rst has a table of all such rules.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from enum import IntEnum
 import numpy as np
 
 from ..._data.arrays import Array
-from ..._model.hessian import Entries, Hessian
+from ..._model.hessian import Entries
 from ..._model.problem import Problem, once_for_all_strengths
 from ..quadratic.inverse import Inverse, InverseByRows
 from .thinning import Thinned
@@ -23,69 +24,57 @@ from .thinning import Thinned
 FEW = 3  # products: a step that needs fewer cannot gain from a better preconditioner
 NEGLIGIBLE = 2e-3  # a row with less than this share of the mean term is left out
 _MAX_ENTRIES = 2**24  # of all blocks together: 128 MB
-_ROWS_PER_SIDE = 4  # a block from fewer rows for each of its terms is a poor one
-# Most directions of X vary far less than its columns do, since a few common ones take
-# the variance. So beside the penalty, the diagonal of the loss counts for this share.
-_UNSHARED = 0.03
+_FEW_COEFFICIENTS, _MOST_ON_CHUNKS = 25, 1000
+_CALLS = 4e6  # multiplications that take as long as the calls to numpy for one matrix
+# Dense blocks run at the processor's full speed. These wait on memory, and each of
+# their multiplications counts for so many: a product with X, one with a sparse X, and
+# a sparse block.
+_PRODUCT, _SPARSE_PRODUCT, _SPARSE_BLOCK = 8, 24, 100
+# A block needs so many rows for each of its terms. Sparse rows hold few terms each.
+_ROWS_PER_TERM, _SPARSE_ROWS_PER_TERM = 4, 16
+_SPARE = 0.1  # a share of the work, which may go into more rows than those
 
 
 class Blocks(IntEnum):
     NONE, SHARED, EACH, JOINT = range(4)
 
 
-class Work:
-    """Counts of multiplications, as in a product of two large matrices.
-
-    A multiplication that waits on memory counts for 5 of those, one with a sparse index
-    for 15, an entry that numpy makes and reads again for 50, and a round of calls from
-    Python for 2 million. A pass over chunks is a thousand such rounds.
-    """
-
-    def __init__(self, problem: Problem, n_rows: int) -> None:
-        rows, (q, K) = problem.design.rows, problem.shape
-        self.n_rows, self.calls = n_rows, 2e9 if rows is None else 2e6
-        self.can_sample = rows is not None
-        self.sampling = 4 * self.calls * self.can_sample  # to draw and copy a sample
-        self.is_sparse = rows is not None and rows.is_sparse
-        self.filled = rows.entries_per_row + 1 if self.is_sparse else q
-        each_row = (15 if self.is_sparse else 5) * self.filled * (K + 3) + 100 * K
-        self.product = self.calls + n_rows * each_row + 100 * q * K  # of H and a vector
-
-    def n_sampled(self, side: int, n_outputs: int = 1) -> int:
-        """Return how many rows a block gets, which is more if they are cheap."""
-        cheap = self.product / 3 / self._each_row(side, n_outputs)
-        count = int(max(_ROWS_PER_SIDE * side, cheap))
-        return count if self.can_sample and 2 * count < self.n_rows else self.n_rows
-
-    def block(self, side: int, n_rows: int, n_outputs: int = 1) -> float:
-        """To add up a block over some rows and factorise it."""
-        factorising = side**2 * (side / 3 + 100)
-        return self.calls + n_rows * self._each_row(side, n_outputs) + factorising
-
-    def is_cheap(self, side: int, n_outputs: int, n_products: int = FEW) -> bool:
-        """Whether a block from all the rows takes no more than some products."""
-        is_quick = self.block(side, self.n_rows, n_outputs) <= n_products * self.product
-        return is_quick and side**2 <= _MAX_ENTRIES
-
-    def _each_row(self, side: int, n_outputs: int) -> float:
-        dense, filled = side * (side + 50), self.filled * n_outputs
-        return min(dense, 100 * filled * (filled + 10)) if self.is_sparse else dense
+def is_small(problem: Problem, size: int) -> bool:
+    """Whether the Hessian of so many coefficients is as quick as a few products."""
+    if problem.design.rows is None:  # on chunks, the number of passes is what counts
+        return size <= _MOST_ON_CHUNKS
+    multiplications = (problem.design.moments.n_rows + size) * size**2
+    return size <= _FEW_COEFFICIENTS or multiplications <= _CALLS
 
 
-def diagonal_of(problem: Problem, hessian: Hessian) -> Array:
-    """Return about the diagonal of the loss's Hessian, and never zero."""
-    curvatures = hessian.mean_curvatures
-    least = 1e-8 * (curvatures.max() or problem.usual_curvature)
-    # A term that is left out has no gradient either, so any curvature will do.
-    variances = problem.variances + (problem.variances == 0)
-    return variances * np.maximum(curvatures, least)
+def n_sampled(problem: Problem, side: int, work: float = 0.0) -> int:
+    """Return the rows for a block, which are more if `work` allows."""
+    rows = problem.design.rows
+    is_sparse = rows is not None and rows.is_sparse
+    least = side * (_SPARSE_ROWS_PER_TERM if is_sparse else _ROWS_PER_TERM)
+    return int(min(max(least, _SPARE * work / side**2), problem.design.moments.n_rows))
+
+
+def work_of(problem: Problem, n_rows: int, n_products: float) -> float:
+    """Return the multiplications of some products with H, on so many rows."""
+    if (rows := problem.design.rows) is None:
+        return np.inf  # a block is one pass over the chunks, as a product is
+    # Reading an entry of X takes as long as using it for three more outputs.
+    per_row = rows.entries_per_row * (problem.shape[1] + 3)
+    per_row *= _SPARSE_PRODUCT if rows.is_sparse else _PRODUCT
+    return n_products * (n_rows * per_row + _CALLS / 4)
 
 
 class Preconditioner:
     """Calling it returns M⁻¹ r, for an r that is shaped like beta."""
 
     def __init__(
-        self, problem: Problem, thinned: Thinned, blocks: Blocks, n_terms: int
+        self,
+        problem: Problem,
+        thinned: Thinned,
+        blocks: Blocks,
+        n_terms: int,
+        work: float,
     ) -> None:
         """The blocks cover `n_terms` terms."""
         (q, K), l2 = problem.shape, problem.penalty.l2
@@ -93,22 +82,22 @@ class Preconditioner:
         self.covers_all = n_terms == q
         self.terms = np.arange(q) if self.covers_all else _fullest(problem, n_terms)
         if not self.covers_all:
-            self.diagonal = _UNSHARED * diagonal_of(problem, thinned.hessian) + l2
-        self.balance = np.eye(K) - 1 / K if K > 1 else None
+            self.diagonal = problem.definite_diagonal(thinned.hessian.diagonal()) + l2
 
-        added, work = l2[self.terms, 0], Work(problem, thinned.n_rows)
+        added = l2[self.terms, 0]
         self.inverses: list[Inverse | InverseByRows] = []
         if blocks == Blocks.JOINT:
-            sample = thinned.sample(work.n_sampled(K * n_terms, K))
+            sample = thinned.sample(n_sampled(problem, K * n_terms, work))
             entries = Entries(np.arange(K).repeat(n_terms), np.tile(self.terms, K))
             H = problem.definite_matrix(sample.hessian, entries)
             self.inverses.append(Inverse(H, np.tile(added, K)))
         elif blocks != Blocks.NONE:
             groups = [slice(k, k + 1) for k in range(K)]
-            for outputs in groups if blocks == Blocks.EACH else [slice(None)]:
+            groups = groups if blocks == Blocks.EACH else [slice(None)]
+            for outputs in groups:
                 part = thinned.of_outputs(outputs) if K > 1 else thinned
                 part = part.without_flat_rows(NEGLIGIBLE)
-                part = part.sample(work.n_sampled(n_terms))
+                part = part.sample(n_sampled(problem, n_terms, work / len(groups)))
                 self.inverses.append(self._inverse(problem, part, added))
         self.is_sharp = all(inverse.is_sharp for inverse in self.inverses)
 
@@ -135,7 +124,8 @@ class Preconditioner:
             if self.inverses:
                 u[self.terms] = self._solve_blocks(r[self.terms])
         # A constant that is added to all classes changes nothing, so none is.
-        return np.asarray(u, np.float64) if self.balance is None else u @ self.balance
+        u, K = np.asarray(u, np.float64), u.shape[1]
+        return u if K == 1 else u - u @ np.full((K, 1), 1 / K)
 
     def _solve_blocks(self, r: Array) -> Array:
         if self.blocks == Blocks.JOINT:
@@ -146,29 +136,29 @@ class Preconditioner:
         return self.inverses[0](r)
 
 
-def affordable(problem: Problem, n_rows: int, n_products: float) -> tuple[int, Blocks]:
-    """Return the best terms and blocks that take no more work than so many products."""
-    (q, K), work = problem.shape, Work(problem, n_rows)
+def affordable(problem: Problem, n_rows: int, work: float) -> tuple[int, Blocks]:
+    """Return the best terms and blocks that take no more than `work`."""
+    (q, K), rows = problem.shape, problem.design.rows
+    is_sparse = rows is not None and rows.is_sparse
 
-    def fits(n_terms: int, blocks: Blocks) -> bool:
-        joined = K if blocks == Blocks.JOINT else 1  # the outputs in one block
-        count = K if blocks == Blocks.EACH else 1
-        side = joined * n_terms
-        n_sampled = work.n_sampled(side, joined)
-        shape = side, n_sampled
-        if joined == 1 and n_terms == q and n_sampled < side and not work.is_sparse:
-            shape = shape[::-1]  # by rows
-        each = work.block(*shape, joined) + work.sampling
-        is_quick = count * each <= n_products * work.product
-        return is_quick and count * side * shape[0] <= _MAX_ENTRIES
+    def fits(side: int, count: int = 1) -> bool:
+        """A block is A'A, or A A' if that is smaller, for a sample A of the rows."""
+        height = min(n_sampled(problem, side), n_rows)
+        short = side if is_sparse or side > q else min(side, height)
+        per_row = short * side
+        if is_sparse:  # only pairs of non-zeros are multiplied
+            non_zeros = (rows.entries_per_row + 1) * max(side // q, 1)
+            per_row = min(per_row, _SPARSE_BLOCK * non_zeros**2)
+        is_quick = count * (height * per_row + short**3 / 3 + _CALLS) <= work
+        return is_quick and count * short * side <= _MAX_ENTRIES
 
-    kinds = [Blocks.JOINT, Blocks.EACH, Blocks.SHARED] if K > 1 else [Blocks.SHARED]
-    for blocks in kinds:
-        if fits(q, blocks):
-            return q, blocks
-    n_terms = q // 2 if work.is_sparse else 0
-    while n_terms > 1 and not fits(n_terms, Blocks.SHARED):
-        n_terms //= 2
+    if K > 1 and fits(K * q):
+        return q, Blocks.JOINT
+    if K > 1 and fits(q, count=K):
+        return q, Blocks.EACH
+    n_terms = q
+    while n_terms > 1 and not fits(n_terms):
+        n_terms = n_terms // 2 if is_sparse else 0
     return (n_terms, Blocks.SHARED) if n_terms > 1 else (0, Blocks.NONE)
 
 

@@ -18,16 +18,17 @@ from ..optima import shifted_best
 from ..quadratic.columns import MAX_DENSE, ColumnModel
 from ..quadratic.gram import GramModel
 from ..quadratic.sweeps import Ending, Goal
-from .preconditioner import Work
+from .preconditioner import is_small, n_sampled, work_of
 from .thinning import Thinned, thinnable
 
 _SMALL = 500  # a matrix of this side is factorised in a few milliseconds
-_PRODUCTS_A_STEP = 100  # about the work of a step that has no matrix
+_VERY_TALL = 50  # with so many rows for each entry, a sample makes the matrix quick
+_MOST_PRODUCTS = 50  # of a step by blocks
 # The sweeps of a rough step end once they add this share to its gain.
 _ROUGH_GAIN = 1e-3
 _NEGLIGIBLE = 1e-4  # a term of H under this share of the mean is left out
 _DAMPING = 1e-13  # a share of H's diagonal, which keeps it definite despite rounding
-_FRESH_RATE = 1e-4  # about how far a step by a new Hessian cuts the decrease
+THOROUGH = 32  # an effort at which next to nothing is left out
 
 
 class Care(NamedTuple):
@@ -40,37 +41,38 @@ class Care(NamedTuple):
     reach: float = 2.0
 
 
-def model_at(problem: Problem, point: Point, moving: Array, care: Care) -> Model:
-    """Return the cheapest model of the entries of beta that `moving` marks.
+def model_at(
+    problem: Problem, point: Point, moving: Array, care: Care, is_far: bool
+) -> Model:
+    """Return a model of the entries of beta that `moving` marks, by their shape.
 
-    A matrix has the square of their number, which blocks divide by the number of
-    classes. Columns avoid it, and serve if they are sparse, or many and short.
+    A matrix copes with any correlation, but has the square of their number. Blocks
+    divide that by the number of classes, and are good enough far from the optimum.
+    Columns avoid it, and serve if they are sparse, or many and short.
     """
-    if (size := int(np.count_nonzero(moving))) <= _SMALL / 2:
-        return _Matrix(problem, point, moving, care)
-    K, work = problem.shape[1], Work(problem, problem.design.moments.n_rows)
-    n_terms = int(np.count_nonzero(moving.any(axis=1)))
-    allowed = _PRODUCTS_A_STEP * care.effort * work.product
-    is_small = work.block(size, work.n_sampled(size, K), K) <= allowed
-    if work.is_sparse:
-        blocks_work = K * work.block(n_terms, work.n_sampled(n_terms))
-        suits_columns = (
-            size > _SMALL and not is_small and (K == 1 or blocks_work > allowed)
-        )
-    else:
-        suits_columns = K == 1 and size > 3 * care.effort * work.n_rows
-    is_too_large = K * n_terms**2 > (4 if K > 1 else 1) * MAX_DENSE**2
-    has_columns = work.can_sample and point.hessian.rows is not None
-    if has_columns and (suits_columns or is_too_large):
-        return _Columns(problem, point, moving, care)
-    if K == 1 or size <= _SMALL or (is_small and size <= MAX_DENSE):
-        return _Matrix(problem, point, moving, care)
-    return _ClassBlocks(problem, point, moving, care)
+    size, K = int(np.count_nonzero(moving)), problem.shape[1]
+    rows = problem.design.rows
+    kind: type[Model] = _Matrix
+    is_large = size > max(_SMALL, problem.design.moments.n_rows / _VERY_TALL)
+    if K > 1 and ((is_far and is_large) or size > MAX_DENSE):
+        kind = _ClassBlocks
+    if rows is not None and point.hessian.rows is not None:
+        if rows.is_sparse and not rows.is_tall:
+            is_large = size > _SMALL / 2
+        elif rows.is_sparse:
+            is_large = K == 1 and size > 2 * _SMALL
+        else:
+            is_large = K == 1 and size > max(_SMALL, 3 * rows.n_rows)
+        # Should sweeps over the columns crawl, more effort is asked for.
+        suits_columns = is_large and (care.effort < 4 or size > MAX_DENSE)
+        if suits_columns or (moving.sum(axis=0) ** 2).sum() > 4 * MAX_DENSE**2:
+            kind = _Columns
+    return kind(problem, point, moving, care)
 
 
 class Model(ABC):
-    rate = 0.0  # it is kept while each step cuts the decrease to this share
     is_rough = True  # whether more effort would improve it
+    is_joint = True  # whether it solves for all classes at once
 
     def __init__(self, moving: Array, care: Care) -> None:
         self.effort, self.reach = care
@@ -82,7 +84,10 @@ class Model(ABC):
     def minimum(
         self, problem: Problem, point: Point, is_near: bool
     ) -> tuple[Array, float]:
-        """Return the best step, and the decrease that it expects."""
+        """Return the best step, and the decrease that it expects.
+
+        That is negative if the model could not be minimised.
+        """
 
     def _start(self, problem: Problem, point: Point) -> tuple[Array, Array, Penalty]:
         """Return the coefficients, minus the loss's gradient, and their penalty."""
@@ -111,24 +116,21 @@ class _Matrix(Model):
         self, problem: Problem, point: Point, moving: Array, care: Care
     ) -> None:
         super().__init__(moving, care)
-        terms, K = self.entries.terms, problem.shape[1]
-        size, n_rows = terms.size, problem.design.moments.n_rows
+        size, n_rows = self.entries.terms.size, problem.design.moments.n_rows
         what = "The Hessian of the coefficients in use"
         require_room(
             (size, size), what, "Use a stronger L1 penalty, or data in memory."
         )
-        work, thinned = Work(problem, n_rows), Thinned(point.hessian, None, n_rows)
-        if not work.is_cheap(size, K):
+        thinned = Thinned(point.hessian, None, n_rows)
+        if not is_small(problem, size):
             thinned = thinnable(problem, point.hessian, is_used=self.is_used)
             thinned = thinned.without_flat_rows(_NEGLIGIBLE / care.effort**4)
-            thinned = thinned.sample(2 * care.effort * work.n_sampled(size, K))
+            count = n_sampled(problem, size, work_of(problem, n_rows, 2))
+            thinned = thinned.sample(care.effort * count)
         self.is_rough = thinned.n_rows < n_rows
         H = problem.definite_matrix(thinned.hessian, self.entries)
         _damp(H, self._within_reach(problem, *self._start(problem, point)))
         self.quadratic = GramModel.of(H, np.sqrt(point.cost), is_damped=True)
-        # An old Hessian should gain as many digits for the work as a new one would.
-        n_gradients = work.block(size, thinned.n_rows, K) / work.product
-        self.rate = _FRESH_RATE ** (1 / (1 + n_gradients))
 
     def minimum(
         self, problem: Problem, point: Point, is_near: bool
@@ -142,7 +144,7 @@ class _Matrix(Model):
             moved = model.minimise(w.copy(), c, penalty, Goal(0.0, _ROUGH_GAIN))
         d = moved - w
         decrease = d @ (c - model.times(d) / 2) + penalty.fall(w, moved)
-        return self._like_beta(d), max(float(decrease), 0.0)
+        return self._like_beta(d), float(decrease)
 
 
 class _ClassBlocks(Model):
@@ -152,64 +154,78 @@ class _ClassBlocks(Model):
     the columns. Products with H then bring in how the classes act on each other.
     """
 
+    is_joint = False
+
     def __init__(
         self, problem: Problem, point: Point, moving: Array, care: Care
     ) -> None:
-        self.terms = terms = np.flatnonzero(moving.any(axis=1))
-        super().__init__(moving | moving.any(axis=1, keepdims=True), care)
+        super().__init__(moving, care)
         whole = thinnable(problem, point.hessian, is_used=self.is_used)
         self.hessian = whole.without_flat_rows(_NEGLIGIBLE / care.effort**4).hessian
         self.share = 10 * _ROUGH_GAIN / care.effort**2
-        n_rows = 2 * care.effort * Work(problem, whole.n_rows).n_sampled(terms.size)
-        w, c, penalty = self._start(problem, point)
-        steep = self._within_reach(problem, w, c, penalty)
-        one_class = Entries(0 * terms, terms)
-        self.blocks, self.damping = [], np.zeros((terms.size, moving.shape[1]))
-        for k, part in enumerate(self.entries.parts()):
+        self.parts, self.blocks = self.entries.parts(), []
+        self.damping = self._within_reach(problem, *self._start(problem, point))
+        for k, part in enumerate(self.parts):
+            terms = self.entries.terms[part]
             sample = whole.of_outputs(slice(k, k + 1)).without_flat_rows(_NEGLIGIBLE)
-            H = problem.definite_matrix(sample.sample(n_rows).hessian, one_class)
-            self.damping[:, k] = _damp(H, steep[part])
+            n_rows = 2 * care.effort * n_sampled(problem, terms.size)
+            own = Entries(0 * terms, terms)
+            H = problem.definite_matrix(sample.sample(n_rows).hessian, own)
+            self.damping[part] = _damp(H, self.damping[part])
             self.blocks.append(GramModel.of(H, np.sqrt(point.cost), is_damped=True))
+        # The places of the terms in which all classes move: a row for each term.
+        is_in_all = moving.all(axis=1)[self.entries.terms]
+        self.shiftable = np.flatnonzero(is_in_all).reshape(len(self.parts), -1).T
 
     def minimum(
         self, problem: Problem, point: Point, is_near: bool
     ) -> tuple[Array, float]:
-        terms, start = self.terms, point.beta[self.terms]
-        penalty = problem.penalty.of(terms)
-        c_start = penalty.l2 * start - point.gradient[terms]
-        direction = np.zeros(point.beta.shape)
-        W, c, earlier = start, c_start, (start, c_start)
+        start, c_start, penalty = self._start(problem, point)
+        w, c, earlier = start, c_start, (start, c_start)
         gains, streak, stiffness = [0.0], 0, 1.3
-        for _ in range(_PRODUCTS_A_STEP // 2 * self.effort):
+        for _ in range(_MOST_PRODUCTS * self.effort):
             momentum = streak / (streak + 3)
-            ahead = W + momentum * (W - earlier[0]), c + momentum * (c - earlier[1])
-            moved = self._each_class(W, *ahead, penalty, stiffness)
-            direction[terms] = d = shifted_best(moved, penalty) - start
-            there = c_start - self.hessian.times(direction)[terms] - self.damping * d
-            gain = np.vdot(d, c_start + there) / 2 + penalty.fall(start, start + d)
+            ahead = w + momentum * (w - earlier[0]), c + momentum * (c - earlier[1])
+            moved = self._each_class(w, *ahead, penalty, stiffness)
+            d = self._shifted(moved, start, penalty) - start
+            image = self.hessian.times(self._like_beta(d)).take(self.places)
+            there = c_start - image - self.damping * d
+            gain = d @ (c_start + there) / 2 + penalty.fall(start, start + d)
             if gain < gains[-1]:  # too much momentum, or else H is steeper than assumed
                 stiffness *= 1 if streak else 2
                 streak = 0
                 if stiffness > 100:
                     break
                 continue
-            earlier, (W, c), streak = (W, c), (start + d, there), streak + 1
+            earlier, (w, c), streak = (w, c), (start + d, there), streak + 1
             gains.append(float(gain))
             if len(gains) > 3 and gain - gains[-4] <= self.share * gain:
                 break
-        direction[terms] = W - start
-        return direction, gains[-1]
+        return self._like_beta(w - start), gains[-1] or float(gain)
 
     def _each_class(
-        self, W: Array, ahead: Array, c: Array, penalty: Penalty, stiffness: float
+        self, w: Array, ahead: Array, c: Array, penalty: Penalty, stiffness: float
     ) -> Array:
         """Minimise about `ahead`, as if H were `stiffness` times the blocks."""
-        own = Penalty(*(part[:, 0] for part in penalty)).times(1 / stiffness)
-        moved = np.empty(W.shape)
-        for k, block in enumerate(self.blocks):
-            block.move_to(ahead[:, k], c[:, k] / stiffness)
-            moved[:, k] = block.solve(W[:, k], own)
+        moved, penalty = w.copy(), penalty.times(1 / stiffness)
+        for part, block in zip(self.parts, self.blocks, strict=True):
+            block.move_to(ahead[part], c[part] / stiffness)
+            moved[part] = block.solve(w[part], penalty.of(part))
         return moved
+
+    def _shifted(self, w: Array, start: Array, penalty: Penalty) -> Array:
+        """Add to all classes of a term the constant that its penalty likes best.
+
+        The loss does not change, so the steps would only creep that way. The damping
+        does, and a shift is not made if it adds more there than it saves.
+        """
+        places = self.shiftable
+        W = np.stack([w[places], shifted_best(w[places], penalty.of(places[:, :1]))])
+        costs = penalty.of(places).each(W)
+        costs += self.damping[places] * (W - start[places]) ** 2 / 2
+        before, after = costs.sum(axis=2, keepdims=True)
+        w[places] = np.where(after < before, W[1], W[0])
+        return w
 
 
 class _Columns(Model):
@@ -271,7 +287,7 @@ class _Columns(Model):
         decrease = d @ (c - (model.times(d) + damping * d) / 2) + penalty.fall(w, moved)
         direction = self._like_beta(d)
         direction[0] += self.offsets @ direction
-        return direction, max(float(decrease), 0.0)
+        return direction, float(decrease)
 
 
 def _damp(H: Array, least: Array) -> Array:

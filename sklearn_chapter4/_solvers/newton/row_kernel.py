@@ -12,69 +12,60 @@ r / 2], whose plain inner product is that one. No array is as long as w until th
 
 from __future__ import annotations
 
-import copy
 import operator
-from functools import partial
-from typing import Any, Self
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
 
 from ..._data.arrays import Array, Matrix, reciprocal
 from ..._data.threads import map_reduce
-from ..._model.hessian import change_of_slopes, curvatures
+from ..._model.hessian import Hessian, change_of_slopes, curvatures
 from ..._model.problem import Point, Problem
 from .inexact_step import BOUND_SLACK, InexactSolver
 from .loop import Step
 
 _PIECE_ENTRIES = 2**18  # of w at a time, which stay in the cache
 _WIDER = 3  # beta has two entries for each row, so X must be wider than that to gain
-# This form cannot scale the columns, which costs little unless a few of them hold much
-# of the variance. Word counts do, and TF-IDF does not.
-_LARGEST_SHARE = 0.02
+# This form cannot scale the columns, so their entries must be of like size. Beside the
+# median column, these are the largest sizes of all but one in a hundred, and of any.
+_MOST_ARE_WITHIN, _ALL_ARE_WITHIN = 30, 2e4
 
 
-def row_kernel(problem: Problem, strengths: Array) -> RowKernel | None:
-    """Return this form of the problem, if it is the faster one."""
+def suits_row_kernel(problem: Problem, strengths: Array) -> bool:
     rows, l2 = problem.design.rows, problem.unit_penalty.l2
-    if not rows.is_sparse or not strengths.min():
-        return None
-    if _WIDER * rows.n_rows > l2.size or not l2.all():
-        return None
-    variances = problem.design.norms**2 / l2
-    is_even = variances.max() < _LARGEST_SHARE * variances.sum()
-    return RowKernel(problem, variances) if is_even else None
+    is_penalised = strengths.min() > 0 and l2.all()
+    if not (rows.is_sparse and is_penalised and _WIDER * rows.n_rows <= l2.size):
+        return False
+    counts = np.bincount(rows.X.indices, minlength=l2.size)
+    sizes = problem.design.norms * np.sqrt(reciprocal(l2 * counts))
+    if not sizes.any():
+        return False
+    median, most, largest = np.quantile(sizes[sizes > 0], [0.5, 0.99, 1])
+    return most < _MOST_ARE_WITHIN * median and largest < _ALL_ARE_WITHIN * median
+
+
+def _parts(beta: Array) -> tuple[Array, Array, Array]:
+    """Return views of the intercept, a and z, or of those parts of a gradient."""
+    middle = 1 + len(beta) // 2
+    return beta[:1], beta[1:middle], beta[middle:]
 
 
 class RowKernel:
-    """Stands in for the problem in Newton's loop, and is its own `StepFinder`."""
+    """Applies K, and turns the coefficients of `problem` into w and back."""
 
-    may_be_singular = False
-
-    def __init__(self, whole: Problem, variances: Array) -> None:
-        """`variances` are those of the scaled columns."""
-        self.whole, self.strength, self.problem = whole, whole.strength, self
-        view, K = whole.design.by_rows, whole.shape[1]
-        rows, self.solver = view.rows, InexactSolver()
-        self.y = rows.Y[:, 0] - whole.baseline[0]
-        self.weights = rows.row_weights * whole.terms.factor
-        self.shape = 1 + 2 * rows.n_rows, K
-        self.a, self.z = slice(1, 1 + rows.n_rows), slice(1 + rows.n_rows, None)
-        self.typical_variance = variances @ variances / variances.sum()
-        self.scale = np.sqrt(reciprocal(whole.unit_penalty.l2)) * (variances > 0)
-        columns = sparse.csr_array(rows.X.T)  # a copy, since its layout changes
+    def __init__(self, whole: Problem) -> None:
+        view, l2 = whole.design.by_rows, whole.unit_penalty.l2
+        self.scale = np.sqrt(reciprocal(l2)) * (view.norms > 0)
+        columns = sparse.csr_array(view.rows.X.T)  # a copy, since its layout changes
         columns.data *= np.repeat(self.scale, np.diff(columns.indptr))
         self.mean = view.offset * self.scale
         self.towards_mean = columns.T @ self.mean
-        step = max(_PIECE_ENTRIES // K, 1)
-        self.pieces = [columns[j : j + step] for j in range(0, variances.size, step)]
+        step = max(_PIECE_ENTRIES // whole.shape[1], 1)
+        self.pieces = [columns[j : j + step] for j in range(0, l2.size, step)]
+        self.problem = KernelProblem(whole, self.times)
 
-    def at(self, strength: float) -> Self:
-        other = copy.copy(self)
-        other.strength = strength
-        return other
-
-    def kernel_times(self, r: Array) -> Array:
+    def times(self, r: Array) -> Array:
         """(X - mean)(X - mean)' r, without centring X."""
 
         def product(piece: Matrix) -> Array:
@@ -88,66 +79,94 @@ class RowKernel:
 
     def from_whole(self, beta: Array) -> Array:
         """At an optimum, a is a multiple of the slopes. Match the scores by one."""
-        start = np.zeros(self.shape)
-        start[0] = beta[0]
-        if beta[1:].any():
-            scores = self.whole.terms.scorer(beta)(self.whole.design.rows)
-            a = (self.whole.loss.evaluate(scores.copy(), self.y)[1] * self.weights).T
-            z = self.kernel_times(a)
-            multiple = np.vdot(z, scores.T - beta[0]) / (np.vdot(z, z) or 1.0)
-            start[self.a], start[self.z] = multiple * a, multiple * z
-        return start
+        problem, a = self.problem, np.zeros((self.problem.y.size, beta.shape[1]))
+        if not beta[1:].any():
+            return np.vstack([beta[:1], a, a])
+        scores = problem.terms.scorer(beta)(problem.design.rows)
+        a = (problem.loss.evaluate(scores.copy(), problem.y)[1] * problem.weights).T
+        z = self.times(a)
+        multiple = np.vdot(z, scores.T - beta[0]) / (np.vdot(z, z) or 1.0)
+        return np.vstack([beta[:1], multiple * a, multiple * z])
 
     def to_whole(self, beta: Array) -> Array:
-        a = beta[self.a]
-        full = np.vstack([beta[:1], *(piece @ a for piece in self.pieces)])
+        intercept, a, _ = _parts(beta)
+        full = np.vstack([intercept, *(piece @ a for piece in self.pieces)])
         full[1:] -= self.mean[:, None] * a.sum(axis=0)
         full[1:] *= self.scale[:, None]
         return full
 
-    def _scores(self, beta: Array) -> Array:
-        return np.add(beta[self.z].T, beta[0][:, None], order="C")
 
-    def _gradient(self, slopes: Array, beta: Array) -> Array:
-        slopes = slopes * self.weights
-        gradient = np.empty(self.shape)
-        gradient[0] = slopes.sum(axis=1) * self.whole.design.fit_intercept
-        gradient[self.z] = (slopes.T + self.strength * beta[self.a]) / 2
-        gradient[self.a] = self.kernel_times(gradient[self.z])
-        return gradient
+class KernelProblem(Problem):
+    """The cost and its derivatives, as functions of [intercept, a, z]."""
+
+    def __init__(self, whole: Problem, kernel_times: Callable[[Array], Array]) -> None:
+        super().__init__(whole.design, whole.loss, whole.unit_penalty, whole.strength)
+        self.kernel_times, self.shared = kernel_times, whole.shared
+        self.y = whole.design.rows.Y[:, 0] - whole.baseline[0]
+        self.weights = whole.design.rows.row_weights * whole.terms.factor
+        variances = whole.design.norms**2 / whole.unit_penalty.l2
+        self.typical_variance = variances @ variances / variances.sum()
 
     def evaluate(self, beta: Array) -> Point:
-        """In the place of a `Hessian`, the point holds each row's c or p."""
-        loss, scores = self.whole.loss, self._scores(beta)
-        losses, slopes = loss.evaluate(scores, self.y)
-        penalty = self.strength * np.vdot(beta[self.a], beta[self.z]) / 2
-        cost = float(losses @ self.weights + penalty)
-        c: Any = loss.second_order(scores, self.y, slopes)
-        return Point(beta, cost, self._gradient(slopes, beta), c)
+        scores, (_, a, z) = _scores(beta), _parts(beta)
+        losses, slopes = self.loss.evaluate(scores, self.y)
+        cost = float(losses @ self.weights + self.strength * np.vdot(a, z) / 2)
+        hessian = _KernelHessian(self, self.loss.second_order(scores, self.y, slopes))
+        return Point(beta, cost, self.gradient(slopes, beta), hessian)
 
-    def _hessian_times(self, c: Array, V: Array) -> Array:
-        return self._gradient(change_of_slopes(c, self._scores(V)), V)
+    def gradient(self, slopes: Array, beta: Array) -> Array:
+        slopes = slopes * self.weights
+        of_intercept = slopes.sum(axis=1) * self.design.fit_intercept
+        half_r = (slopes.T + self.strength * _parts(beta)[1]) / 2
+        return np.vstack([of_intercept, self.kernel_times(half_r), half_r])
 
-    def _precondition(self, curvature: float, gradient: Array) -> Array:
-        """Return X'r over a typical curvature, as the change of beta that it makes."""
-        step = np.vstack([gradient[:1], gradient[self.z], gradient[self.a]])
-        step[0] /= curvature
-        step[1:] *= 2 / (self.strength + curvature * self.typical_variance)
-        return step
 
-    def step(self, problem: Any, point: Point, target: float, length: float) -> Step:
-        c, g = np.asarray(point.hessian), point.gradient
-        curvature = float((curvatures(c) @ self.weights).mean())
-        curvature = curvature or self.whole.usual_curvature
-        M = partial(problem._precondition, curvature)
+def _scores(beta: Array) -> Array:
+    intercept, _, z = _parts(beta)
+    return np.add(z.T, intercept.T, order="C")
+
+
+class _KernelHessian(Hessian):
+    """Unlike other Hessians, its products include the penalty."""
+
+    def __init__(self, problem: KernelProblem, c: Array) -> None:
+        self.problem, self.c = problem, c
+        self.mean_curvatures = curvatures(c) @ problem.weights
+
+    def times(self, V: Array) -> Array:
+        return self.problem.gradient(change_of_slopes(self.c, _scores(V)), V)
+
+
+class KernelSteps:
+    """The `StepFinder` of a `KernelProblem`: conjugate gradients, evenly scaled."""
+
+    may_be_singular = False
+
+    def __init__(self) -> None:
+        self.solver = InexactSolver()
+
+    def step(
+        self, problem: Problem, point: Point, target: float, length: float
+    ) -> Step:
+        assert isinstance(problem, KernelProblem)
+        curvature = point.hessian.mean_curvatures.mean() or problem.usual_curvature
+        of_features = problem.strength + curvature * problem.typical_variance
+
+        def M(gradient: Array) -> Array:
+            """Return X'r over a typical curvature, as the change that it makes."""
+            of_intercept, half_Kr, half_r = _parts(gradient)
+            step = np.vstack([of_intercept / curvature, half_r, half_Kr])
+            step[1:] *= 2 / of_features
+            return step
+
         # gap <= |X'r|² / (2 λ), since the penalty alone curves the cost by λ.
-        of_w = 2 * abs(float(np.vdot(g[self.a], g[self.z]))) / problem.strength
-        bound = of_w + float(g[0] @ g[0]) / (2 * curvature)
+        of_intercept, half_Kr, half_r = _parts(g := point.gradient)
+        bound = 2 * abs(float(np.vdot(half_Kr, half_r))) / problem.strength
+        bound += float(np.vdot(of_intercept, of_intercept) / (2 * curvature))
         decrease = float(np.vdot(g, direction := M(g))) / 2
         gap = max(decrease * self.solver.flatness, bound / BOUND_SLACK)
         if length and gap <= target:
             return Step(-direction, decrease, gap)
-        step = self.solver.solve(
-            partial(problem._hessian_times, c), M, point, target / 10
-        )
+        enough = target * problem.strength / of_features  # which meets that bound
+        step = self.solver.solve(point.hessian.times, M, point, enough)
         return step._replace(gap=max(step.gap, bound / BOUND_SLACK))

@@ -18,13 +18,14 @@ from ..._data.arrays import Array, reciprocal
 from ..._data.rows import Rows
 from ..._model.penalty import Penalty
 from ..._model.problem import Problem
-from .preconditioner import Work
 
 _MAX_ROWS = 4000  # whose inner products take 128 MB
 _MAX_COPIED_ENTRIES = 2**25  # a QR factorisation works on a dense copy of X
 _WEAK = 1e-4  # a penalty under this share of the largest curvature
 _MAX_FILLED_ENTRIES = 2**22  # of sparse X, on which the steps themselves cost far less
-_PRODUCTS_A_FIT = 30  # about what an easy fit takes
+# The rows' inner products take as long as a fit's products with X at about so many
+# rows, for each strength and output.
+_FEW_ROWS = 150
 
 # X X' gives L by a Cholesky factorisation, but only to this share of its largest entry.
 _GRAM_ROUNDING = 2e-15
@@ -47,8 +48,12 @@ def row_span(problem: Problem, strengths: Array) -> RowSpan | None:
     curvature = problem.usual_curvature * ((design.norms * scale) ** 2).max()
     is_needed = weakest < _WEAK * curvature and narrowing >= 1
     # Otherwise the rows' inner products must take less than the products they shorten.
-    products = _PRODUCTS_A_FIT * strengths.size * Work(problem, n_rows).product
-    is_quicker = narrowing >= 2 and n_rows**2 * l2.size <= products
+    is_short = n_rows <= _FEW_ROWS * strengths.size * (problem.shape[1] + 3)
+    is_quicker = narrowing >= 2 and is_short
+    if rows.is_sparse:  # its products are so quick that the span must be small to pay
+        most = max(_FEW_ROWS, np.sqrt(rows.X.nnz))
+        is_needed &= n_rows <= 2 * most
+        is_quicker = narrowing >= 2 and n_rows <= most
     if not (is_needed or is_quicker):
         return None
     found = _by_cholesky(problem, scale, weakest) or _by_qr(problem, scale)

@@ -6,24 +6,25 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from math import log, prod
-from typing import Any
 
 import numpy as np
 
 from ..._data.arrays import Array
 from ..._model.problem import Problem
-from ..driver import Iterate, Result, Watcher, drive, joined
+from ..driver import Iterate, Result, Tolerance, Watcher, drive, joined
 from ..optima import balanced, with_least_norm
 from ..settings import Settings
 from .inexact_step import InexactSteps
 from .lbfgs import QuasiNewtonSteps
 from .loop import ExactSteps, newton
-from .preconditioner import FEW, Work
-from .row_kernel import row_kernel
-from .row_span import row_span
+from .preconditioner import FEW, is_small
+from .row_kernel import KernelSteps, RowKernel, suits_row_kernel
+from .row_span import RowSpan, row_span
 
-_STACK_ENTRIES = 2**18  # a path yields its solutions together until they take 2 MB,
-_STACK_RANGE = 3  # or until their strengths span this factor, so that a search can stop
+_STACK_ENTRIES = 2**18  # a path yields its solutions together until they take 2 MB
+_AMPLE = 1000  # products, which pay for the best preconditioner that there is room for
+
+SmoothSteps = ExactSteps | InexactSteps | KernelSteps | QuasiNewtonSteps
 
 
 class Solver:
@@ -37,28 +38,33 @@ class Solver:
         is_cold: bool = True,
     ) -> None:
         self.whole, self.settings = problem, settings
-        self.form: Any = None  # the same problem in fewer coefficients, if it has one
-        self.finder: Any = None
-        self.iterates: Callable[..., Iterator[Iterate]]
+        # The same problem in fewer coefficients, if it has such a form.
+        self.form: RowKernel | RowSpan | None = None
+        self.finder: SmoothSteps | None = None
+        self.iterates: Callable[[Problem, Array, Tolerance | None], Iterator[Iterate]]
         if problem.has_kinks:
-            from .working_set import WorkingSets  # imports numba
+            from .proximal_step import ProximalSteps  # these import numba
+            from .working_set import WorkingSets
 
             self.name, self.iterates = "proximal Newton", WorkingSets().iterates
+            if not settings.takes_shortcuts:
+                self.iterates = partial(newton, finder=ProximalSteps(is_thorough=True))
             return
         is_newton, rows = settings.method == "auto", problem.design.rows
-        if rows is not None and not rows.is_tall and settings.method != "gd":
-            if is_newton and is_cold:
-                self.form = self.finder = row_kernel(problem, strengths)
-            self.form = self.form or row_span(problem, strengths)
         self.name = "Newton" if is_newton else "L-BFGS"
-        if self.finder is None:
-            self.finder = (smooth_steps if is_newton else QuasiNewtonSteps)(
-                self.problem
-            )
+        if not settings.takes_shortcuts:
+            self.finder = InexactSteps(problem, _AMPLE, thins=False)
+        elif rows is not None and not rows.is_tall and settings.method != "gd":
+            self.form = row_span(problem, strengths)
+            may_take_kernel = self.form is None and is_newton and is_cold
+            if may_take_kernel and suits_row_kernel(problem, strengths):
+                self.form, self.finder = RowKernel(problem), KernelSteps()
+        make_steps = smooth_steps if is_newton else QuasiNewtonSteps
+        self.finder = self.finder or make_steps(self.problem)
         self.iterates = partial(newton, finder=self.finder)
 
     @property
-    def problem(self) -> Any:
+    def problem(self) -> Problem:
         return self.form.problem if self.form else self.whole
 
     def from_theta(self, theta: Array | None) -> Array:
@@ -83,10 +89,9 @@ class Solver:
         )
 
 
-def smooth_steps(problem: Problem, n_products: int = FEW) -> ExactSteps | InexactSteps:
-    """Factorise the whole Hessian if that takes no more than so many products."""
-    (q, K), work = problem.shape, Work(problem, problem.design.moments.n_rows)
-    if work.is_cheap(q * K, K, n_products):
+def smooth_steps(problem: Problem, n_products: int = FEW) -> SmoothSteps:
+    """Factorise a small Hessian, and use products with a large one."""
+    if is_small(problem, prod(problem.shape)):
         return ExactSteps(problem)
     return InexactSteps(problem, n_products)
 
@@ -126,17 +131,17 @@ def path(
     """The strengths share their form and their Hessians, and each predicts the next."""
     solver = Solver(problem, settings, strengths)
     solutions: deque[tuple[float, Array]] = deque(maxlen=3 if problem.has_kinks else 4)
-    beta, first, results = solver.from_theta(start), strengths[0], []
+    beta, results = solver.from_theta(start), []
     for count, strength in enumerate(strengths.tolist(), 1):
         guess = _predicted(solutions, log(strength), problem) if solutions else beta
         results.append(solver.minimise(strength, guess))
         solutions.append((log(strength), results[-1].theta))
         is_full = len(results) * np.prod(problem.shape) >= _STACK_ENTRIES
-        if is_full or count == strengths.size or first > _STACK_RANGE * strength:
+        if is_full or count == strengths.size:
             thetas = solver.to_theta(np.hstack([each.theta for each in results]))
             stack = thetas.reshape(len(thetas), len(results), -1).swapaxes(0, 1)
             yield joined(balanced(problem, stack), results)
-            first, results = strength, []
+            results = []
 
 
 def _predicted(

@@ -45,7 +45,8 @@ class Thinned:
 
     def without_flat_rows(self, share: float) -> Thinned:
         """Leave out the rows whose terms are under a share of the mean."""
-        if self.lengths is None:
+        # A few sparse rows may be all that there is of some column.
+        if self.lengths is None or self.hessian.rows.is_sparse:
             return self
         kept = np.flatnonzero(self.sizes >= share * self.sizes.mean())
         return self._take(kept) if 0 < kept.size < _WORTH_TAKING * self.n_rows else self
@@ -56,7 +57,7 @@ class Thinned:
         The draw is systematic: a row is taken whenever the running sum of the chances
         passes a whole number.
         """
-        if self.lengths is None or count >= self.n_rows:
+        if self.lengths is None or 2 * count >= self.n_rows:
             return self
         chances = self.sizes / (float(self.sizes.max()) + 1e-300) + 1e-30
         for _ in range(3):  # what the certain rows cannot use goes to the others
@@ -101,9 +102,9 @@ def thinnable(
 ) -> Thinned:
     """`is_used` marks the terms whose Hessian is wanted, if not all."""
     n_rows = problem.design.moments.n_rows
-    if hessian.rows is None or not hessian.rows.can_index:
-        return Thinned(hessian, None, n_rows)
     rows, shared = hessian.rows, problem.shared
+    if rows is None or not rows.can_index:
+        return Thinned(hessian, None, n_rows)
     if in_single:
         if "single" not in shared:
             shared["single"] = _single_copy(rows, problem.design.by_rows.offset)
