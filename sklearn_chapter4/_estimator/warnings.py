@@ -26,6 +26,9 @@ def warn_if_short(owner: object, results: Sequence[Result], advice: str = "") ->
         return warn(_no_finite_optimum(owner, worst.drifting))
     if worst.status == Status.STALLED:
         advice = "Rounding hides the rest: drop nearly collinear columns."
+        if worst.collinear:
+            names = _named(owner, worst.collinear)
+            advice = f"Take differences of the collinear {names}."
     elif not advice:
         can_go_on = hasattr(owner, "max_iter")
         advice = "Raise max_iter." if can_go_on else "Use a ridge with a larger alpha."
@@ -46,14 +49,18 @@ def _no_finite_optimum(model: object, features: Sequence[int]) -> str:
         cause, penalty = "Some features mark rows where y is always zero", "alpha > 0"
     if getattr(model, "penalty_weights", None) is not None:
         penalty += " and penalty_weights > 0"
+    which = f" for {_named(model, features)}" if len(features) else ""
+    return f"{cause}, so there is no finite optimum{which}: use {penalty}."
+
+
+def _named(model: object, features: Sequence[int]) -> str:
+    """List as many of the features as there is room for."""
     labels = getattr(model, "feature_names_in_", None)
     names = [f"x{j}" if labels is None else repr(labels[j]) for j in features]
     ends = accumulate(len(name) + 2 for name in names)
     n_shown = max(sum(end <= _ROOM_FOR_NAMES for end in ends), 1)
-    which = f" for {', '.join(names[:n_shown])[:_ROOM_FOR_NAMES]}" if names else ""
-    if len(names) > n_shown:
-        which += f" and {len(names) - n_shown} more"
-    return f"{cause}, so there is no finite optimum{which}: use {penalty}."
+    shown = ", ".join(names[:n_shown])[:_ROOM_FOR_NAMES]
+    return f"{shown} and {len(names) - n_shown} more" if names[n_shown:] else shown
 
 
 def warn(message: str, category: type[Warning] = ConvergenceWarning) -> None:

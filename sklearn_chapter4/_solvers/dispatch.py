@@ -1,10 +1,12 @@
 """Send a problem to the family of solvers that suits it.
 
 Single fits, paths, folds and streams all come through here. Each family is a module
-with a `solve`, and all but descent have a `path`.
+with a `solve`, and all but descent have a `path`. What an iterative solver returns must
+pass the final check before it counts as converged.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from types import ModuleType
 from typing import cast
 
@@ -15,7 +17,8 @@ from .._model.losses import Loss
 from .._model.problem import LeastSquares, Problem
 from .descent import solve as descent
 from .direct import solve as direct
-from .driver import Result, Status, Watcher
+from .driver import Result, Status, Watcher, joined
+from .final_check import Findings, final_check
 from .lasso import solve as lasso
 from .newton import solve as newton
 from .optima import drifting_features
@@ -48,6 +51,57 @@ def solve(
     is_final = result.status not in (Status.STOPPED, Status.DIVERGED)
     if is_final and (drifting := drifting_features(problem, result)):
         result.status, result.drifting = Status.UNBOUNDED, drifting
+    if not _needs_check(result):
+        return result
+    found = final_check(problem, result.theta[None], problem.strength)
+    # Plain descent has no shortcuts to go without, and its steps are the user's.
+    is_plain = family is descent and (is_plain_descent or settings.descent.batch_size)
+    if is_plain or not _is_in_doubt(problem, settings, result, found.shares[0]):
+        return _with_verdict(result, settings, found)
+    result = _gone_on(family, problem, settings, result, watchers)
+    result.collinear = result.collinear or found.collinear
+    return result
+
+
+def _needs_check(result: Result) -> bool:
+    """Whether an iterative solver says that it can get no further."""
+    is_iterative = result.method not in ("cholesky", "svd")
+    return is_iterative and result.status in (Status.CONVERGED, Status.STALLED)
+
+
+def _is_in_doubt(
+    problem: Problem, settings: Settings, result: Result, share: float
+) -> bool:
+    """Newton's method may also have stalled because of a shortcut."""
+    has_given_up = result.status == Status.STALLED and not problem.loss.is_quadratic
+    return has_given_up or share > (settings.tol or 0.0)
+
+
+def _gone_on(
+    family: ModuleType,
+    problem: Problem,
+    settings: Settings,
+    first: Result,
+    watchers: Sequence[Watcher] = (),
+) -> Result:
+    """Go on from a first result without shortcuts, and check again."""
+    result, left = first, settings.max_iter - first.n_iter
+    if left > 0:
+        plain = settings._replace(max_iter=left, takes_shortcuts=False)
+        result = family.solve(problem, plain, first.theta, watchers)
+        result.costs = [*first.costs, *result.costs]
+        result.updates, result.rate = first.updates + result.updates, first.rate
+    found = final_check(problem, result.theta[None], problem.strength)
+    return _with_verdict(result, settings, found)
+
+
+def _with_verdict(result: Result, settings: Settings, found: Findings) -> Result:
+    """Overrule a solver that claims more than the final check allows."""
+    is_short = found.shares[0] > max(settings.tol or 0.0, settings.quiet)
+    if is_short and result.status != Status.STOPPED:
+        result.status = max(result.status, Status.STALLED)
+        result.gap = max(result.gap, found.shares[0] * result.costs[-1])
+        result.collinear = found.collinear
     return result
 
 
@@ -64,11 +118,34 @@ def path(
     if positives.size:
         if family is not direct:
             problem = problem.without_rounding(positives.min())
-        yield from family.path(problem, positives, settings, start)
-    for _ in range(strengths.size - positives.size):
+        for result in family.path(problem, positives, settings, start):
+            these, positives = np.split(positives, [len(result.theta)])
+            if _needs_check(result):
+                result = _checked_stack(family, problem, these, settings, result)
+            yield result
+    for _ in range(np.count_nonzero(strengths == 0)):
         result = solve(problem.at(0.0), settings)
         result.theta = result.theta[None]
         yield result
+
+
+def _checked_stack(
+    family: ModuleType,
+    problem: Problem,
+    strengths: Array,
+    settings: Settings,
+    result: Result,
+) -> Result:
+    """Check some solutions of a path at once, and go on with those in doubt."""
+    found, parts = final_check(problem, result.theta, strengths), []
+    for k, share in enumerate(found.shares):
+        if _is_in_doubt(problem, settings, result, share):
+            first = replace(result, theta=result.theta[k], costs=())
+            parts.append(_gone_on(family, problem.at(strengths[k]), settings, first))
+            result.theta[k] = parts[-1].theta
+    if len(parts) < strengths.size:
+        parts.append(result)
+    return joined(result.theta, parts)
 
 
 def strength_range(problem: Problem, settings: Settings) -> tuple[float, float]:

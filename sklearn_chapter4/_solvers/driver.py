@@ -13,9 +13,7 @@ import numpy as np
 from .._data.arrays import Array
 
 PROMISE = 1e-8  # the relative excess that a quiet fit at default settings stays within
-_FLOOR = 1e-14  # and, near a cost of zero, its share of the cost without features
-
-_CLEAR_GAIN = 1e-9  # a share of the cost that is well above rounding
+FLOOR = 1e-14  # and, near a cost of zero, its share of the cost without features
 
 
 class Iterate(NamedTuple):
@@ -54,14 +52,14 @@ class Tolerance(NamedTuple):
     quiet: float = PROMISE
 
     def target(self, cost: float) -> float:
-        return max(self.tol * cost, min(1e-10 * self.tol, _FLOOR) * self.null_cost)
+        return max(self.tol * cost, min(1e-10 * self.tol, FLOOR) * self.null_cost)
 
     def is_met(self, state: Iterate) -> bool:
         return state.gap <= self.target(state.cost)
 
     def allowed(self, state: Iterate) -> float:
         """Return the largest gap that needs no warning."""
-        promised = self.quiet * (state.cost - state.gap) + _FLOOR * self.null_cost
+        promised = self.quiet * (state.cost - state.gap) + FLOOR * self.null_cost
         return max(self.target(state.cost), promised)
 
     def is_acceptable(self, state: Iterate) -> bool:
@@ -90,8 +88,8 @@ class Result:
     gap: float = 0.0
     updates: int = 1
     rate: float = 0.0  # of the first update, before any schedule
-    earlier: Array | None = None  # the last theta that was clearly short of the end
     drifting: Sequence[int] = ()  # if unbounded, the features with no finite optimum
+    collinear: Sequence[int] = ()  # if short, features whose difference is not fitted
     targets: Sequence[Result] = ()  # one for each, if they were solved one by one
     factor: Array | None = None  # of least squares: has the singular values of A
 
@@ -100,7 +98,7 @@ class Result:
         return len(self.costs)
 
     def without_arrays(self) -> Result:
-        return replace(self, theta=np.zeros(0), earlier=None, targets=(), factor=None)
+        return replace(self, theta=np.zeros(0), targets=(), factor=None)
 
     @property
     def excess(self) -> float:
@@ -114,7 +112,7 @@ def worst_of(results: Sequence[Result]) -> Result:
 
 def joined(theta: Array, parts: Sequence[Result]) -> Result:
     """Return one result for several fits, with the status of the worst."""
-    return replace(worst_of(parts), theta=theta, earlier=None)
+    return replace(worst_of(parts), theta=theta)
 
 
 class Watcher:
@@ -138,18 +136,16 @@ def drive(
 ) -> Result:
     """Take iterates until one is good enough, diverges, or something says stop."""
     costs: list[float] = []
-    state = earlier = Iterate(np.zeros(0), np.inf, np.inf)
+    state = Iterate(np.zeros(0), np.inf, np.inf)
     status, updates, rate = None, 0, 0.0
     while status is None:
         for watcher in watchers:
             watcher.before()
         # An iteration in which the solver gives up counts as one that changed nothing.
-        previous, fresh = state, next(iterates, None)
+        fresh = next(iterates, None)
         state = fresh or state._replace(earlier_costs=(), updates=1, path=None)
         costs += [*state.earlier_costs, float(state.cost)]
         updates, rate = updates + state.updates, rate or state.rate
-        if previous.cost - state.cost > _CLEAR_GAIN * state.cost:
-            earlier = previous
         theta = to_theta(state.parameters) if watchers else state.parameters
         if not isfinite(state.cost):
             status = Status.DIVERGED
@@ -163,6 +159,5 @@ def drive(
             status = Status.CONVERGED if tolerance.is_acceptable(state) else status
         elif tolerance.is_met(state) and tolerance.is_met(state := state.sharpened()):
             status = Status.CONVERGED
-    before = to_theta(earlier.parameters) if earlier.parameters.size else None
     theta = to_theta(state.parameters)
-    return Result(theta, method, status, costs, state.gap, updates, rate, before)
+    return Result(theta, method, status, costs, state.gap, updates, rate)

@@ -4,15 +4,19 @@ Where many models are optimal, the same one is returned whatever the order of th
 `separation.py` finds the costs that have no minimum.
 """
 
-import numpy as np
+from dataclasses import replace
 
-from .._data.arrays import EPS, Array, reciprocal
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+
+from .._data.arrays import EPS, Array
+from .._model.hessian import Entries, Hessian
 from .._model.penalty import Penalty
 from .._model.problem import Problem
 from .driver import Result
 from .separation import Separation
 
-_MAX_FEATURES = 2000  # whose Gram matrix is decomposed within a few seconds
+_MAX_FEATURES = 2000  # whose Gram matrix is factorised within a second
 
 
 def balanced(problem: Problem, theta: Array) -> Array:
@@ -45,26 +49,44 @@ def shifted_best(W: Array, penalty: Penalty) -> Array:
 
 def with_least_norm(problem: Problem, theta: Array) -> Array:
     """Take from unpenalised coefficients what lies along dependent columns."""
-    l1, l2, signs = problem.penalty
-    norms = np.sqrt(problem.variances[:, 0])
-    free = 1 + np.flatnonzero(((l1 + l2 + np.abs(signs))[1:, 0] == 0) & (norms[1:] > 0))
-    if free.size < 2 or problem.design.n_features > _MAX_FEATURES:
+    l1, l2, signs = problem.penalty.of((slice(1, None), 0))
+    free = np.flatnonzero((l1 + l2 + np.abs(signs) == 0) & (problem.design.norms > 0))
+    if free.size > _MAX_FEATURES:
         return theta
-    per_norm = reciprocal(norms[free])[:, None]
-    correlations = problem.gram[np.ix_(free, free)] * per_norm * per_norm.T
-    values, vectors = np.linalg.eigh(correlations)
-    flat = per_norm * vectors[:, values < 100 * EPS * values[-1]]
-    if not flat.size:
+    mixes, is_zero = cancelling_mixes(problem, free, 100 * EPS * free.size)
+    if not is_zero.any():
         return theta
-    change = np.zeros(problem.shape)
-    change[free] = flat @ np.linalg.lstsq(flat, theta[free])[0]
-    # The Gram matrix cannot tell dependent columns from nearly dependent ones. X can.
-    moved = sum(problem.design.gram_times(w)[1] for w in change[1:].T)
-    if moved > (1000 * EPS) ** 2 * np.sum(
-        (norms[:, None] * (abs(theta) + abs(change)))[1:] ** 2
-    ):
-        return theta
+    change = mixes[:, is_zero] @ np.linalg.lstsq(mixes[:, is_zero], theta)[0]
     return problem.to_theta(problem.to_beta(theta) - change)
+
+
+def cancelling_mixes(
+    problem: Problem, features: Array, share: float
+) -> tuple[Array, Array]:
+    """Find the columns that the others explain to all but a share of their variance.
+
+    Return for each a beta that takes the explained part from it, and whether the rest
+    is only rounding. The Gram matrix cannot tell that, so X itself is asked.
+    """
+    design, mixes = problem.design, np.zeros((problem.shape[0], 0))
+    if features.size < 2:
+        return mixes, np.zeros(0, bool)
+    rows = design.by_rows.shifted.mapped(lambda it: replace(it, Y=np.ones(it.Y.shape)))
+    terms, norms = np.append(0, 1 + features), design.norms[features]
+    gram = Hessian(problem.terms, lambda: rows).matrix(Entries(0 * terms, terms))
+    # A pivoted Cholesky factorisation leaves those columns to the end.
+    R, order, rank, _ = lapack.dpstrf(gram[1:, 1:] / np.outer(norms, norms), share)
+    if (count := features.size - rank) == 0:
+        return mixes, np.zeros(0, bool)
+    explained = solve_triangular(R[:rank, :rank], R[:rank, rank:])
+    mixes = np.zeros((problem.shape[0], count))
+    mixes[terms[order]] = (
+        np.vstack([-explained, np.eye(count)]) / norms[order - 1, None]
+    )
+    scores = problem.terms.scorer(mixes)
+    (squares,) = rows.reduce(lambda it: (scores(it) ** 2 @ it.row_weights,), count)
+    lengths = np.sqrt(squares / design.moments.weight)
+    return mixes, lengths <= 10 * design.noise(False) @ np.abs(mixes[1:])
 
 
 def drifting_features(problem: Problem, result: Result) -> list[int]:
