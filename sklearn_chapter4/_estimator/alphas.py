@@ -78,7 +78,8 @@ class Grid:
     def extend(self, decades: float) -> None:
         """Add smaller alphas, for the folds to fit."""
         step = max(np.log10(self.planned[0] / self.planned[1]), _FINE_STEP)
-        lower = step * np.arange(1, np.ceil(decades / step) + 1)
+        count = np.ceil(round(decades / step, 6))  # 9.000000000000002 steps are nine
+        lower = step * np.arange(1, count + 1)
         self.alphas = np.append(self.alphas, self.alphas[-1] / 10**lower)
         room = (0, 0), (0, lower.size), (0, 0)
         self.losses, self.scores = np.pad(self.losses, room), np.pad(self.scores, room)
