@@ -3,8 +3,9 @@
     python benchmarks/audit.py --seed 1 --count 300
 
 It prints each fit that is a quiet miss, warns that it did not converge, raises, or is
-slow, with the arguments that repeat it. Each fit runs on one thread, and its time is
-processor time, so several audits can run side by side. Needs Linux or macOS.
+slow, with the arguments that repeat it. It also prints and counts the fits that had to
+go on without their shortcuts. Each fit runs on one thread, and its time is processor
+time, so several audits can run side by side. Needs Linux or macOS.
 """
 
 import argparse
@@ -12,12 +13,15 @@ import signal
 import time
 import warnings
 from collections import Counter
+from unittest.mock import patch
 
 from draws import draw
 from judge import PROMISE, judge
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
+
+from sklearn_chapter4._solvers import dispatch
 
 IN_BATCHES = 0.01  # descent in batches is quiet within this share of the optimal cost
 FAILURES = "quiet miss", "error", "past the cap"
@@ -80,16 +84,19 @@ def main():
             continue
         signal.setitimer(signal.ITIMER_PROF, arguments.cap)
         try:
-            kind, details, seconds = outcome(problem)
+            with patch.object(dispatch, "_gone_on", wraps=dispatch._gone_on) as gone_on:
+                kind, details, seconds = outcome(problem)
         except PastTheCap:
             kind, details, seconds = "past the cap", "", arguments.cap
         except Exception as error:
             kind, details, seconds = "error", repr(error), 0.0
         signal.setitimer(signal.ITIMER_PROF, 0)
         is_slow, longest = seconds > arguments.slow, max(longest, seconds)
-        tally.update([kind] + ["slow"] * is_slow)
-        if is_slow or kind not in ("optimal", "no finite optimum"):
-            print(f"{kind}, {seconds:.1f} s: --seed {seed} --first {number} --count 1")
+        marks = [kind] + ["slow"] * is_slow + ["went on"] * gone_on.called
+        tally.update(marks)
+        if marks not in (["optimal"], ["no finite optimum"]):
+            again = f"--seed {seed} --first {number} --count 1"
+            print(*marks, f"{seconds:.1f} s: {again}", sep=", ")
             print(f"    {problem.description}\n    {details}", flush=True)
     print(*(f"{kind}: {count}" for kind, count in tally.most_common()), sep=", ")
     print(f"The longest fit took {longest:.1f} s.")
