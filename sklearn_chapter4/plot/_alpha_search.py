@@ -1,16 +1,16 @@
 """The cross-validated error or score against alpha."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._estimator.alphas import best_index, one_standard_error
 from .._estimator.pipelines import split_pipeline
 from ._grid import is_grid_search
 from ._shared import (
+    Axes,
     Display,
     check_target,
     legend_label,
@@ -19,10 +19,6 @@ from ._shared import (
     require_fitted,
     scale_alpha_axis,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from numpy.typing import ArrayLike
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -1,20 +1,15 @@
 """A model's coefficients by name, and a summary's with their intervals."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from .._estimator.parameters import COUNT, NONE, require
 from .._inference.table import printable
 from .._summary import Summary, summarize
-from ._shared import Display, legend_label, line_style, literal
+from ._shared import Axes, Display, legend_label, line_style, literal
 from ._terms import Dots, terms_of_model, terms_of_summary
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # Terms are 1 apart. The bars of one are this far apart, and together at most this high.
 _GAP, _BAND = 0.16, 0.7

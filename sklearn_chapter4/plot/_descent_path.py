@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._estimator.parameters import number, require
 from .._estimator.pipelines import split_pipeline, transform
-from ._animation import grow_paths
 from ._cost import cost_slice
 from ._shared import (
+    Axes,
     Display,
     class_row,
     legend_label,
@@ -25,12 +26,9 @@ from ._shared import (
 
 if TYPE_CHECKING:
     from matplotlib.animation import FuncAnimation
-    from matplotlib.axes import Axes
-    from matplotlib.contour import ContourSet
-    from matplotlib.lines import Line2D
-    from numpy.typing import ArrayLike
 
 _OWNERS = "_descent_path_displays"  # on a contour set: the displays that share it
+_COUNTER = "descent-update-counter"
 _MAX_DOTS = 100  # more steps than this would blur into a thick line
 _SEVERAL = number(lambda count: count > 1, "an integer above 1", Integral)
 
@@ -82,9 +80,6 @@ class DescentPathDisplay(Display):
     cost: Callable[[np.ndarray, np.ndarray], np.ndarray]
     parameter_names: Sequence[str] = ("first parameter", "second parameter")
     name: str | None = None
-    line_: Line2D = field(init=False)
-    end_marker_: Line2D = field(init=False)
-    contour_: ContourSet = field(init=False)
 
     @classmethod
     def from_estimator(
@@ -242,11 +237,24 @@ class DescentPathDisplay(Display):
         require(_SEVERAL, "n_frames", n_frames, "animate")
         if not hasattr(self, "ax_"):
             self.plot()
-        others = [each for ax in self.figure_.axes for each in _displays_on(ax)]
-        return grow_paths([self, *others], n_frames, interval)
+        from matplotlib.animation import FuncAnimation
+
+        displays = [self, *(it for ax in self.figure_.axes for it in _displays_on(ax))]
+        paths = [np.asarray(display.path) for display in displays]
+        last, counter = max(map(len, paths)) - 1, _counter(self.ax_)
+
+        def show(t: int = last) -> Any:
+            for display, path in zip(displays, paths, strict=True):
+                display.line_.set_data(*path[: t + 1].T)
+                display.end_marker_.set_data(*path[: t + 1][-1:].T)
+            counter.set_text(f"update {t:,}")
+
+        # Until it plays, the figure shows the whole paths.
+        frames = _updates_to_show(last, n_frames)
+        return FuncAnimation(self.figure_, show, frames, show, interval=interval)
 
     def _replace_contours(self, ax: Axes, resolution: int) -> None:
-        owners = [self, *_displays_on(ax)]
+        others = _displays_on(ax)
         for earlier in [each for each in ax.collections if hasattr(each, _OWNERS)]:
             earlier.remove()
         ax.margins(0.15)
@@ -264,14 +272,34 @@ class DescentPathDisplay(Display):
         ax.dataLim.set(extent)
         contours.sticky_edges.x[:] = contours.sticky_edges.y[:] = []
         ax.autoscale_view()
-        setattr(contours, _OWNERS, owners)
-        for owner in owners:
-            owner.contour_ = contours
+        self.contour_ = contours
+        setattr(contours, _OWNERS, [self, *others])
+        for other in others:
+            other.contour_ = contours
 
 
 def _displays_on(ax: Axes) -> list[DescentPathDisplay]:
     owners = [owner for each in ax.collections for owner in getattr(each, _OWNERS, [])]
     return [owner for owner in owners if owner.ax_ is ax]
+
+
+def _updates_to_show(last: int, n_frames: int) -> list[int]:
+    """Go from 0 to `last` in strides that start at one update and grow."""
+    if last < n_frames:
+        return list(range(last + 1))
+    skipped = np.geomspace(1, last - n_frames + 2, n_frames).round().astype(int) - 1
+    return (np.arange(n_frames) + skipped).tolist()
+
+
+def _counter(ax: Axes) -> Any:
+    """Return the text that counts the updates. A second animation reuses it."""
+    for text in ax.texts:
+        if text.get_gid() == _COUNTER:
+            return text
+    box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8}
+    return ax.text(
+        0.97, 0.04, "", ha="right", transform=ax.transAxes, bbox=box, gid=_COUNTER
+    )
 
 
 def _positions(parameters: Sequence[int | str] | None, names: list[str]) -> list[int]:

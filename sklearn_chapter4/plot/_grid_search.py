@@ -1,19 +1,14 @@
 """The mean test score of a grid search, over one or two of its parameters."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from .._estimator.pipelines import split_pipeline
 from ._grid import is_number, labels_of, read_grid
-from ._shared import Display, line_style, literal
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ._shared import Axes, Display, line_style, literal
 
 _MAX_LABELS = 12  # along one axis; with more, neither labels nor scores have room
 _MARK: Any = {"linestyle": "", "clip_on": False, "in_layout": False, "scaley": False}

@@ -1,18 +1,13 @@
 """The cost and the validation loss, epoch by epoch."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._estimator.pipelines import split_pipeline
-from ._shared import Display, legend_label, line_style, require_fitted
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from numpy.typing import ArrayLike
+from ._shared import Axes, Display, legend_label, line_style, require_fitted
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

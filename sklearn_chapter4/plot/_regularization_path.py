@@ -1,17 +1,17 @@
 """The coefficients against alpha."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 
 from .._estimator.pipelines import split_pipeline, transform
 from .._path import regularization_path
 from ._shared import (
+    Axes,
     Display,
     check_target,
     class_row,
@@ -21,10 +21,6 @@ from ._shared import (
     names_or_default,
     scale_alpha_axis,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from numpy.typing import ArrayLike
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

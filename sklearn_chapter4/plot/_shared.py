@@ -1,7 +1,5 @@
 """What the displays share: a base class, checks of arguments, labels and legends."""
 
-from __future__ import annotations
-
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -13,6 +11,8 @@ from .._estimator.docs import shared_docs
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+else:  # matplotlib is optional, and is imported only to draw
+    Axes = Any
 
 _DOCS = {
     "ax": """
