@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from .._estimator.parameters import number, require
 from .._estimator.pipelines import split_pipeline, transform
-from ._cost import cost_slice
+from ._cost import CostSlice
 from ._shared import (
     Axes,
     Display,
@@ -152,7 +152,7 @@ class DescentPathDisplay(Display):
                 "or choose two features as the parameters."
             )
         row, suffix = class_row(getattr(model, "classes_", []), class_of_interest)
-        cost = cost_slice(model, X, y, sample_weight, row, np.array(free))
+        cost = CostSlice(model, X, y, sample_weight, row, np.array(free))
         coefs = model.coef_path_.reshape(n_points, -1, p)[:, row]
         intercepts = model.intercept_path_.reshape(n_points, -1)[:, row]
         path = np.column_stack([coefs[:, j - 1] if j else intercepts for j in free])
