@@ -17,30 +17,6 @@ from numpy.random import Generator, RandomState
 from ._data.arrays import Array
 from ._data.target_column import TargetColumn
 
-__all__ = [
-    "add_bias",
-    "batch_descent",
-    "claims_data",
-    "column",
-    "descent_path",
-    "early_stopping",
-    "lasso",
-    "linear_data",
-    "logistic_descent",
-    "minibatch_descent",
-    "normal_equation",
-    "one_hot",
-    "poisson_descent",
-    "quadratic_data",
-    "ridge",
-    "sigmoid",
-    "small_data",
-    "soft_threshold",
-    "softmax",
-    "softmax_descent",
-    "stochastic_descent",
-]
-
 
 def linear_data() -> tuple[Array, Array]:
     """Return 100 noisy points around the line y = 4 + 3x.
