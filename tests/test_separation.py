@@ -188,13 +188,14 @@ def test_no_column_is_blamed_for_a_class_without_weight():
 
 @pytest.mark.parametrize("model", [GLMRegressor(), SoftmaxClassifier(np.inf)], ids=repr)
 def test_an_ordinary_fit_is_cleared_by_a_few_of_its_rows(model, monkeypatch):
-    rng, sizes, with_goals = np.random.default_rng(0), [], separation._with_goals
+    rng, sizes, inverse = np.random.default_rng(0), [], separation.Separation._inverse
     X = rng.normal(size=(20_000, 5))
     y = 1 * (4 * X[:, 0] + rng.logistic(size=20_000) > 0)
 
-    def counted(rows, goals):
-        sizes.append(rows.n_rows)
-        return with_goals(rows, goals)
+    def counted(self, hessian, *rest):
+        sizes.append(hessian.rows.n_rows)
+        return inverse(self, hessian, *rest)
 
-    monkeypatch.setattr(separation, "_with_goals", counted)
-    assert named(model, X, y) == ([], 0) and 0 < sum(sizes) < 1000
+    monkeypatch.setattr(separation.Separation, "_inverse", counted)
+    assert named(model, X, y) == ([], 0) and sum(sizes) < 1000
+    assert len(sizes) == isinstance(model, SoftmaxClassifier)

@@ -26,19 +26,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.arrays import Array, reciprocal
-from .._data.factor import scaled_cholesky
 from .._data.rows import Rows, Sums
 from .._model.hessian import Entries, Hessian
 from .._model.problem import Problem
 from .driver import PROMISE
-from .quadratic.conjugate_gradient import conjugate_gradient
+from .quadratic.conjugate_gradient import Operator, conjugate_gradient
 from .quadratic.inverse import Inverse
 
 _TIED, _LIFTED, _IGNORED = 0.0, 1.0, -np.inf  # the goals
 _EXACT = 1e-7  # a tied margin may move by this much, when the others move by 1
 _DAMPING = 1e-10  # a smaller share of the usual curvature is taken for none
 _MAX_SIDE = 1000  # with more unknowns, conjugate gradients stand in for a matrix
-_FEW_ROWS = 10_000  # which take no longer to look at than to sample
 _MAX_PASSES = 2000  # over the rows; then the search gives up, and claims nothing
 _FEW = 10  # so many columns are worth trying one by one, since a warning lists them
 
@@ -59,7 +57,7 @@ class Separation:
     def __init__(self, problem: Problem, beta: Array, gap: float) -> None:
         """`beta` is a fit whose cost is about `gap` above the infimum, or less."""
         self.problem, self.terms = problem, problem.terms._replace(factor=1.0)
-        self.beta, self.gap, self.passes = beta, gap, 0
+        self.passes = 0
         (l1, l2, _), K = problem.penalty, problem.shape[1]
         self.is_free = (l1 + l2 == 0) & (problem.variances > 0)
         # Only differences between classes matter, so the first is held at zero.
@@ -67,18 +65,12 @@ class Separation:
         self.single = self.joint = np.zeros(problem.shape)
         if not self.is_free[1:].any():
             return
-        rows = problem.design.by_rows.shifted
-        # Either of two quick tests clears an ordinary fit. Try the cheaper one first.
-        n, side = problem.design.moments.n_rows, self.unknowns.sum()
-        is_long = n > max(_FEW_ROWS, side**2)
-        if is_long and self._is_held_by_a_sample(rows):
-            return
-        self.rows = self._with_first_goals(rows)
-        if not self._count_open() or (not is_long and self._is_held_by_a_sample(rows)):
+        self.rows = self._with_first_goals(beta, gap)
+        if not self._count_open() or self._is_held_by_a_sample():  # an ordinary fit
             return
         self.single = self._single_columns()
         self._mark(self.single, 0.0, np.inf, _IGNORED)
-        self.joint = self._joint_direction()
+        self.joint = self._joint_direction(beta)
 
     def features(self) -> list[int]:
         """Return some features that are enough to lift every separated margin."""
@@ -99,14 +91,14 @@ class Separation:
 
         return self.joint + max(0, *self.rows.reduce(needed)[0]) * self.single
 
-    def _with_first_goals(self, rows: Any) -> Any:
+    def _with_first_goals(self, beta: Array, gap: float) -> Any:
         """The loss of a separated margin could all be removed, so it is within the gap.
 
         This is all that the fit decides, and it only saves work.
         """
-        loss, scores = self.problem.loss, self.terms.scorer(self.beta)
+        loss, scores = self.problem.loss, self.terms.scorer(beta)
         promised = PROMISE * self.problem.loss_weight * self.problem.null_model[1]
-        limit = max(100 * self.gap, promised) / self.problem.terms.factor
+        limit = max(100 * gap, promised) / self.problem.terms.factor
 
         def goals(block: Rows) -> Array:
             y = block.Y[:, 0]
@@ -116,27 +108,26 @@ class Separation:
                 goals[_own(block)] = _IGNORED
             return goals if loss.predicts_classes else goals * (y == 0)
 
-        return _with_goals(rows, goals)
+        return _with_goals(self.problem.design.by_rows.shifted, goals)
 
-    def _is_held_by_a_sample(self, rows: Any) -> bool:
-        """Whether the tied margins of a few rows leave no way to move any score."""
-        design, side = self.problem.design, self.unknowns.sum()
-        n = design.moments.n_rows
-        if not rows.can_index or side > _MAX_SIDE:
+    def _is_held_by_a_sample(self) -> bool:
+        """Whether the tied margins of a few rows leave no way to move any score.
+
+        Take a random d, and keep the part of it that moves none of those margins. For
+        their Hessian H and a tiny diagonal D, repeating (H + D)⁻¹ D does just that.
+        """
+        n, side = self.problem.design.moments.n_rows, self.unknowns.sum()
+        if not self.rows.can_index or side > _MAX_SIDE:
             return False
-        sample = rows.take(np.arange(0, n, n // (5 * side + 200) + 1))
-        sample = self._with_first_goals(sample)
+        sample = self.rows.take(np.arange(0, n, n // (10 * side + 200) + 1))
         hessian = self._hessian(sample, lambda block: block.Y.T[1:] == _TIED)
-        H = self._matrix(hessian, self.unknowns)
-        if scaled_cholesky(H)[1] < 1e8:
-            return True
-        # Dependent columns leave ways that move nothing. Try one at random.
-        variances = (self.problem.variances * self.unknowns).T[self.unknowns.T]
-        inverse, d = Inverse(H, _DAMPING * variances), np.zeros(self.problem.shape)
-        v = np.random.default_rng(0).normal(size=side) * variances**0.5
-        d.T[self.unknowns.T] = v = inverse(variances * inverse(v))
-        moved = d[0] @ d[0] + sum(design.by_rows.gram_times(w)[1] for w in d[1:].T)
-        return moved < _EXACT**2 * (variances @ v**2)
+        variances = self.problem.variances * self.unknowns
+        D = _DAMPING * sample.n_rows * variances
+        solve = self._inverse(hessian, D, self.unknowns)
+        d = np.random.default_rng(0).normal(size=D.shape) * reciprocal(variances**0.5)
+        scores = self.terms.scorer(solve(D * solve(D * solve(D * d))))
+        (moved,) = self.rows.reduce(lambda block: ([np.abs(scores(block)).max()],))
+        return max(moved) < _EXACT
 
     def _count_open(self) -> int:
         return self.rows.over_chunks(lambda rows: (rows.Y[:, 1:] == _LIFTED).sum(), sum)
@@ -177,11 +168,11 @@ class Separation:
         d[0] += self.terms.offsets @ d
         return d
 
-    def _joint_direction(self) -> Array:
+    def _joint_direction(self, beta: Array) -> Array:
         """Return a d that lifts all the open margins that can be lifted."""
         zero, n_open = np.zeros(self.problem.shape), self._count_open()
         # Where most margins are separated, a tenth of the fit nearly does it already.
-        fit = (self.beta - self.beta[:, :1] * (zero.shape[1] > 1)) * self.unknowns / 10
+        fit = (beta - beta[:, :1] * (zero.shape[1] > 1)) * self.unknowns / 10
         while n_open:
             start = fit if self._try(fit).total < n_open / 10 else zero
             end, error = self._minimise(start, self.unknowns, _MAX_PASSES)
@@ -249,10 +240,7 @@ class Separation:
         added = _DAMPING * diagonal + self._sign_curvatures(here.d)
         if (side := unknowns.sum()) <= _MAX_SIDE:
             self.passes += side // 30
-            inverse = Inverse(self._matrix(hessian, unknowns), added.T[unknowns.T])
-            step = np.zeros(unknowns.shape)
-            step.T[unknowns.T] = inverse(here.downhill.T[unknowns.T])
-            return step
+            return self._inverse(hessian, added, unknowns)(here.downhill)
         scale = unknowns * reciprocal(diagonal + added)
         steps = conjugate_gradient(
             lambda v: hessian.times(v) + added * v, lambda r: scale * r, here.downhill
@@ -281,11 +269,20 @@ class Separation:
         rows = rows.mapped(lambda chunk: replace(chunk, Y=chunk.Y[:, 1:]))
         return Hessian(self.terms._replace(factor=1 / delta), lambda: rows)
 
-    def _matrix(self, hessian: Hessian, unknowns: Array) -> Array:
+    def _inverse(self, hessian: Hessian, added: Array, unknowns: Array) -> Operator:
+        """Return (H + diag(added))⁻¹ for the unknowns, as a function."""
         wanted = np.tile(unknowns.any(axis=1, keepdims=True), unknowns.shape[1])
         wanted[0] = True  # `Entries` begin with the intercept
         kept = unknowns.T[wanted.T]
-        return hessian.matrix(Entries.of(wanted))[np.ix_(kept, kept)]
+        H = hessian.matrix(Entries.of(wanted))[np.ix_(kept, kept)]
+        inverse = Inverse(H, added.T[unknowns.T])
+
+        def solve(b: Array) -> Array:
+            x = np.zeros(b.shape)
+            x.T[unknowns.T] = inverse(b.T[unknowns.T])
+            return x
+
+        return solve
 
     def _ranked(self, d: Array) -> Array:
         """Return the features that have a part in d, the largest first."""
