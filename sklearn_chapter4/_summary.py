@@ -178,13 +178,13 @@ def summarize(
 
     terms = slice(0 if model.fit_intercept else 1, None)
     scores = 0 if loss.n_outputs == 1 else slice(None)
-    overall, bare = analysis.overall_test, fitted.bare_copy(model)
+    bare = fitted.bare_copy(model)
     bare._keep_spread(design.moments)  # by which a plot ranks the terms
     return Summary(
         names=names[terms],
         **{name: values[scores, terms] for name, values in analysis.terms.items()},
         **{name: float(value) for name, value in analysis.statistics.items()},
-        overall_test=Bunch(**overall._asdict()) if overall else None,
+        overall_test=analysis.overall_test,
         classes=model.classes_.copy() if loss.predicts_classes else None,
         n_rows=design.moments.n_rows,
         covariance=covariance,
@@ -504,7 +504,7 @@ class Summary:
         R, values = read_hypothesis(terms, value, self.names, classes)
         if not self._model.fit_intercept:
             R = np.insert(R, 0, 0.0, axis=-1)
-        return Bunch(**contrast_test(self._fit, R, values)._asdict())
+        return contrast_test(self._fit, R, values)
 
     def _require_tests(self, consequence: str) -> None:
         if self._is_penalised:

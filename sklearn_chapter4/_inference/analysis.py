@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import orth
 from scipy.special import gammaln, xlogy
+from sklearn.utils import Bunch
 
 from .._data.arrays import EPS, Array
 from .._data.design import Design
@@ -36,7 +37,6 @@ from .sandwich import Sampling, sandwich
 from .uncertainty import (
     Gaps,
     Uncertainty,
-    WaldTest,
     critical_value,
     estimate_terms,
     overall_test,
@@ -50,7 +50,7 @@ _HARMLESS = 0.1  # a distance from the optimum, in standard errors
 class Analysis(NamedTuple):
     terms: dict[str, Array]  # each has a row for each score, and a column for each term
     statistics: dict[str, float]  # those that apply to the model
-    overall_test: WaldTest | None
+    overall_test: Bunch | None
     uncertainty: Uncertainty
     columns: Columns
     gaps: Gaps

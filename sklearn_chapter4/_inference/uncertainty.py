@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtr, ndtri, stdtr, stdtrit
+from sklearn.utils import Bunch
 
 from .._data.arrays import Array, Matrix
 from .._data.factor import scaled_cholesky, triangular_solve
@@ -118,14 +119,7 @@ def critical_value(level: float, df: float | None) -> float:
     return -float(ndtri(tail) if df is None else stdtrit(df, tail))
 
 
-class WaldTest(NamedTuple):
-    statistic: float
-    df: int
-    df_denominator: float | None
-    p_value: float
-
-
-def contrast_test(fit: Uncertainty, R: Array, values: Array) -> WaldTest:
+def contrast_test(fit: Uncertainty, R: Array, values: Array) -> Bunch:
     """Test R θ = values, for R of shape (contrasts, scores, intercept and features)."""
     # As in `estimate_terms`, constant columns are a part of the intercept.
     centre = (fit.origin + fit.offset) * fit.basis[1:].any(axis=1)
@@ -153,10 +147,8 @@ def contrast_test(fit: Uncertainty, R: Array, values: Array) -> WaldTest:
             "marks a single cluster. The notes name them."
         )
     differences = triangular_solve(triangle, estimates - values, transposed=True)
-    test = _wald(
-        fit, differences, Q.T @ fit.covariance @ Q, Q.T @ fit.inverse_hessian @ Q
-    )
-    if test is None:
+    V, usual = Q.T @ fit.covariance @ Q, Q.T @ fit.inverse_hessian @ Q
+    if (test := _wald(fit, differences, V, usual)) is None:
         raise ValueError(
             "The data cannot determine what is to be tested, because the residuals "
             "give some mix of these terms no positive variance. With clusters, test "
@@ -165,27 +157,25 @@ def contrast_test(fit: Uncertainty, R: Array, values: Array) -> WaldTest:
     return test
 
 
-def overall_test(
-    fit: Uncertainty, gamma: Array, constant: Array | None
-) -> WaldTest | None:
+def overall_test(fit: Uncertainty, gamma: Array, ones: Array | None) -> Bunch | None:
     """Test that the scores are the same in all rows, if the data can.
 
-    `constant` is the unit vector on the axes whose score is 1 in every row. If the
+    `ones` is the unit vector on the axes whose score is 1 in every row. If the
     model has none, the test is that the scores are all zero.
     """
     if fit.unknown.size:
         return None
     parts = gamma.ravel(), fit.covariance, fit.inverse_hessian
-    if constant is None:
+    if ones is None:
         return _wald(fit, *parts)
     K = gamma.shape[1]
-    if constant[1:].any():  # turn the axes so that it is the first
-        Q = np.kron(np.linalg.qr(constant[:, None], mode="complete")[0], np.eye(K))
+    if ones[1:].any():  # turn the axes so that it is the first
+        Q = np.kron(np.linalg.qr(ones[:, None], mode="complete")[0], np.eye(K))
         parts = parts[0] @ Q, Q.T @ parts[1] @ Q, Q.T @ parts[2] @ Q
     return _wald(fit, parts[0][K:], parts[1][K:, K:], parts[2][K:, K:])
 
 
-def _wald(fit: Uncertainty, d: Array, V: Array, usual: Array) -> WaldTest | None:
+def _wald(fit: Uncertainty, d: Array, V: Array, usual: Array) -> Bunch | None:
     """W = d'V⁻¹ d, for q differences d of covariance V. It is χ², or W / q is F.
 
     `usual` is the inverse Hessian for the same differences.
@@ -197,11 +187,10 @@ def _wald(fit: Uncertainty, d: Array, V: Array, usual: Array) -> WaldTest | None
         condition = scaled_cholesky(V - fit.floor * usual)[1]
     if condition > _MAX_CONDITION:
         return None
-    W = float(np.sum(triangular_solve(root, d, transposed=True) ** 2))
-    if fit.df is None:
-        return WaldTest(W, d.size, None, float(chdtrc(d.size, W)))
-    F = W / d.size
-    return WaldTest(F, d.size, fit.df, float(fdtrc(d.size, fit.df, F)))
+    W, q = float(np.sum(triangular_solve(root, d, transposed=True) ** 2)), d.size
+    statistic = W if fit.df is None else W / q
+    p = float(chdtrc(q, W) if fit.df is None else fdtrc(q, fit.df, statistic))
+    return Bunch(statistic=statistic, df=q, df_denominator=fit.df, p_value=p)
 
 
 def times(A: Array, B: Array) -> Array:
