@@ -146,11 +146,9 @@ def summarize(
     with threads_for(all_rows, sparse_is_iterative=False):
         design = _design_of(all_rows, model)
         difference = fitted.difference_from_fit(model, design, names[1:])
-        is_cross_fitted = bool(difference) and any(
-            map(pipelines.is_cross_fitted, steps)
-        )
+        is_cross_fitted = bool(difference) and any(map(pipelines.cross_fits, steps))
         if is_cross_fitted:
-            transformed = pipelines.transform_as_in_fit(steps, X, y)
+            transformed, _ = pipelines.transform(steps, X, y, pipelines.cross_fits)
             rows = fitted.read_again(model, transformed, y, sample_weight, factors)
             design = _design_of(rows, model)
             difference = fitted.difference_from_fit(model, design, names[1:])
@@ -589,15 +587,13 @@ class Summary:
                 "This summary is of a weighted fit, and a row's influence depends on "
                 "its weight. Pass sample_weight."
             )
-        if not self._is_cross_fitted:
-            X, _ = pipelines.transform(self._steps, X)
-        elif len(y) >= self.n_rows:
-            X = pipelines.transform_as_in_fit(self._steps, X, y)
-        else:
+        if self._is_cross_fitted and len(y) < self.n_rows:
             raise ValueError(
                 "TargetEncoder encodes each training row by the targets of the others, "
                 "so pass all the training rows, in their order."
             )
+        refit = pipelines.cross_fits if self._is_cross_fitted else None
+        X, _ = pipelines.transform(self._steps, X, y, refit)
         rows = fitted.read_again(
             self._model, X, y, sample_weight, self._class_factors, weights_in_Y=True
         )

@@ -1,5 +1,6 @@
 """Look into a pipeline: its last step, the X that it sees, and the columns' names."""
 
+from collections.abc import Callable
 from typing import Any
 
 from sklearn.base import clone
@@ -27,7 +28,7 @@ def supervised_steps(steps: list[Any]) -> list[str]:
     return sorted(kind.__name__ for kind in kinds - {VarianceThreshold})
 
 
-def is_cross_fitted(step: Any) -> bool:
+def cross_fits(step: Any) -> bool:
     """Whether a step encodes each training row by the targets of other rows."""
     return any(isinstance(part, TargetEncoder) for part in _parts_of(step))
 
@@ -36,25 +37,18 @@ def _parts_of(step: Any) -> list[Any]:
     return [step, *(step.get_params().values() if hasattr(step, "get_params") else [])]
 
 
-def transform_as_in_fit(steps: list[Any], X: Any, y: Any) -> Any:
-    """Return the training rows as they reached the last step during `fit`.
-
-    A cross-fitted step gives them other values than its `transform` does, so a copy of
-    it is fitted again.
-    """
-    for step in steps:
-        fit = is_cross_fitted(step)
-        X, _ = transform([clone(step) if fit else step], X, y, fit=fit)
-    return X
-
-
 def transform(
-    steps: list[Any], X: Any, y: Any = None, *, fit: bool = False
+    steps: list[Any], X: Any, y: Any = None, refit: Callable[[Any], bool] | None = None
 ) -> tuple[Any, list[str] | None]:
-    """Return X as the last step sees it, and the names of its columns if known."""
+    """Return X as the last step sees it, and the names of its columns if known.
+
+    A copy of each step that `refit` picks is fitted to X and y. With `cross_fits`,
+    that gives the training rows as they reached the last step during `fit`.
+    """
     names = _column_names(X)
     for step in steps:
-        if fit:  # as in a pipeline: fit_transform need not equal fit, then transform
+        if refit and refit(step):  # fit_transform need not equal fit, then transform
+            step = clone(step)
             X = Pipeline([("step", step)]).fit_transform(X, y)
         elif hasattr(step, "transform"):
             X = step.transform(X)

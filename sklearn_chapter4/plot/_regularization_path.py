@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 
 from .._estimator.pipelines import split_pipeline, transform
 from .._path import regularization_path
@@ -121,7 +121,7 @@ class RegularizationPathDisplay(Display):
         {display}
         """
         steps, model = split_pipeline(estimator)
-        X, names = transform(clone(steps), X, y, fit=True)
+        X, names = transform(steps, X, y, refit=lambda step: True)
         classes: Any = np.unique(np.asarray(y)) if is_classifier(model) else []
         row, suffix = class_row(classes, class_of_interest)
         if len(classes) and target != 0:
