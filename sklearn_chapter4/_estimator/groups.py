@@ -23,13 +23,8 @@ def read_groups(groups: Any, X: Any, is_kept: Array) -> list[Array]:
             f"column or in two. It has {len(columns)} column(s), of length "
             f"{' and '.join(sorted({str(column.size) for column in columns})) or 0}."
         )
-    return [_from_zero(_as_numbers(column)[is_kept]) for column in columns]
-
-
-def _from_zero(labels: Array) -> Array:
-    if labels.dtype.kind == "i" and 0 <= labels.min() <= labels.max() <= labels.size:
-        return np.cumsum(np.bincount(labels) > 0)[labels] - 1  # quicker than a sort
-    return np.unique_inverse(labels).inverse_indices
+    kept = (_as_numbers(column)[is_kept] for column in columns)
+    return [np.unique_inverse(numbers).inverse_indices for numbers in kept]
 
 
 def _columns(groups: Any, n_rows: int) -> list[Any]:
