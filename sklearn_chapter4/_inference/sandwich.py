@@ -23,7 +23,7 @@ import numpy as np
 from scipy import sparse
 
 from .._data.arrays import Array, Matrix, column_squares
-from .._data.rows import NEARLY_DENSE, Sums
+from .._data.rows import Sums
 from .._data.threads import map_reduce
 from .expansion import (
     CostOnAxes,
@@ -183,18 +183,12 @@ def _lagged_middle(cost: CostOnAxes, gamma: Array, max_lag: int) -> Array:
     Newey and West's weight. The last ones reach past the last row.
     """
     n, window = cost.rows.n_rows, max_lag + 1
-    size = max(rows_in_cache(gamma.size), cost.piece_size(cost.rows) // window)
-    size = max(size, 4 * max_lag)
+    size = max(rows_in_cache(gamma.size), 4 * max_lag)
 
     def from_row(start: int) -> Array:
         n_earlier = min(start, max_lag)  # rows that only fill the first windows
         n_beyond = max_lag if start + size >= n else 0
         U = _gradients_of(cost, gamma, slice(start - n_earlier, start + size))
-        if sparse.issparse(U) and window < NEARLY_DENSE * U.shape[1]:  # v_t is sparse
-            shape = U.shape[0] - n_earlier + n_beyond, U.shape[0]
-            offsets = n_earlier - np.arange(window)
-            band = sparse.diags_array(np.ones(window), offsets=offsets, shape=shape)
-            return products(band.tocsr() @ U)
         padding = (window - n_earlier, n_beyond), (0, 0)
         totals = np.pad(U.toarray() if sparse.issparse(U) else U, padding)
         np.cumsum(totals, axis=0, out=totals)
