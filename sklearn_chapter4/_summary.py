@@ -196,7 +196,7 @@ def summarize(
         _model=bare,
         _class_factors=factors,
         _has_weights=sampling.has_weights,
-        _has_constant=analysis.has_constant,
+        _has_constant=analysis.columns.ones is not None,
         _is_penalised=analysis.is_penalised,
         _uncertainty=analysis.uncertainty._asdict(),
     )

@@ -55,7 +55,6 @@ class Analysis(NamedTuple):
     columns: Columns
     gaps: Gaps
     mean_weight: float
-    has_constant: bool  # an intercept, or columns that do its work
     is_penalised: bool
     is_perfect: bool
     pearson: float  # the residuals' estimate of the dispersion
@@ -102,7 +101,8 @@ def analyse(
     floor = _floor(cost, end, pearson) if has_errors and not is_penalised else 0.0
     df_of_tests = None if has_known_noise(loss) else float(df)
     uncertainty = Uncertainty(
-        *_origin_and_offset(design),
+        origin=design.moments.safe_origin()[: design.n_features] * design.fit_intercept,
+        offset=design.by_rows.offset,
         basis=columns.basis,
         baseline=float(problem.baseline[0]),
         beta=beta,
@@ -121,8 +121,7 @@ def analyse(
         problem, theta, uncertainty, flat if has_errors else flat[:, :0]
     )
     vif = np.tile(np.append(np.nan, columns.vif), (len(coef), 1))
-    constant = _constant_on_axes(design, columns)
-    has_constant = constant is not None
+    has_constant = columns.ones is not None
     statistics = {
         "df_model": k - len(coef) * has_constant,
         "df_residual": df_residual,
@@ -137,12 +136,11 @@ def analyse(
     return Analysis(
         significance(coef, errors, uncertainty) | {"vif": vif},
         statistics,
-        None if is_penalised else overall_test(uncertainty, end.gamma, constant),
+        None if is_penalised else overall_test(uncertainty, end.gamma, columns.ones),
         uncertainty,
         columns,
         gaps,
         design.moments.mean_weight,
-        has_constant,
         is_penalised,
         is_perfect=not has_known_noise(loss) and fitted.loss <= rounding,
         pearson=pearson,
@@ -212,15 +210,6 @@ def _floor(cost: CostOnAxes, end: Expansion, pearson: float) -> float:
     left_over = 10 * 2 * cost.weight * end.gap()
     usual = cost.problem.design.moments.mean_weight if np.isnan(pearson) else pearson
     return float(np.clip(left_over, 1e-10 * usual, 1e-4 * usual))
-
-
-def _constant_on_axes(design: Design, columns: Columns) -> Array | None:
-    """Return mean(z), which is the gamma whose score is always 1 if there is one."""
-    basis = columns.basis
-    if design.fit_intercept:
-        return basis[0]
-    mean = design.moments.mean[: design.n_features] @ basis[1:]
-    return mean if columns.hold_constant else None
 
 
 def _goodness_of_fit(
@@ -306,15 +295,6 @@ def _of_counts_or_amounts(
         found["log_likelihood"] = saturated - total
         found["pseudo_r2"] = _explained(total - saturated, at_mean - saturated)
     return found
-
-
-def _origin_and_offset(design: Design) -> tuple[Array, Array]:
-    """Split the centre of X as the sums over the rows do, to keep its last digits."""
-    p, moments = design.n_features, design.moments
-    if not design.fit_intercept:
-        return np.zeros(p), np.zeros(p)
-    origin = moments.safe_origin()
-    return origin[:p], moments.mean_from(origin)[:p]
 
 
 def _rounding(problem: Problem, theta: Array) -> float:

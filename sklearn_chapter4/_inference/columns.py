@@ -28,7 +28,7 @@ class Columns(NamedTuple):
     vif: Array
     condition_number: float
     is_constant: Array
-    hold_constant: bool  # whether a mix of the columns does the work of an intercept
+    ones: Array | None  # the gamma whose score is 1 in every row, if there is one
     is_dependent: Array  # whether the other columns reproduce a column exactly
     null_space: Matrix  # a column for each change of w that neither X nor l2 notices
     slack: Array  # how far from zero rounding can take (x - mean)'n, for each such n
@@ -44,7 +44,6 @@ def examine_columns(design: Design, l2: Array) -> Columns:
         null_space = _null_space(design, np.arange(design.n_features), rank)
     is_dependent = abs(null_space).sum(axis=1) > 0
     makes_constant = _parts_of_a_constant(design, T)
-    hold_constant = bool(makes_constant.any() and not l2.any())
     # VIF_j = 1 / (1 - R²_j) = var(x_j) (T T')_jj, for R²_j of x_j on the other columns.
     # Without any constant, R²_j and the variance are both taken around zero.
     spread = design.moments.spread[: design.n_features]
@@ -59,15 +58,17 @@ def examine_columns(design: Design, l2: Array) -> Columns:
         penalty = ridge.penalised / ridge.singular**2
     if l2.any() and is_dependent.any():
         null_space = _null_space(design, np.flatnonzero(l2 == 0), rank)
-    ones = int(design.fit_intercept)
-    basis = np.zeros((design.n_features + 1, ones + T.shape[1]))
-    basis[0, :ones], basis[1:, ones:] = 1.0, T
+    first = int(design.fit_intercept)  # of the axes that are made of features
+    basis = np.zeros((design.n_features + 1, first + T.shape[1]))
+    basis[0, :first], basis[1:, first:] = 1.0, T
+    ones = basis[0] if design.fit_intercept else None
+    if makes_constant.any() and not l2.any():  # the columns do an intercept's work
+        ones = design.moments.mean[: design.n_features] @ T
     sizes = 1e-8 * design.norms + 1e-10 * np.abs(design.centre[: design.n_features])
     slack = (sizes + 10 * design.noise()) @ abs(null_space)
-    axes = basis, l2, np.append(np.zeros(ones), penalty)
-    return Columns(
-        *axes, vif, condition, ~is_live, hold_constant, is_dependent, null_space, slack
-    )
+    axes = basis, l2, np.append(np.zeros(first), penalty)
+    dependence = is_dependent, null_space, slack
+    return Columns(*axes, vif, condition, ~is_live, ones, *dependence)
 
 
 def _parts_of_a_constant(design: Design, T: Array) -> Array:

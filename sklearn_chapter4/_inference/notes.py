@@ -49,7 +49,6 @@ _STOPPED_EARLY = (
     "Early stopping shrinks the estimates on purpose. For standard errors, refit with "
     "early_stopping=False, and with an L2 penalty if you want shrinkage."
 )
-HOLD_CONSTANT = "The columns hold a constant, which is counted as the intercept."
 SEARCHED = "Alpha was chosen on the same data, and the errors take it as given."
 CLASS_WEIGHTS = (
     "Class weights count here as repeated rows. If they only rebalance the classes, "
@@ -106,8 +105,8 @@ def notes_on(
 def _on_columns(analysis: Analysis, names: Array) -> Iterator[str]:
     is_constant = np.append(False, analysis.columns.is_constant)
     is_dependent = np.append(False, analysis.columns.is_dependent) & ~is_constant
-    if analysis.columns.hold_constant:
-        yield HOLD_CONSTANT
+    if analysis.columns.ones is not None and not analysis.columns.basis[0].any():
+        yield "The columns hold a constant, which is counted as the intercept."
     if is_constant.any():
         yield (
             "Constant columns have no effect of their own to estimate: "
