@@ -455,10 +455,7 @@ class Summary:
         Its diagonal holds the squares of ``std_error``. A term without an error has
         NaN in its row and its column.
         """
-        n_scores, n_terms = np.atleast_2d(self.coef).shape
-        covariance = self._fit.term_covariance()
-        places = np.arange(len(covariance)).reshape(n_scores, -1)[:, -n_terms:].ravel()
-        covariance = covariance[np.ix_(places, places)]
+        covariance = self._fit.term_covariance(self.names.size)
         is_missing = np.isnan(self.std_error).ravel()
         covariance[is_missing] = covariance[:, is_missing] = np.nan
         return covariance

@@ -58,12 +58,12 @@ class Uncertainty(NamedTuple):
         Z[0] -= (self.origin + self.offset) @ Z[1:]
         return Z
 
-    def term_covariance(self) -> Array:
-        """Return the covariance of θ, with all the terms of one score side by side."""
-        Z, K = self.term_axes(), contrasts(self.beta).shape[1]
-        q, r = Z.shape
+    def term_covariance(self, n_terms: int) -> Array:
+        """Return the covariance of θ's last terms, those of one score side by side."""
+        Z, K = self.term_axes()[-n_terms:], contrasts(self.beta).shape[1]
+        r = Z.shape[1]
         pairs = self.covariance.reshape(r, K, r, K).transpose(1, 3, 0, 2)
-        covariance = (Z @ pairs @ Z.T).swapaxes(1, 2).reshape(K * q, K * q)
+        covariance = (Z @ pairs @ Z.T).swapaxes(1, 2).reshape(K * n_terms, -1)
         return (covariance + covariance.T) / 2
 
 
