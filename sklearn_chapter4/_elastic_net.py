@@ -10,7 +10,7 @@ from ._data.design import Design
 from ._estimator.base import PenaltyKind, as_csr
 from ._estimator.docs import shared_docs
 from ._estimator.least_squares import LeastSquaresModel
-from ._estimator.objective import Objective, penalty_weights_of, signs_of
+from ._estimator.objective import Objective, objective_of
 from ._estimator.parameters import COUNT, NONE, rules_for
 from ._model.losses import SquaredLoss
 from ._solvers.driver import Result
@@ -135,16 +135,8 @@ class ManualElasticNet(LeastSquaresModel):
 
     def _objective(self) -> Objective:
         """Σ s r² / (2 Σ s) + alpha * penalty."""
-        return Objective(
-            loss=SquaredLoss(),
-            fit_intercept=self.fit_intercept,
-            alpha=np.asarray(self.alpha, dtype=np.float64),
-            l1_ratio=self.l1_ratio,
-            penalty_weights=penalty_weights_of(self),
-            standardize=self.standardize,
-            signs=signs_of(self, self.positive),
-            loss_weight=0.5,
-        )
+        alpha = np.asarray(self.alpha, dtype=np.float64)
+        return objective_of(self, SquaredLoss(), alpha, loss_weight=0.5)
 
     def _solver_settings(self) -> Settings:
         return Settings(self.tol, self.max_iter or 1000)

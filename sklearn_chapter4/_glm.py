@@ -14,7 +14,7 @@ from ._estimator.base import LinearRegressor, PenaltyKind, fit_method, to_score
 from ._estimator.callbacks import reporting
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import one_column, read_all_rows, tweedie_targets
-from ._estimator.objective import Objective, penalty_weights_of, signs_of
+from ._estimator.objective import Objective, objective_of
 from ._estimator.parameters import explains_other_spellings, rules_for
 from ._estimator.tables import check_time_units
 from ._estimator.warnings import warn_if_short
@@ -219,15 +219,7 @@ class GLMRegressor(LogLinearRegressor):
 
     def _objective(self) -> Objective:
         """Σ s deviance / (2 Σ s) + alpha * penalty."""
-        return Objective(
-            loss=self._tweedie_loss(),
-            fit_intercept=self.fit_intercept,
-            alpha=float(self.alpha),
-            l1_ratio=self.l1_ratio,
-            penalty_weights=penalty_weights_of(self),
-            standardize=self.standardize,
-            signs=signs_of(self),
-        )
+        return objective_of(self, self._tweedie_loss(), float(self.alpha))
 
     @shared_docs
     @explains_other_spellings

@@ -11,7 +11,7 @@ from ._estimator.base import LinearRegressor, PenaltyKind, fit_method
 from ._estimator.descent import DescentModel
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import one_column, read_rows
-from ._estimator.objective import Objective, penalty_weights_of
+from ._estimator.objective import Objective, objective_of
 from ._estimator.parameters import (
     AUTO,
     NON_NEGATIVE,
@@ -166,15 +166,8 @@ class GDRegressor(LinearRegressor, DescentModel):
     def _objective(self) -> Objective:
         """MSE, or the mean Huber loss, + 2 alpha * penalty."""
         epsilon = getattr(self, "epsilon_", None)
-        return Objective(
-            loss=SquaredLoss() if epsilon is None else HuberLoss(epsilon),
-            fit_intercept=self.fit_intercept,
-            alpha=self.alpha,
-            l1_ratio=self.l1_ratio,
-            penalty_weights=penalty_weights_of(self),
-            standardize=self.standardize,
-            alpha_factor=2.0,
-        )
+        loss = SquaredLoss() if epsilon is None else HuberLoss(epsilon)
+        return objective_of(self, loss, self.alpha, alpha_factor=2.0)
 
     def _prepare(
         self, rows: AnyRows, held_out: AnyRows | None

@@ -9,7 +9,7 @@ from ._data.arrays import Array
 from ._data.design import Design
 from ._estimator.docs import shared_docs
 from ._estimator.least_squares import LeastSquaresModel
-from ._estimator.objective import Objective, signs_of
+from ._estimator.objective import Objective, objective_of
 from ._estimator.parameters import AUTO, NON_NEGATIVE, rules_for, share_of_objective
 from ._model.losses import SquaredLoss
 from ._solvers.driver import Result
@@ -83,12 +83,7 @@ class ManualLinearRegression(LeastSquaresModel):
 
     def _objective(self) -> Objective:
         """Σ s r², divided by 2 Σ s."""
-        return Objective(
-            loss=SquaredLoss(),
-            fit_intercept=self.fit_intercept,
-            signs=signs_of(self, self.positive),
-            loss_weight=0.5,
-        )
+        return objective_of(self, SquaredLoss(), loss_weight=0.5)
 
     def _solver_settings(self) -> Settings:
         return Settings(share_of_objective(self.tol, self._automatic_share), 10_000)

@@ -7,7 +7,7 @@ import numpy as np
 from ._data.design import Design
 from ._estimator.docs import shared_docs
 from ._estimator.least_squares import LeastSquaresModel
-from ._estimator.objective import Objective, penalty_weights_of, signs_of
+from ._estimator.objective import Objective, objective_of
 from ._estimator.parameters import (
     AUTO,
     COUNT,
@@ -124,15 +124,9 @@ class ManualRidge(LeastSquaresModel):
         alpha, targets = self.alpha, getattr(self, "_target_labels", [])
         if hasattr(alpha, "loc") and set(alpha.index) == set(targets):
             alpha = alpha.loc[targets]
-        return Objective(
-            loss=SquaredLoss(),
-            fit_intercept=self.fit_intercept,
-            alpha=np.asarray(alpha, dtype=np.float64),
-            penalty_weights=penalty_weights_of(self),
-            standardize=self.standardize,
-            signs=signs_of(self, self.positive),
-            loss_weight=0.5,
-            penalises_sum=True,
+        alpha = np.asarray(alpha, dtype=np.float64)
+        return objective_of(
+            self, SquaredLoss(), alpha, loss_weight=0.5, penalises_sum=True
         )
 
     def _solver_settings(self) -> Settings:

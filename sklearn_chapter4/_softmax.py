@@ -21,7 +21,7 @@ from ._estimator.descent import DescentModel
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import one_column, read_rows
 from ._estimator.iterative import TIGHT
-from ._estimator.objective import Objective, penalty_weights_of
+from ._estimator.objective import Objective, objective_of, signs_of
 from ._estimator.parameters import (
     AUTO,
     COUNT,
@@ -187,16 +187,15 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
 
     def _objective(self) -> Objective:
         """(Σ s cross-entropy + alpha * penalty) / Σ s."""
-        return Objective(
-            loss=cross_entropy(self.classes_.size),
-            fit_intercept=self.fit_intercept,
-            alpha=self._alpha_or_inverse_of_C(),
-            l1_ratio=self.l1_ratio,
-            penalty_weights=penalty_weights_of(self),
-            standardize=self.standardize,
-            signs=self._signs(),
-            penalises_sum=True,
-        )
+        loss, alpha = cross_entropy(self.classes_.size), self._alpha_or_inverse_of_C()
+        objective = objective_of(self, loss, alpha, penalises_sum=True)
+        if objective.signs is not None and self.classes_.size > 2:
+            raise ValueError(
+                f"monotonic_cst needs two classes, and y has {self.classes_.size}. "
+                "With more, a coefficient's sign does not tell whether its class grows "
+                "more probable. Fit each class against the rest, or give no signs."
+            )
+        return objective
 
     @property
     def _n_outputs(self) -> int:
@@ -307,7 +306,7 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
                 "or leave it out."
             )
         if given or is_stream or self.solver == "gd":
-            if self._signs() is not None:
+            if signs_of(self) is not None:
                 asked = "partial_fit" if is_stream else [*given, "solver='gd'"][0]
                 raise ValueError(
                     f"Gradient descent, which {asked} asks for, does not keep the "

@@ -17,7 +17,6 @@ from .base import LinearModel, as_csr, to_score
 from .dask import in_memory, is_dask, map_chunks
 from .docs import shared_docs
 from .inputs import as_weights, unboxed, unmasked
-from .objective import signs_of
 from .stored import missing_attribute
 from .warnings import warn
 
@@ -159,16 +158,6 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         """
         predicted, y, weights = to_score(self.predict, X, y, sample_weight)
         return accuracy_score(_as_labels(y), unboxed(predicted), sample_weight=weights)
-
-    def _signs(self) -> Array | None:
-        signs = signs_of(self)
-        if signs is not None and self.classes_.size > 2:
-            raise ValueError(
-                f"monotonic_cst needs two classes, and y has {self.classes_.size}. "
-                "With more, a coefficient's sign does not tell whether its class grows "
-                "more probable. Fit each class against the rest, or give no signs."
-            )
-        return signs
 
     def _shaped(self, theta: Array, y_ndim: int = 1) -> dict[str, Any]:
         coef = theta[..., 1:, :].swapaxes(-1, -2)

@@ -15,7 +15,7 @@ from .._model.penalty import Penalty
 from .._model.problem import Problem, make_problem
 from .._solvers.huber import about_the_median
 from .._solvers.settings import Settings, takes_gram
-from .parameters import InvalidParameterError
+from .parameters import InvalidParameterError, own_parameter
 from .warnings import warn
 
 
@@ -86,21 +86,34 @@ class Objective(NamedTuple):
         return about_the_median(problem) if self.loss.epsilon else problem
 
 
-def penalty_weights_of(model: Any) -> Array | None:
-    """Return the model's `penalty_weights`, with a factor for each column of X."""
-    if model.penalty_weights is None:
-        return None
-    return in_column_order(model, "penalty_weights", model.penalty_weights, 1.0)
+def objective_of(model: Any, loss: Loss, alpha: Any = 0.0, **scales: Any) -> Objective:
+    """Return a model's objective, with those options of the penalty that it has.
+
+    `scales` are the fields of `Objective` that weigh the loss against the penalty.
+    """
+    if (weights := own_parameter(model, "penalty_weights")) is not None:
+        weights = in_column_order(model, "penalty_weights", weights, 1.0)
+    return Objective(
+        loss=loss,
+        fit_intercept=model.fit_intercept,
+        alpha=alpha,
+        l1_ratio=own_parameter(model, "l1_ratio", 0.0),
+        penalty_weights=weights,
+        standardize=own_parameter(model, "standardize", False),
+        signs=signs_of(model),
+        **scales,
+    )
 
 
-def signs_of(model: Any, positive: bool = False) -> Array | None:
+def signs_of(model: Any) -> Array | None:
     """Return 1, -1 or 0 for each column of X, or None if every coefficient is free.
 
     They come from the model's `monotonic_cst`; `positive` makes them all 1.
     """
-    if model.monotonic_cst is None:
+    positive = own_parameter(model, "positive", False)
+    if (given := own_parameter(model, "monotonic_cst")) is None:
         return np.ones(model.n_features_in_) if positive else None
-    signs = in_column_order(model, "monotonic_cst", model.monotonic_cst, 0.0)
+    signs = in_column_order(model, "monotonic_cst", given, 0.0)
     if positive and (signs < 0).any():
         raise InvalidParameterError(
             "positive=True keeps every coefficient at zero or above, but monotonic_cst "

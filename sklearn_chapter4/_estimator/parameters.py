@@ -197,6 +197,11 @@ def rules_for(init: Callable[..., None], **own: Rule) -> Rules:
     return {p.name: (own.get(p.name) or RULES[p.name], p.default) for p in parameters}
 
 
+def own_parameter(estimator: Any, name: str, otherwise: Any = None) -> Any:
+    """Return a parameter that only some of our classes have, and never a subclass's."""
+    return getattr(estimator, name) if name in estimator._rules else otherwise
+
+
 def check_parameters(estimator: Any) -> None:
     for name, (rule, default) in estimator._rules.items():
         if (value := getattr(estimator, name, default)) is not default:
