@@ -7,9 +7,7 @@ import numpy as np
 from ._elastic_net import ManualElasticNet, ManualLasso, solver_details
 from ._estimator.base import LinearRegressor, PenaltyKind
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import read_all_rows
 from ._estimator.parameters import SHARE, SHARES, rules_for
-from ._estimator.scoring import Given
 from ._estimator.search import Found, PathSearch
 from ._solvers.driver import Result
 
@@ -107,10 +105,6 @@ class ManualElasticNetCV(LinearRegressor, PathSearch):
         self.scoring = scoring
 
     _rules = rules_for(__init__, l1_ratio=SHARE | SHARES)
-
-    def _read_and_search(self, given: Given) -> None:
-        rows = read_all_rows(self, given.X, given.y, given.sample_weight)
-        self._search(rows, given, self.alphas, self.eps, verbose=self.verbose)
 
     def _has_axis_for_ratios(self) -> bool:
         return np.size(self.l1_ratio) > 1  # as in scikit-learn, a list of one has none

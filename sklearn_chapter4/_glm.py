@@ -13,7 +13,7 @@ from ._data.threads import threads_for
 from ._estimator.base import LinearRegressor, PenaltyKind, fit_method, to_score
 from ._estimator.callbacks import reporting
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import one_column, read_all_rows, tweedie_targets
+from ._estimator.inputs import Encoder, one_column, tweedie_targets
 from ._estimator.objective import Objective, objective_of
 from ._estimator.parameters import explains_other_spellings, rules_for
 from ._estimator.tables import check_time_units
@@ -88,10 +88,11 @@ class LogLinearRegressor(LinearRegressor):
     def _tweedie_loss(self) -> TweedieLoss:
         return TweedieLoss(_POWERS.get(self.family, self.family))
 
-    def _read_all(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
-        """Validate the data. Rows of zero weight stay, so that indices stay right."""
-        encode = partial(tweedie_targets, self._tweedie_loss().power)
-        rows = read_all_rows(self, X, one_column(y), sample_weight, encode=encode)
+    def _encoder(self) -> Encoder:
+        return partial(tweedie_targets, self._tweedie_loss().power)
+
+    def _read_all(self, X: Any, y: Any, sample_weight: Any, **how: Any) -> AnyRows:
+        rows = super()._read_all(X, y, sample_weight, **how)
         if not has_positive_target(rows):
             raise ValueError(
                 "y is zero in every row, so the log of its mean is minus infinity, and "
@@ -242,16 +243,13 @@ class GLMRegressor(LogLinearRegressor):
             problem = objective.problem(objective.design(rows, settings))
             start = self._start(problem)
             self._keep_spread(problem.design.moments)
-            with reporting(self, self.max_iter, self.verbose, self._shaped) as watchers:
+            with reporting(self, self.max_iter, self._shaped) as watchers:
                 result = solve(problem, settings, start, watchers)
                 self._set(self._shaped(result.theta))
                 self.solver_, self.n_iter_ = result.method, result.n_iter
                 self.loss_curve_ = np.array(result.costs)
         warn_if_short(self, [result])
         return self
-
-    def _read(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
-        return self._read_all(X, y, sample_weight).without_zero_weights()
 
     def _path_settings(self) -> Settings:
         return Settings(self.tol, self.max_iter)

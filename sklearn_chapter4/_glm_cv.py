@@ -8,7 +8,6 @@ from ._data.folds import Folds, Plan
 from ._estimator.base import PenaltyKind
 from ._estimator.docs import shared_docs
 from ._estimator.parameters import SHARE, SHARES, explains_other_spellings, rules_for
-from ._estimator.scoring import Given
 from ._estimator.search import PathSearch
 from ._glm import GLMRegressor, LogLinearRegressor, has_positive_target
 
@@ -106,10 +105,6 @@ class GLMRegressorCV(LogLinearRegressor, PathSearch):
         self.random_state = random_state
 
     _rules = rules_for(__init__, l1_ratio=SHARE | SHARES)
-
-    def _read_and_search(self, given: Given) -> None:
-        rows = self._read_all(given.X, given.y, given.sample_weight)
-        self._search(rows, given, self.alphas)
 
     def _folds(self, rows: AnyRows, plan: Plan, gram: bool) -> Folds:
         return _CountFolds(rows, plan, self.fit_intercept, gram)

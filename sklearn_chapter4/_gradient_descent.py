@@ -10,7 +10,6 @@ from ._data.chunked import AnyRows
 from ._estimator.base import LinearRegressor, PenaltyKind, fit_method
 from ._estimator.descent import DescentModel
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import one_column, read_rows
 from ._estimator.objective import Objective, objective_of
 from ._estimator.parameters import (
     AUTO,
@@ -169,12 +168,6 @@ class GDRegressor(LinearRegressor, DescentModel):
         loss = SquaredLoss() if epsilon is None else HuberLoss(epsilon)
         return objective_of(self, loss, self.alpha, alpha_factor=2.0)
 
-    def _prepare(
-        self, rows: AnyRows, held_out: AnyRows | None
-    ) -> tuple[AnyRows, AnyRows | None, Settings]:
-        self._set_epsilon(rows)
-        return super()._prepare(rows, held_out)
-
     def _minimise(
         self, problem: Problem, settings: Settings, start: Any, held_out: Problem | None
     ) -> None:
@@ -208,22 +201,18 @@ class GDRegressor(LinearRegressor, DescentModel):
         rows = self._read(
             X, y, sample_weight, reset=not continues, may_be_weightless=continues
         )
-        self._set_epsilon(rows)
         self._descend_on_chunk(rows, continues)
         return self
 
     def _read(self, X: Any, y: Any, sample_weight: Any, **how: Any) -> AnyRows:
-        return read_rows(self, X, one_column(y), sample_weight, **how)
-
-    def _read_held_out(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
-        return self._read(X, y, sample_weight, reset=False)
-
-    def _set_epsilon(self, rows: AnyRows) -> None:
+        """Read the rows to train on, and settle the loss that they get."""
+        rows = super()._read(X, y, sample_weight, **how)
         self.epsilon_, self._epsilon_collapsed = None, False
         if self.loss == "huber":
             if self.epsilon is None and not rows.can_index:
                 raise ValueError(f"Dask input {_NEEDS_EPSILON}")
             self.epsilon_ = float(self.epsilon or 1.0)  # until `_find_epsilon` has run
+        return rows
 
     @np.errstate(over="ignore", invalid="ignore")
     def _find_epsilon(

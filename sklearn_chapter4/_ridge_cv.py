@@ -1,6 +1,6 @@
 """Ridge regression, with alpha chosen by cross-validation."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import MultiOutputMixin
@@ -9,11 +9,11 @@ from ._data.arrays import Array, require_room
 from ._data.chunked import AnyRows
 from ._data.design import Design
 from ._estimator.alphas import BEYOND, NEGLIGIBLE, Curve, alpha_grid
-from ._estimator.base import LinearRegressor, fit_method
+from ._estimator.base import LinearRegressor
 from ._estimator.callbacks import one_step
 from ._estimator.dask import refuse
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import n_dimensions, read_all_rows
+from ._estimator.inputs import n_dimensions
 from ._estimator.parameters import NON_NEGATIVES, NONE, POSITIVE, rules_for
 from ._estimator.scoring import Given
 from ._estimator.search import AlphaSearch, Search
@@ -107,31 +107,14 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
 
     _rules = rules_for(__init__, alphas=POSITIVE | NON_NEGATIVES | NONE)
 
-    @shared_docs
-    @fit_method
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
-        """Choose alpha, then fit on all rows.
-
-        Parameters
-        ----------
-        {X}
-        {Y}
-        {sample_weight}
-        {search_params}
-
-        {self}
-        """
-        given = self._route(X, y, sample_weight, params)
-        rows = read_all_rows(self, X, y, given.sample_weight)
+    def _search(self, rows: AnyRows, given: Given) -> None:
         self._check_settings()
         self.__dict__.pop("cv_results_", None)  # of an earlier fit
         by_folds = self.cv is not None
         count = self.n_alphas if self.alphas is None else np.size(self.alphas)
         # It iterates only for K folds of large sparse data.
         settings = Settings(1e-12, 10_000, "auto" if by_folds else "svd", count)
-        with self._searching(
-            rows, given, settings, by_folds=by_folds, per_target=self.alpha_per_target
-        ) as search:
+        with self._searching(rows, given, settings, by_folds) as search:
             _require_room_for_alphas(search.whole, count)
             if self.alphas is None:
                 tried = alpha_grid(search.problem(), settings, count)
@@ -153,7 +136,6 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
                 chosen[k] = search.choose(*curves, self.alpha_rule, mse_at, negligible)
             search.refit(alphas[chosen])
             self._keep(alphas, chosen, own_mse, scores)
-        return self
 
     def _l1_ratios(self) -> Array:
         return np.zeros(1)

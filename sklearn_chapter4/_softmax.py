@@ -1,6 +1,5 @@
 """Logistic and softmax regression."""
 
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,13 +12,12 @@ from ._estimator.classifier import (
     LinearClassifier,
     class_factors,
     count_labels,
-    encode_labels,
     number_labels,
     require_two_classes,
 )
 from ._estimator.descent import DescentModel
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import one_column, read_rows
+from ._estimator.inputs import one_column
 from ._estimator.iterative import TIGHT
 from ._estimator.objective import Objective, objective_of, signs_of
 from ._estimator.parameters import (
@@ -218,7 +216,7 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
             return
         validation = self._follow(held_out, start)
         watchers = [] if validation is None else [validation]
-        with reporting(self, settings.max_iter, self.verbose, self._shaped) as progress:
+        with reporting(self, settings.max_iter, self._shaped) as progress:
             result = solve(problem, settings, start, [*watchers, *progress])
             self._record(result, validation)
         warn_if_short(self, [result], self._advice_in_a_loop())
@@ -341,16 +339,7 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
             totals = np.bincount(number_labels(labels, classes), totals, classes.size)
             totals = totals + getattr(self, "_class_totals", 0.0)
         self.classes_, self._class_totals = classes if is_stream else labels, totals
-        self._class_factors = factors = class_factors(
-            self.class_weight, self.classes_, totals
-        )
-        encode = partial(encode_labels, self.classes_, factors)
-        rows = read_rows(self, X, y, sample_weight, encode=encode, **how)
+        self._class_factors = class_factors(self.class_weight, self.classes_, totals)
+        rows = super()._read(X, y, sample_weight, **how)
         require_two_classes(self.classes_)
         return rows
-
-    def _read_held_out(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
-        encode = partial(encode_labels, self.classes_, self._class_factors)
-        return read_rows(
-            self, X, one_column(y), sample_weight, reset=False, encode=encode
-        )

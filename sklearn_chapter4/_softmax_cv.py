@@ -1,7 +1,6 @@
 """Logistic and softmax regression, with alpha chosen by cross-validation."""
 
 from dataclasses import replace
-from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -16,11 +15,9 @@ from ._estimator.classifier import (
     LinearClassifier,
     class_factors,
     count_labels,
-    encode_labels,
     require_two_classes,
 )
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import read_all_rows
 from ._estimator.parameters import (
     SHARE,
     SHARES,
@@ -35,9 +32,6 @@ from ._model.losses import cross_entropy
 from ._softmax import SoftmaxClassifier
 
 _N_ALPHAS = 30
-# On separable classes the held-out loss falls for ever as alpha does. This share of the
-# loss without features is as good as zero.
-_NEGLIGIBLE = 1e-3
 _STRATIFY = "Use stratified folds, and merge or drop any class with a single row."
 
 
@@ -100,6 +94,9 @@ class SoftmaxClassifierCV(LinearClassifier, PathSearch):
     penalty = PenaltyKind()
     _plain_class = SoftmaxClassifier
     _default_score = "neg_log_loss"
+    # On separable classes the held-out loss falls for ever as alpha does. This share of
+    # the loss without features is as good as zero.
+    _negligible = 1e-3
     set_params = explains_other_spellings(PathSearch.set_params)
 
     @explains_other_spellings
@@ -140,17 +137,19 @@ class SoftmaxClassifierCV(LinearClassifier, PathSearch):
 
     _rules = rules_for(__init__, l1_ratio=SHARE | SHARES)
 
-    def _read_and_search(self, given: Given) -> None:
-        self.classes_, totals = count_labels(given.y, given.sample_weight)
-        encode = partial(encode_labels, self.classes_, None)
-        rows = read_all_rows(self, given.X, given.y, given.sample_weight, encode=encode)
+    def _read_all(self, X: Any, y: Any, sample_weight: Any, **how: Any) -> AnyRows:
+        self.classes_, totals = count_labels(y, sample_weight)
+        rows = super()._read_all(X, y, sample_weight, **how)
         require_two_classes(self.classes_)  # but a bag may give one no weight
         if not totals @ _factors(self.class_weight, self.classes_, totals):
             raise ValueError(
                 "class_weight is zero for every row that has weight, so there is "
                 "nothing to fit. Give at least one class a positive weight."
             )
-        self._search(rows, given, self._grid(), negligible=_NEGLIGIBLE)
+        return rows
+
+    def _search(self, rows: AnyRows, given: Given) -> None:
+        super()._search(rows, given)
         self.C_ = 1 / self.alpha_ if self.alpha_ else np.inf
 
     def _grid(self) -> Any:

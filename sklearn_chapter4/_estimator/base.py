@@ -16,6 +16,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._data.arrays import Array, Matrix
+from .._data.chunked import AnyRows
 from .._data.moments import Moments
 from .._data.rows import Rows, require_finite
 from .callbacks import (
@@ -27,12 +28,16 @@ from .callbacks import (
 from .dask import is_dask, map_rows, with_predictions
 from .docs import shared_docs
 from .inputs import (
+    Encoder,
     as_matrix,
     as_targets,
     as_weights,
     check_targets,
+    numeric_targets,
+    read_all_rows,
     read_matrix,
     require_y,
+    targets_for,
     unmasked,
 )
 from .objective import Objective
@@ -123,6 +128,18 @@ class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
         For a search, that is the objective of the chosen model.
         """
         raise NotImplementedError
+
+    def _encoder(self) -> Encoder:
+        return numeric_targets
+
+    def _read_all(self, X: Any, y: Any, sample_weight: Any, **how: Any) -> AnyRows:
+        """Validate the data. Rows of zero weight stay, so that indices stay right."""
+        y, encode = targets_for(self, y), self._encoder()
+        return read_all_rows(self, X, y, sample_weight, encode=encode, **how)
+
+    def _read(self, X: Any, y: Any, sample_weight: Any, **how: Any) -> AnyRows:
+        """Validate the data, and leave out the rows of zero weight."""
+        return self._read_all(X, y, sample_weight, **how).without_zero_weights()
 
     def _set(self, attributes: Mapping[str, Any]) -> None:
         self.__dict__.update(attributes)

@@ -16,6 +16,7 @@ from sklearn.utils import metadata_routing
 
 from .._data.arrays import Array
 from .._solvers.driver import Iterate, Watcher
+from .parameters import own_parameter
 
 try:
     from sklearn.callback import CallbackSupportMixin, ProgressBar, with_callbacks
@@ -136,11 +137,11 @@ def fit_with_callbacks(fit: Callable[..., Any], estimator: Any, **given: Any) ->
 def reporting(
     estimator: Any,
     max_steps: int,
-    verbose: Any = False,
     shaped: Callable[[Array], dict[str, Any]] | None = None,
     step: str = "iteration",
 ) -> Iterator[list[Progress]]:
     """Yield the watchers, if any, of a fit that ends with a usable model."""
+    verbose = own_parameter(estimator, "verbose")
     progress = Progress(step, type(estimator).__name__ if verbose else None, shaped)
     if not has_callbacks(estimator):
         yield [progress] if verbose else []  # a watcher slows a short epoch down

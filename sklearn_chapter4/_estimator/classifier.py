@@ -16,7 +16,7 @@ from .._model.losses import softmax
 from .base import LinearModel, as_csr, to_score
 from .dask import in_memory, is_dask, map_chunks
 from .docs import shared_docs
-from .inputs import as_weights, unboxed, unmasked
+from .inputs import Encoder, as_weights, unboxed, unmasked
 from .stored import missing_attribute
 from .warnings import warn
 
@@ -46,6 +46,7 @@ class _Count(int):
 
 class LinearClassifier(ClassifierMixin, LinearModel):
     classes_: Array
+    _class_factors: Array | None = None  # on the weights of the rows that are read
 
     @property
     def n_iter_(self) -> int:
@@ -158,6 +159,9 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         """
         predicted, y, weights = to_score(self.predict, X, y, sample_weight)
         return accuracy_score(_as_labels(y), unboxed(predicted), sample_weight=weights)
+
+    def _encoder(self) -> Encoder:
+        return partial(encode_labels, self.classes_, self._class_factors)
 
     def _shaped(self, theta: Array, y_ndim: int = 1) -> dict[str, Any]:
         coef = theta[..., 1:, :].swapaxes(-1, -2)

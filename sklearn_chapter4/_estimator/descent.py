@@ -46,7 +46,6 @@ class DescentModel(IterativeModel):
     validation_fraction: float
     n_iter_no_change: int | None
     store_path: bool
-    verbose: int
 
     def _descent_settings(self, rows: AnyRows, is_stream: bool = False) -> Settings:
         how = Descent(
@@ -112,7 +111,7 @@ class DescentModel(IterativeModel):
         validation, start = self._resume_validation(held_out, start)
         path = self._path(problem, settings, start) if self.store_path else None
         watchers: list[Watcher] = [it for it in (path, validation) if it is not None]
-        with reporting(self, settings.max_iter, self.verbose, self._shaped) as progress:
+        with reporting(self, settings.max_iter, self._shaped) as progress:
             result = solve(problem, settings, start, [*watchers, *progress])
             if result.status == Status.DIVERGED:
                 error = divergence_error(problem, how)

@@ -247,11 +247,6 @@ _ENTRIES = {
         loss_curve_ : ndarray of shape (n_iter,)
             The objective after each of them.
         """,
-    "search_params": """
-        **params : dict
-            Metadata for the splitter, the scorer and the callbacks, such as ``groups``.
-            Needs metadata routing.
-        """,
     "rows_to_score": """
         X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
             The rows to predict for. Of Dask input, only the predictions are fetched.

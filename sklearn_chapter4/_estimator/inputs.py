@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from narwhals.dependencies import is_into_lazyframe, is_pandas_dataframe
 from scipy import sparse
-from sklearn.base import RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.validation import validate_data
 
@@ -192,6 +192,10 @@ def one_column(y: Any) -> Any:
     return y.iloc[:, 0] if hasattr(y, "iloc") else y[:, 0]
 
 
+def targets_for(estimator: Any, y: Any) -> Any:
+    return y if isinstance(estimator, MultiOutputMixin) else one_column(y)
+
+
 def unboxed(y: Any) -> Any:
     """Splitters and metrics refuse numbers that are held as objects."""
     if getattr(y, "dtype", None) != np.dtype(object):
@@ -277,10 +281,10 @@ def read_all_rows(
     sample_weight: Any,
     *,
     reset: bool = True,
-    encode: Encoder = numeric_targets,
+    encode: Encoder,
     may_be_weightless: bool = False,
 ) -> AnyRows:
-    """Validate the data. Rows of zero weight stay, so that indices stay right."""
+    """With `reset`, the estimator notes the columns; without, they are compared."""
     matrix = read_matrix(estimator, X, reset=reset)
     if isinstance(estimator, RegressorMixin):
         check_targets(estimator, y, reset=reset)
@@ -295,13 +299,6 @@ def read_all_rows(
             "one row a positive weight."
         )
     return rows
-
-
-def read_rows(
-    estimator: Any, X: Any, y: Any, sample_weight: Any, **how: Any
-) -> AnyRows:
-    """Validate the data, and leave out the rows of zero weight."""
-    return read_all_rows(estimator, X, y, sample_weight, **how).without_zero_weights()
 
 
 def _load(

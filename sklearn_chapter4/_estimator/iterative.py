@@ -30,9 +30,7 @@ TIGHT = 1e-10  # the tol="auto" of a solver that can reach the optimum
 class IterativeModel(LinearModel):
     """Any solver's fit leaves what `warm_start` and `partial_fit` need to go on."""
 
-    # Each subclass has its own way to read rows, to choose a solver, and to run it.
-    _read: Callable[..., AnyRows]
-    _read_held_out: Callable[..., AnyRows]
+    # Each subclass has its own way to choose a solver, and to run it.
     _prepare: Callable[..., tuple[AnyRows, AnyRows | None, Settings]]
     _minimise: Callable[..., None]
     _n_outputs: Any  # the scores of each row
@@ -113,7 +111,9 @@ class IterativeModel(LinearModel):
             raise ValueError("X_val and y_val go together. Pass both, or neither.")
         with _naming_validation_rows():
             warn_if_misaligned(X, y, sample_weight)
-            return self._read_held_out(X, y, sample_weight)
+            return self._read_all(
+                X, y, sample_weight, reset=False
+            ).without_zero_weights()
 
     def _start(
         self, continues: bool, coef: Any = None, intercept: Any = None

@@ -8,7 +8,6 @@ import numpy as np
 from sklearn.base import MultiOutputMixin
 
 from .._data.arrays import Array
-from .._data.chunked import AnyRows
 from .._data.design import Compressed, Design
 from .._data.factor import compress, merge
 from .._data.moments import Moments, require_room_for_gram
@@ -19,7 +18,7 @@ from .._solvers.settings import Settings
 from .base import LinearRegressor, fit_method
 from .callbacks import reporting
 from .docs import shared_docs
-from .inputs import n_dimensions, read_all_rows, read_rows
+from .inputs import n_dimensions
 from .objective import Objective
 from .repeats import are_same_rows
 from .warnings import warn, warn_if_short
@@ -68,9 +67,9 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor):
         {self}
         """
         seen = [Moments(**self._stream)] if hasattr(self, "_stream") else []
-        rows = read_all_rows(
-            self, X, y, sample_weight, reset=not seen, may_be_weightless=bool(seen)
-        ).without_zero_weights()
+        rows = self._read(
+            X, y, sample_weight, reset=not seen, may_be_weightless=bool(seen)
+        )
         if not rows.is_empty:
             require_room_for_gram(rows.n_features)
             seen.append(rows.over_chunks(compress, merge))
@@ -108,9 +107,6 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor):
             self._set(self._details(result, design))
         warn_if_short(self, [result])
         return self
-
-    def _read(self, X: Any, y: Any, sample_weight: Any) -> AnyRows:
-        return read_rows(self, X, y, sample_weight)
 
     def _path_settings(self) -> Settings:
         return self._solver_settings()._replace(method="auto")

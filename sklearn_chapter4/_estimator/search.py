@@ -45,8 +45,9 @@ from .base import LinearModel, fit_method
 from .callbacks import Progress, one_step, own_router, reporting
 from .dask import in_memory, is_dask
 from .docs import shared_docs
-from .inputs import n_dimensions, one_column, unboxed
+from .inputs import n_dimensions, targets_for, unboxed
 from .objective import Objective
+from .parameters import own_parameter
 from .scoring import Given, Scoring
 from .warnings import warn_if_short
 
@@ -59,9 +60,31 @@ class AlphaSearch(LinearModel):
 
     _plain_class: Any  # the estimator that fits one alpha
     _default_score: ClassVar[str]
+    _search: Callable[..., None]  # chooses alpha, refits, and stores the results
     cv: Any
     scoring: Any
     l1_ratio: Any  # ridge has none, and gives its own `_l1_ratios`
+
+    @shared_docs
+    @fit_method
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Choose alpha, then fit on all rows.
+
+        Parameters
+        ----------
+        {X}
+        y : array-like of shape (n_samples,)
+            Targets. Ridge also takes several, of shape (n_samples, n_targets).
+        {sample_weight}
+        **params : dict
+            Metadata for the splitter, the scorer and the callbacks, such as ``groups``.
+            Needs metadata routing.
+
+        {self}
+        """
+        given = self._route(X, targets_for(self, y), sample_weight, params)
+        self._search(self._read_all(X, given.y, given.sample_weight), given)
+        return self
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Return the router that passes metadata to splitter, scorer and callbacks.
@@ -102,14 +125,7 @@ class AlphaSearch(LinearModel):
 
     @contextmanager
     def _searching(
-        self,
-        rows: AnyRows,
-        given: Given,
-        settings: Settings,
-        *,
-        by_folds: bool = True,
-        per_target: bool = False,
-        verbose: Any = False,
+        self, rows: AnyRows, given: Given, settings: Settings, by_folds: bool = True
     ) -> Iterator[Search]:
         """Yield a search of these rows, and then keep the model that it refitted."""
         # Hashed columns are mostly empty, and every fold would pay for them all.
@@ -127,6 +143,7 @@ class AlphaSearch(LinearModel):
             return store(self._plain_model(alpha, ratio), theta, train)
 
         classes = getattr(self, "classes_", None)
+        per_target = own_parameter(self, "alpha_per_target", False)
         scoring = Scoring(
             self.scoring, self._default_score, rows, given, classes, per_target
         )
@@ -142,7 +159,7 @@ class AlphaSearch(LinearModel):
                 whole = objective.design(used.without_zero_weights(), settings)
             search = Search(objective, settings, whole, folds, scoring, candidate)
             step, count = ("fold", len(folds)) if by_folds else ("leave-one-out", 1)
-            with reporting(self, count, verbose, step=step) as search.watchers:
+            with reporting(self, count, step=step) as search.watchers:
                 yield search
                 store(self, search.theta, whole)
         scoring.warn_of_trouble()
@@ -192,48 +209,25 @@ class AlphaSearch(LinearModel):
 
 
 class PathSearch(AlphaSearch):
-    """The search of a model that is fitted from the largest alpha down: all but ridge.
+    """A search that fits its model from the largest alpha down: all but ridge."""
 
-    Each subclass has a `_read_and_search`, which hands its rows and grid to `_search`.
-    """
-
-    _read_and_search: Callable[..., None]
+    _negligible = NEGLIGIBLE
+    alphas: Any
     alpha_rule: str
     tol: float
     max_iter: int
     n_jobs: int | None
 
-    @shared_docs
-    @fit_method
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
-        """Choose alpha, then fit on all rows.
+    def _grid(self) -> Any:
+        """Return the alphas to try, or their number."""
+        return self.alphas
 
-        Parameters
-        ----------
-        {X}
-        {y}
-        {sample_weight}
-        {search_params}
-
-        {self}
-        """
-        self._read_and_search(self._route(X, one_column(y), sample_weight, params))
-        return self
-
-    def _search(
-        self,
-        rows: AnyRows,
-        given: Given,
-        alphas: Any,
-        eps: Any = "auto",
-        negligible: float = NEGLIGIBLE,
-        verbose: Any = False,
-    ) -> None:
-        """Choose among the alphas, or as many as that, and store the results."""
+    def _search(self, rows: AnyRows, given: Given) -> None:
+        alphas, eps = self._grid(), own_parameter(self, "eps", "auto")
         settings = Settings(self.tol, self.max_iter, n_strengths=grid_size(alphas))
-        with self._searching(rows, given, settings, verbose=verbose) as search:
+        with self._searching(rows, given, settings) as search:
             search.n_jobs, ratios = self.n_jobs, self._l1_ratios()
-            found = search.find(ratios, alphas, eps, self.alpha_rule, negligible)
+            found = search.find(ratios, alphas, eps, self.alpha_rule, self._negligible)
             kept = slice(None) if self._has_axis_for_ratios() else 0
             self.alpha_ = found.alpha
             self.l1_ratio_ = found.l1_ratio
