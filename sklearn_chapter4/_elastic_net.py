@@ -9,10 +9,11 @@ from ._data.arrays import Array
 from ._data.design import Design
 from ._estimator.base import PenaltyKind, as_csr
 from ._estimator.docs import shared_docs
-from ._estimator.least_squares import LeastSquaresModel
 from ._estimator.objective import Objective, objective_of
 from ._estimator.parameters import COUNT, NONE, rules_for
+from ._estimator.solved import LeastSquaresModel
 from ._model.losses import SquaredLoss
+from ._model.problem import Problem
 from ._solvers.driver import Result
 from ._solvers.settings import Settings
 
@@ -141,15 +142,14 @@ class ManualElasticNet(LeastSquaresModel):
     def _solver_settings(self) -> Settings:
         return Settings(self.tol, self.max_iter or 1000)
 
-    def _start(self, design: Design) -> Array | None:
+    def _start(self, problem: Problem) -> Array | None:
         is_warm = self.warm_start or hasattr(self, "_stream")
         if not (is_warm and hasattr(self, "coef_")):
             return None
         # The optimum does not depend on the start, so one that does not fit is dropped.
-        start = np.atleast_2d(np.asarray(self.coef_, dtype=np.float64)).T
-        if start.shape != (design.n_features, design.n_targets):
-            return None
-        return np.vstack([np.zeros(design.n_targets), start])
+        coef = np.atleast_2d(np.asarray(self.coef_, dtype=np.float64)).T
+        theta = np.vstack([np.zeros(coef.shape[1]), coef])
+        return theta if theta.shape == problem.shape else None
 
     def _details(self, result: Result, design: Design) -> dict[str, Any]:
         return solver_details(result)

@@ -2,25 +2,24 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags
 
 from ._data.arrays import Array
 from ._data.chunked import AnyRows
-from ._data.threads import threads_for
-from ._estimator.base import LinearRegressor, PenaltyKind, fit_method, to_score
-from ._estimator.callbacks import reporting
+from ._data.design import Design
+from ._estimator.base import LinearRegressor, PenaltyKind, to_score
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import Encoder, one_column, tweedie_targets
 from ._estimator.objective import Objective, objective_of
 from ._estimator.parameters import explains_other_spellings, rules_for
+from ._estimator.solved import SolvedRegressor
 from ._estimator.tables import check_time_units
-from ._estimator.warnings import warn_if_short
 from ._model.losses import TweedieLoss
 from ._model.problem import Problem
-from ._solvers.dispatch import solve
+from ._solvers.driver import Result
 from ._solvers.settings import Settings
 
 _POWERS = {"poisson": 1.0, "gamma": 2.0}
@@ -30,6 +29,8 @@ class LogLinearRegressor(LinearRegressor):
     """What `GLMRegressor` and its search share: their targets and their predictions."""
 
     family: Any
+    penalty = PenaltyKind()
+    set_params = explains_other_spellings(LinearRegressor.set_params)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -124,7 +125,7 @@ def _explained_share(
 
 
 @shared_docs
-class GLMRegressor(LogLinearRegressor):
+class GLMRegressor(LogLinearRegressor, SolvedRegressor):
     """Poisson, gamma or Tweedie regression, for counts and amounts.
 
     Predicts ``exp(X @ coef_ + intercept_)``, so one more unit of a feature multiplies
@@ -185,8 +186,7 @@ class GLMRegressor(LogLinearRegressor):
     (array([3.]), array([0.1, 0.3]))
     """
 
-    penalty = PenaltyKind()
-    set_params = explains_other_spellings(LogLinearRegressor.set_params)
+    fit = explains_other_spellings(SolvedRegressor.fit)
 
     @explains_other_spellings
     def __init__(
@@ -222,37 +222,12 @@ class GLMRegressor(LogLinearRegressor):
         """Σ s deviance / (2 Σ s) + alpha * penalty."""
         return objective_of(self, self._tweedie_loss(), float(self.alpha))
 
-    @shared_docs
-    @explains_other_spellings
-    @fit_method
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the model.
-
-        Parameters
-        ----------
-        {X}
-        y : array-like of shape (n_samples,)
-            Counts, rates or amounts: zero or more, and above zero for the gamma family.
-        {sample_weight}
-
-        {self}
-        """
-        rows = self._read(X, y, sample_weight)
-        objective, settings = self._objective(), self._path_settings()
-        with threads_for(rows):
-            problem = objective.problem(objective.design(rows, settings))
-            start = self._start(problem)
-            self._keep_spread(problem.design.moments)
-            with reporting(self, self.max_iter, self._shaped) as watchers:
-                result = solve(problem, settings, start, watchers)
-                self._set(self._shaped(result.theta))
-                self.solver_, self.n_iter_ = result.method, result.n_iter
-                self.loss_curve_ = np.array(result.costs)
-        warn_if_short(self, [result])
-        return self
-
-    def _path_settings(self) -> Settings:
+    def _solver_settings(self) -> Settings:
         return Settings(self.tol, self.max_iter)
+
+    def _details(self, result: Result, design: Design) -> dict[str, Any]:
+        costs = np.array(result.costs)
+        return {"solver_": result.method, "n_iter_": costs.size, "loss_curve_": costs}
 
     def _start(self, problem: Problem) -> Array | None:
         """Return the last fit's theta for a warm start, if it is of any use here."""

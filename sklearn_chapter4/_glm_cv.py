@@ -5,7 +5,6 @@ from typing import Any
 from ._data.chunked import AnyRows
 from ._data.design import Design
 from ._data.folds import Folds, Plan
-from ._estimator.base import PenaltyKind
 from ._estimator.docs import shared_docs
 from ._estimator.parameters import SHARE, SHARES, explains_other_spellings, rules_for
 from ._estimator.search import PathSearch
@@ -64,10 +63,8 @@ class GLMRegressorCV(LogLinearRegressor, PathSearch):
     [3, 7]
     """
 
-    penalty = PenaltyKind()
     _plain_class = GLMRegressor
     _default_score = "neg_mean_deviance"
-    set_params = explains_other_spellings(PathSearch.set_params)
     fit = explains_other_spellings(PathSearch.fit)
 
     @explains_other_spellings

@@ -8,9 +8,9 @@ import numpy as np
 from ._data.arrays import Array
 from ._data.design import Design
 from ._estimator.docs import shared_docs
-from ._estimator.least_squares import LeastSquaresModel
 from ._estimator.objective import Objective, objective_of
 from ._estimator.parameters import AUTO, NON_NEGATIVE, rules_for, share_of_objective
+from ._estimator.solved import LeastSquaresModel
 from ._model.losses import SquaredLoss
 from ._solvers.driver import Result
 from ._solvers.settings import Settings

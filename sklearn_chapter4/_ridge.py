@@ -6,7 +6,6 @@ import numpy as np
 
 from ._data.design import Design
 from ._estimator.docs import shared_docs
-from ._estimator.least_squares import LeastSquaresModel
 from ._estimator.objective import Objective, objective_of
 from ._estimator.parameters import (
     AUTO,
@@ -18,6 +17,7 @@ from ._estimator.parameters import (
     rules_for,
     share_of_objective,
 )
+from ._estimator.solved import LeastSquaresModel
 from ._model.losses import SquaredLoss
 from ._solvers.driver import Result
 from ._solvers.settings import Settings

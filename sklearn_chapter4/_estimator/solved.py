@@ -1,5 +1,6 @@
-"""The base of the regressors that can be solved from moments, and so can stream."""
+"""The regressors whose fit is one call of a solver: least squares and the GLMs."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from typing import Any, Self
@@ -12,22 +13,23 @@ from .._data.design import Compressed, Design
 from .._data.factor import compress, merge
 from .._data.moments import Moments, require_room_for_gram
 from .._data.threads import threads_for
+from .._model.problem import Problem
 from .._solvers.dispatch import solve
-from .._solvers.driver import Result
 from .._solvers.settings import Settings
 from .base import LinearRegressor, fit_method
 from .callbacks import reporting
 from .docs import shared_docs
-from .inputs import n_dimensions
+from .inputs import n_dimensions, targets_for
 from .objective import Objective
 from .repeats import are_same_rows
 from .warnings import warn, warn_if_short
 
 
-class LeastSquaresModel(MultiOutputMixin, LinearRegressor):
+class SolvedRegressor(LinearRegressor):
     """Subclasses give the objective, solver settings and other fitted attributes."""
 
-    _stream: dict[str, Any]  # the fields of the moments of all chunks so far
+    _solver_settings: Callable[..., Settings]
+    _details: Callable[..., dict[str, Any]]  # from the result and the design
 
     @shared_docs
     @fit_method
@@ -37,17 +39,50 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor):
         Parameters
         ----------
         {X}
-        {Y}
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            Targets. ``GLMRegressor`` takes one: counts, rates or amounts, which are
+            zero or more, and above zero for the gamma family.
         {sample_weight}
 
         {self}
         """
+        y = targets_for(self, y)
         rows = self._read(X, y, sample_weight)
-        self.__dict__.pop("_stream", None)
+        self.__dict__.pop("_stream", None)  # which `partial_fit` may have begun
         objective = self._objective()
         with threads_for(rows):
             design = objective.design(rows, self._solver_settings())
             return self._solve(objective, design, n_dimensions(y))
+
+    def _solve(self, objective: Objective, design: Design, y_ndim: int) -> Self:
+        if (n_alphas := np.size(objective.alpha)) not in (1, design.n_targets):
+            raise ValueError(
+                f"alpha has {n_alphas} entries, but y has {design.n_targets} "
+                "targets. Pass one alpha, or one for each target."
+            )
+        settings = self._solver_settings()
+        shaped = partial(self._shaped, y_ndim=y_ndim)
+        problem = objective.problem(design)
+        steps, start = settings.max_iter * design.n_targets, self._start(problem)
+        self._keep_spread(design.moments)
+        with reporting(self, steps, shaped) as watchers:
+            result = solve(problem, settings, start, watchers)
+            self._set(shaped(result.theta))
+            self._set(self._details(result, design))
+        warn_if_short(self, [result])
+        return self
+
+    def _path_settings(self) -> Settings:
+        return self._solver_settings()._replace(method="auto")
+
+    def _start(self, problem: Problem) -> Array | None:
+        return None
+
+
+class LeastSquaresModel(MultiOutputMixin, SolvedRegressor):
+    """These can be solved from the moments of the rows alone, and so can stream."""
+
+    _stream: dict[str, Any]  # the fields of the moments of all chunks so far
 
     @shared_docs
     @fit_method
@@ -89,34 +124,3 @@ class LeastSquaresModel(MultiOutputMixin, LinearRegressor):
         self._stream = asdict(moments)
         design = Compressed(moments, self.fit_intercept)
         return self._solve(self._objective(), design, n_dimensions(y))
-
-    def _solve(self, objective: Objective, design: Design, y_ndim: int) -> Self:
-        if (n_alphas := np.size(objective.alpha)) not in (1, design.n_targets):
-            raise ValueError(
-                f"alpha has {n_alphas} entries, but y has {design.n_targets} "
-                "targets. Pass one alpha, or one for each target."
-            )
-        settings = self._solver_settings()
-        shaped = partial(self._shaped, y_ndim=y_ndim)
-        problem = objective.problem(design)
-        steps, start = settings.max_iter * design.n_targets, self._start(design)
-        self._keep_spread(design.moments)
-        with reporting(self, steps, shaped=shaped) as watchers:
-            result = solve(problem, settings, start, watchers)
-            self._set(shaped(result.theta))
-            self._set(self._details(result, design))
-        warn_if_short(self, [result])
-        return self
-
-    def _path_settings(self) -> Settings:
-        return self._solver_settings()._replace(method="auto")
-
-    def _start(self, design: Design) -> Array | None:
-        return None
-
-    def _solver_settings(self) -> Settings:
-        raise NotImplementedError
-
-    def _details(self, result: Result, design: Design) -> dict[str, Any]:
-        """Return the fitted attributes other than the model itself."""
-        raise NotImplementedError
