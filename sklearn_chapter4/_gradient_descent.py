@@ -24,6 +24,7 @@ from ._model.problem import Problem
 from ._solvers import huber
 from ._solvers.descent.solve import first_theta
 from ._solvers.dispatch import solve
+from ._solvers.driver import Result
 from ._solvers.early_stopping import EarlyStopping
 from ._solvers.settings import Settings
 
@@ -169,19 +170,19 @@ class GDRegressor(LinearRegressor, DescentModel):
         return objective_of(self, loss, self.alpha, alpha_factor=2.0)
 
     def _minimise(
-        self, problem: Problem, settings: Settings, start: Any, held_out: Problem | None
-    ) -> None:
+        self, problem: Problem, settings: Settings, start: Any, held_out: Any = None
+    ) -> Result:
         """Descend, after finding the Huber loss's ε if it is not given."""
         if self.loss != "huber" or self.epsilon is not None:
-            self._descend(problem, settings, start, held_out)
-            return
+            return super()._minimise(problem, settings, start, held_out)
         self.epsilon_ = self._find_epsilon(problem, settings, start, held_out)
         problem = huber.with_epsilon(problem, self.epsilon_)
         held_out = held_out and huber.with_epsilon(held_out, self.epsilon_)
-        result = self._descend(problem, settings, start, held_out)
+        result = super()._minimise(problem, settings, start, held_out)
         self._epsilon_collapsed = huber.has_collapsed(problem, result.theta)
         if self._epsilon_collapsed:
             warn(_COLLAPSED.format(self.epsilon_), UserWarning)
+        return result
 
     @available_if(_can_stream)
     @shared_docs

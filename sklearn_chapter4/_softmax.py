@@ -7,7 +7,6 @@ import numpy as np
 from ._data.arrays import Array
 from ._data.chunked import AnyRows
 from ._estimator.base import PenaltyKind, fit_method
-from ._estimator.callbacks import reporting
 from ._estimator.classifier import (
     LinearClassifier,
     class_factors,
@@ -31,10 +30,7 @@ from ._estimator.parameters import (
     require,
     rules_for,
 )
-from ._estimator.warnings import warn_if_short
 from ._model.losses import cross_entropy
-from ._model.problem import Problem
-from ._solvers.dispatch import solve
 from ._solvers.settings import Settings
 
 # LogisticRegression's names for algorithms that we lack. Each means "auto".
@@ -206,20 +202,6 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
             return super()._prepare(rows, held_out)
         tol = TIGHT if self.tol == "auto" else self.tol
         return rows, held_out, Settings(tol, self.max_iter, method)
-
-    def _minimise(
-        self, problem: Problem, settings: Settings, start: Any, held_out: Problem | None
-    ) -> None:
-        """Go to the optimum, store the model, and warn if it fell short."""
-        if settings.method == "gd":
-            self._descend(problem, settings, start, held_out)
-            return
-        validation = self._follow(held_out, start)
-        watchers = [] if validation is None else [validation]
-        with reporting(self, settings.max_iter, self._shaped) as progress:
-            result = solve(problem, settings, start, [*watchers, *progress])
-            self._record(result, validation)
-        warn_if_short(self, [result], self._advice_in_a_loop())
 
     @shared_docs
     @fit_method

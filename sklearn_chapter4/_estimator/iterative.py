@@ -14,7 +14,6 @@ from .._data.chunked import AnyRows
 from .._data.design import make_design
 from .._data.moments import Moments
 from .._data.threads import threads_for
-from .._model.problem import Problem
 from .._solvers.driver import Result
 from .._solvers.early_stopping import EarlyStopping
 from .._solvers.settings import Settings
@@ -30,9 +29,9 @@ TIGHT = 1e-10  # the tol="auto" of a solver that can reach the optimum
 class IterativeModel(LinearModel):
     """Any solver's fit leaves what `warm_start` and `partial_fit` need to go on."""
 
-    # Each subclass has its own way to choose a solver, and to run it.
+    # A subclass chooses the solver, and runs it.
     _prepare: Callable[..., tuple[AnyRows, AnyRows | None, Settings]]
-    _minimise: Callable[..., None]
+    _minimise: Callable[..., Result]
     _n_outputs: Any  # the scores of each row
 
     solver_: Any = AddedAttribute()
@@ -111,9 +110,8 @@ class IterativeModel(LinearModel):
             raise ValueError("X_val and y_val go together. Pass both, or neither.")
         with _naming_validation_rows():
             warn_if_misaligned(X, y, sample_weight)
-            return self._read_all(
-                X, y, sample_weight, reset=False
-            ).without_zero_weights()
+            rows = self._read_all(X, y, sample_weight, reset=False)
+            return rows.without_zero_weights()
 
     def _start(
         self, continues: bool, coef: Any = None, intercept: Any = None
@@ -163,23 +161,8 @@ class IterativeModel(LinearModel):
         is_number = isinstance(self.random_state, int)
         self._seed = (_seed_of_number if is_number else _seed)(self.random_state)
 
-    def _follow(
-        self, held_out: Problem | None, start: Any, patience: int | None = None
-    ) -> EarlyStopping | None:
-        """Return what goes on with the validation curve, if there are rows for it."""
-        if held_out is None:
-            return None
-        validation = EarlyStopping(held_out, patience)
-        if self.validation_loss_curve_ is not None:
-            validation.curve = self.validation_loss_curve_.tolist()
-            validation.best, validation.best_epoch = start, self.best_iteration_
-        return validation
-
     def _record(
-        self,
-        result: Result,
-        validation: EarlyStopping | None = None,
-        path: Array | None = None,
+        self, result: Result, validation: EarlyStopping | None, path: Array | None
     ) -> None:
         """Store a result, and add to the curves. `path` has each update's theta."""
         self._set(self._shaped(result.theta))
@@ -198,11 +181,6 @@ class IterativeModel(LinearModel):
                 if earlier is not None:
                     steps = np.concatenate([earlier, steps[1:]])
                 setattr(self, f"{name}path_", steps)
-
-    def _advice_in_a_loop(self) -> str:
-        """A warm start for a few epochs is one turn of a loop that the user ends."""
-        is_in_a_loop = self.warm_start and self.max_iter <= 10
-        return "In a loop of warm starts, set tol=None." if is_in_a_loop else ""
 
     def _keep_moments(self, seen: Moments, is_stream: bool = False) -> None:
         if not is_stream:
