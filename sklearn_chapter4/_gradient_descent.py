@@ -12,7 +12,6 @@ from ._estimator.descent import DescentModel
 from ._estimator.docs import shared_docs
 from ._estimator.objective import Objective, objective_of
 from ._estimator.parameters import (
-    AUTO,
     NON_NEGATIVE,
     NONE,
     explains_other_spellings,
@@ -161,7 +160,7 @@ class GDRegressor(LinearRegressor, DescentModel):
         self.random_state = random_state
         self.verbose = verbose
 
-    _rules = rules_for(__init__, tol=NON_NEGATIVE | AUTO | NONE)
+    _rules = rules_for(__init__, tol=NON_NEGATIVE | NONE)
 
     def _objective(self) -> Objective:
         """MSE, or the mean Huber loss, + 2 alpha * penalty."""

@@ -9,7 +9,7 @@ from ._data.arrays import Array
 from ._data.design import Design
 from ._estimator.docs import shared_docs
 from ._estimator.objective import Objective, objective_of
-from ._estimator.parameters import AUTO, NON_NEGATIVE, rules_for, share_of_objective
+from ._estimator.parameters import rules_for, share_of_objective
 from ._estimator.solved import LeastSquaresModel
 from ._model.losses import SquaredLoss
 from ._solvers.driver import Result
@@ -79,7 +79,7 @@ class ManualLinearRegression(LeastSquaresModel):
         self.positive = positive
         self.monotonic_cst = monotonic_cst
 
-    _rules = rules_for(__init__, tol=NON_NEGATIVE | AUTO)
+    _rules = rules_for(__init__)
 
     def _objective(self) -> Objective:
         """Σ s r², divided by 2 Σ s."""

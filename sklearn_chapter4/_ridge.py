@@ -8,11 +8,8 @@ from ._data.design import Design
 from ._estimator.docs import shared_docs
 from ._estimator.objective import Objective, objective_of
 from ._estimator.parameters import (
-    AUTO,
-    COUNT,
     NON_NEGATIVE,
     NON_NEGATIVES,
-    NONE,
     one_of,
     rules_for,
     share_of_objective,
@@ -22,16 +19,8 @@ from ._model.losses import SquaredLoss
 from ._solvers.driver import Result
 from ._solvers.settings import Settings
 
-_METHODS = {
-    "auto": "auto",
-    "cholesky": "cholesky",
-    "svd": "svd",
-    "sparse_cg": "sparse_cg",
-    "lsqr": "sparse_cg",
-    "sag": "auto",
-    "saga": "auto",
-    "lbfgs": "auto",
-}
+# Ridge's names for algorithms that we lack, and what runs in their place.
+_STAND_INS = {"lsqr": "sparse_cg", "sag": "auto", "saga": "auto", "lbfgs": "auto"}
 
 
 @shared_docs
@@ -114,9 +103,7 @@ class ManualRidge(LeastSquaresModel):
     _rules = rules_for(
         __init__,
         alpha=NON_NEGATIVE | NON_NEGATIVES,
-        max_iter=COUNT | NONE,
-        solver=one_of(*_METHODS),
-        tol=NON_NEGATIVE | AUTO,
+        solver=one_of("auto", "cholesky", "svd", "sparse_cg", *_STAND_INS),
     )
 
     def _objective(self) -> Objective:
@@ -131,7 +118,8 @@ class ManualRidge(LeastSquaresModel):
 
     def _solver_settings(self) -> Settings:
         share = share_of_objective(self.tol, self._automatic_share)
-        return Settings(share, self.max_iter or 10_000, _METHODS[self.solver])
+        method = _STAND_INS.get(self.solver, self.solver)
+        return Settings(share, self.max_iter or 10_000, method)
 
     def _details(self, result: Result, design: Design) -> dict[str, Any]:
         counts = [part.n_iter for part in result.targets] or [1] * design.n_targets

@@ -14,7 +14,7 @@ from ._estimator.callbacks import one_step
 from ._estimator.dask import refuse
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import n_dimensions
-from ._estimator.parameters import NON_NEGATIVES, NONE, POSITIVE, rules_for
+from ._estimator.parameters import NON_NEGATIVES, POSITIVE, rules_for
 from ._estimator.scoring import Given
 from ._estimator.search import AlphaSearch, Search
 from ._ridge import ManualRidge
@@ -105,7 +105,7 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
         self.standardize = standardize
         self.alpha_rule = alpha_rule
 
-    _rules = rules_for(__init__, alphas=POSITIVE | NON_NEGATIVES | NONE)
+    _rules = rules_for(__init__, alphas=POSITIVE | NON_NEGATIVES)
 
     def _search(self, rows: AnyRows, given: Given) -> None:
         self._check_settings()

@@ -20,7 +20,6 @@ from ._estimator.inputs import one_column
 from ._estimator.iterative import TIGHT
 from ._estimator.objective import Objective, objective_of, signs_of
 from ._estimator.parameters import (
-    AUTO,
     COUNT,
     NON_NEGATIVE,
     NONE,
@@ -174,9 +173,8 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
 
     _rules = rules_for(
         __init__,
-        alpha=NON_NEGATIVE | NONE,
         solver=one_of("auto", "lbfgs", "gd", *_OTHER_SOLVERS),
-        tol=NON_NEGATIVE | AUTO | NONE,
+        tol=NON_NEGATIVE | NONE,
     )
 
     def _objective(self) -> Objective:

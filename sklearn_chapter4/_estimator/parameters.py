@@ -1,7 +1,7 @@
 """What each constructor parameter may be, checked at `fit` without private API."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import wraps
 from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeVar, cast
@@ -41,6 +41,7 @@ class Rule(NamedTuple):
         return Rule(
             lambda value: self.accepts(value) or other.accepts(value),
             f"{self.description} or {other.description}",
+            self.advice,
         )
 
 
@@ -97,42 +98,37 @@ def _for_each_feature(rule: Rule) -> Rule:
             return not value or rule.accepts(list(value.values()))
         return rule.accepts(value)
 
-    return Rule(accepts, f"{rule.description}, a dict of such") | NONE
+    return Rule(accepts, f"{rule.description}, a dict of such")
 
 
-# A name means the same in every estimator, unless the estimator says otherwise.
+# A name means the same in every estimator, unless the estimator says otherwise. A
+# default of None or "auto" is allowed too, and a flag needs no entry.
 RULES: Mapping[str, Rule] = {
     "C": number(lambda v: v > 0, "a number > 0 (np.inf for no penalty)"),
-    "Cs": COUNT | numbers(lambda v: v > 0, "numbers > 0") | NONE,
+    "Cs": COUNT | numbers(lambda v: v > 0, "numbers > 0"),
     "alpha": NON_NEGATIVE,
-    "alpha_per_target": FLAG,
     "alpha_rule": one_of("best", "1se"),
     "alphas": COUNT | NON_NEGATIVES,
-    "batch_size": COUNT | NONE,
-    "class_weight": instance(dict, "a dict") | one_of("balanced") | NONE,
-    "copy_X": FLAG,
+    "batch_size": COUNT,
+    "class_weight": instance(dict, "a dict") | one_of("balanced"),
     "cv": number(lambda v: v >= 2, "an integer >= 2", Integral)
     | Rule(
         lambda v: (
             not isinstance(v, str) and (hasattr(v, "split") or hasattr(v, "__iter__"))
         ),
         "a splitter or a list of (train, test) indices",
-    )
-    | NONE,
+    ),
     "decay_steps": POSITIVE,
-    "dual": FLAG,
-    "early_stopping": FLAG,
-    "eps": POSITIVE | AUTO,
-    "epsilon": POSITIVE | NONE,
+    "eps": POSITIVE,
+    "epsilon": POSITIVE,
     "family": (
         one_of("poisson", "gamma")
         | number(lambda v: 1 <= v <= 2, "a power from 1 to 2")
     ).advising("The normal family, power 0, is ManualRidge or ManualElasticNet."),
-    "fit_intercept": FLAG,
-    "gcv_mode": one_of("auto", "svd", "eigen") | NONE,
+    "gcv_mode": one_of("auto", "svd", "eigen"),
     "intercept_scaling": POSITIVE,
     "l1_ratio": SHARE,
-    "learning_rate": (POSITIVE | AUTO).advising(
+    "learning_rate": POSITIVE.advising(
         f"If that is one of SGDRegressor's schedules: {_CONVERT}"
     ),
     "loss": one_of("squared_error", "huber").advising(
@@ -145,30 +141,23 @@ RULES: Mapping[str, Rule] = {
     | _for_each_feature(_SIGNS),
     "n_alphas": COUNT,
     "n_iter_no_change": COUNT | NONE,
-    "n_jobs": number(lambda v: v != 0, "a non-zero integer", Integral) | NONE,
+    "n_jobs": number(lambda v: v != 0, "a non-zero integer", Integral),
     "penalty_weights": _for_each_feature(NON_NEGATIVES),
-    "positive": FLAG,
     "power_t": NON_NEGATIVE,
     "precompute": FLAG | AUTO | Rule(lambda v: np.ndim(v) == 2, "a matrix"),
     "random_state": number(lambda v: 0 <= v < 2**32, "an integer >= 0", Integral)
-    | instance(np.random.RandomState, "a RandomState")
-    | NONE,
+    | instance(np.random.RandomState, "a RandomState"),
     "sampling": one_of("shuffle", "replacement", "cyclic"),
     "schedule": one_of("auto", "constant", "inverse", "invscaling") | CALLABLE,
     "scoring": Rule(
         lambda v: isinstance(v, str) and v in get_scorer_names(),
         "a name from sklearn.metrics.get_scorer_names()",
     )
-    | CALLABLE
-    | NONE,
+    | CALLABLE,
     "selection": one_of("cyclic", "random"),
-    "standardize": FLAG,
-    "store_cv_results": FLAG,
-    "store_path": FLAG,
     "tol": NON_NEGATIVE,
     "validation_fraction": number(lambda v: 0 < v < 1, "a number between 0 and 1"),
     "verbose": FLAG | number(lambda v: v >= 0, "an integer >= 0", Integral),
-    "warm_start": FLAG,
 }
 
 
@@ -193,8 +182,14 @@ def rules_for(init: Callable[..., None], **own: Rule) -> Rules:
 
     Parameters that a user's subclass adds have no rule, whatever their names.
     """
-    _, *parameters = inspect.signature(init).parameters.values()
-    return {p.name: (own.get(p.name) or RULES[p.name], p.default) for p in parameters}
+    rules = {}
+    for name, parameter in list(inspect.signature(init).parameters.items())[1:]:
+        default, known = parameter.default, {**RULES, **own}
+        rule = known.get(name, FLAG) if isinstance(default, bool) else known[name]
+        if default in (None, "auto") and not rule.accepts(default):
+            rule |= NONE if default is None else AUTO
+        rules[name] = rule, default
+    return rules
 
 
 def own_parameter(estimator: Any, name: str, otherwise: Any = None) -> Any:
@@ -220,23 +215,18 @@ _INSTEAD = dict.fromkeys(_THEIR_NAMES, _CONVERT) | {
 }
 
 
-def _refuse_other_spellings(model: Any, names: Iterable[str]) -> None:
-    for name in names:
-        if name in _INSTEAD and name not in model._get_param_names():
-            raise InvalidParameterError(
-                f"{type(model).__name__} has no parameter {name!r}. {_INSTEAD[name]}"
-            )
-
-
 def explains_other_spellings(method: Method) -> Method:
-    """Make a constructor say what to do about a parameter of its counterpart."""
+    """Make a method say what to do about a parameter of its counterpart."""
 
     @wraps(method)
     def explained(self: Any, *args: Any, **params: Any) -> Any:
         try:
             return method(self, *args, **params)
         except (TypeError, ValueError):
-            _refuse_other_spellings(self, params)
+            for name in params:
+                if name in _INSTEAD and name not in self._get_param_names():
+                    problem = f"{type(self).__name__} has no parameter {name!r}."
+                    raise InvalidParameterError(f"{problem} {_INSTEAD[name]}") from None
             raise
 
     return cast(Method, explained)
