@@ -43,13 +43,8 @@ class ManualElasticNet(LeastSquaresModel):
         The strength of the penalty. Zero is least squares.
     l1_ratio : float, default=0.5
         The share of the penalty that is L1: 1 is the lasso, 0 is ridge.
-    {fit_intercept}
-    {coordinate_descent}
-    {copy_X}
-    {lasso_warm_start}
-    {positive}
-    {penalty_options}
-    {monotonic_cst}
+    {warm_start}
+    {lasso_options}
 
     Attributes
     ----------
@@ -166,13 +161,8 @@ class ManualLasso(ManualElasticNet):
     ----------
     alpha : float, default=1.0
         The strength of the penalty. Zero is least squares.
-    {fit_intercept}
-    {coordinate_descent}
-    {copy_X}
-    {lasso_warm_start}
-    {positive}
-    {penalty_options}
-    {monotonic_cst}
+    {warm_start}
+    {lasso_options}
 
     Attributes
     ----------

@@ -25,14 +25,6 @@ class ManualElasticNetCV(LinearRegressor, PathSearch):
     l1_ratio : float or list of float, default=0.5
         The shares of L1 in the penalty to try, from 0 to 1.
     {lasso_search}
-    {fit_intercept}
-    {coordinate_descent}
-    {copy_X}
-    {positive}
-    {penalty_options}
-    {monotonic_cst}
-    {alpha_rule}
-    {lasso_scoring}
 
     Attributes
     ----------
@@ -41,10 +33,7 @@ class ManualElasticNetCV(LinearRegressor, PathSearch):
     l1_ratio_ : float
         The chosen l1_ratio. With several to try, ``mse_path_``, ``mse_mean_``,
         ``mse_std_error_`` and a generated ``alphas_`` gain a first axis for them.
-    mse_path_ : ndarray of shape (n_alphas, n_folds)
-        The mean squared error on each test fold.
-    {score_attributes}
-    {lasso_attributes}
+    {lasso_search_attributes}
     {features_in}
 
     Examples
@@ -128,23 +117,12 @@ class ManualLassoCV(ManualElasticNetCV):
     Parameters
     ----------
     {lasso_search}
-    {fit_intercept}
-    {coordinate_descent}
-    {copy_X}
-    {positive}
-    {penalty_options}
-    {monotonic_cst}
-    {alpha_rule}
-    {lasso_scoring}
 
     Attributes
     ----------
     {coef}
     {search_attributes}
-    mse_path_ : ndarray of shape (n_alphas, n_folds)
-        The mean squared error on each test fold.
-    {score_attributes}
-    {lasso_attributes}
+    {lasso_search_attributes}
     {features_in}
 
     Examples

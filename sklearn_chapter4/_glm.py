@@ -37,14 +37,12 @@ class LogLinearRegressor(LinearRegressor):
         tags.target_tags.positive_only = True
         return tags
 
+    @shared_docs
     @explains_other_spellings
     def predict(self, X: Any) -> Any:
         """Predict the mean of the target, ``exp(X @ coef_ + intercept_)``.
 
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
-            The rows to predict for.
+        {rows_to_predict}
 
         Returns
         -------
@@ -61,8 +59,6 @@ class LogLinearRegressor(LinearRegressor):
 
         It is R² with the family's deviance in place of the squared error.
 
-        Parameters
-        ----------
         {rows_to_score}
 
         Returns
@@ -155,22 +151,13 @@ class GLMRegressor(LogLinearRegressor, SolvedRegressor):
         Stop when the objective is estimated to be within this share of its optimum.
     max_iter : int, default=1000
         The most iterations of the solver.
-    warm_start : bool, default=False
-        Start from the last fit's coefficients.
+    {warm_start}
     {verbose}
 
     Attributes
     ----------
-    coef_ : ndarray of shape (n_features,)
-        The coefficients, in float64.
-    intercept_ : float
-        The intercept.
-    solver_ : str
-        The method that ran.
-    n_iter_ : int
-        Its iterations.
-    loss_curve_ : ndarray of shape (n_iter,)
-        The objective after each of them.
+    {single_coef}
+    {newton_attributes}
     {features_in}
 
     Examples

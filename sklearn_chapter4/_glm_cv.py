@@ -35,17 +35,11 @@ class GLMRegressorCV(LogLinearRegressor, PathSearch):
     scoring : str or callable, default=None
         What the best alpha maximises. None is minus the family's mean deviance, which
         also decides between equal scores.
-    {fit_intercept}
-    {penalty_options}
-    {monotonic_cst}
     {newton_search}
 
     Attributes
     ----------
-    coef_ : ndarray of shape (n_features,)
-        The coefficients of the final fit on all rows, in float64.
-    intercept_ : float
-        Its intercept.
+    {single_coef}
     {newton_search_attributes}
     {features_in}
 

@@ -86,10 +86,7 @@ class GDRegressor(LinearRegressor, DescentModel):
 
     Attributes
     ----------
-    coef_ : ndarray of shape (n_features,)
-        The coefficients, in float64.
-    intercept_ : float
-        The intercept.
+    {single_coef}
     epsilon_ : float or None
         Where the Huber loss turned into a line; None for the squared error.
     {descent_attributes}

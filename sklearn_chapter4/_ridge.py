@@ -50,8 +50,7 @@ class ManualRidge(LeastSquaresModel):
         data it tries conjugate gradients first. "sag", "saga" and "lbfgs" mean "auto":
         the result is the same.
     {positive}
-    random_state : int or RandomState, default=None
-        Accepted for compatibility. Nothing is random, so the result is the same.
+    {unused_random_state}
     {penalty_options}
     {monotonic_cst}
 

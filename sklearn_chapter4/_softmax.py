@@ -90,12 +90,7 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-        The labels, sorted.
-    coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
-        The coefficients, in float64.
-    intercept_ : ndarray of shape (n_classes,), or (1,) for two classes
-        The intercepts.
+    {class_coef}
     {descent_attributes}
     {features_in}
 

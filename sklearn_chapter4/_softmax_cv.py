@@ -63,19 +63,11 @@ class SoftmaxClassifierCV(LinearClassifier, PathSearch):
     class_weight : dict or "balanced", default=None
         A factor on the sample weights of each class, in the fits but not in the
         scores. "balanced" gives every class of a training fold the same total.
-    {fit_intercept}
-    {penalty_options}
-    {monotonic_cst}
     {newton_search}
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-        The labels, sorted.
-    coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
-        The coefficients of the final fit on all rows, in float64.
-    intercept_ : ndarray of shape (n_classes,), or (1,) for two classes
-        Its intercepts.
+    {class_coef}
     {newton_search_attributes}
     C_ : float
         The inverse of ``alpha_``.

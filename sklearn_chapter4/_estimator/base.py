@@ -199,13 +199,11 @@ def _predict(
 
 
 class LinearRegressor(RegressorMixin, LinearModel):
+    @shared_docs
     def predict(self, X: Any) -> Any:
         """Predict the targets.
 
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
-            The rows to predict for.
+        {rows_to_predict}
 
         Returns
         -------
@@ -218,8 +216,6 @@ class LinearRegressor(RegressorMixin, LinearModel):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R², the share of the variance of y that the model explains.
 
-        Parameters
-        ----------
         {rows_to_score}
 
         Returns

@@ -83,13 +83,11 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         self.coef_ = self._dense_coef()
         return self
 
+    @shared_docs
     def decision_function(self, X: Any) -> Any:
         """Return the scores, ``X @ coef_.T + intercept_``.
 
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
-            The rows to score.
+        {rows_to_predict}
 
         Returns
         -------
@@ -98,13 +96,11 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         """
         return self._from_scores(X, lambda z: z[:, 0] if z.shape[1] == 1 else z)
 
+    @shared_docs
     def predict(self, X: Any) -> Any:
         """Return the most probable class.
 
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
-            The rows to classify.
+        {rows_to_predict}
 
         Returns
         -------
@@ -114,13 +110,11 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         classes = getattr(self, "classes_", None)
         return self._from_scores(X, partial(_best_class, classes), exact=True)
 
+    @shared_docs
     def predict_proba(self, X: Any) -> Any:
         """Return the probability of each class.
 
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
-            The rows to classify.
+        {rows_to_predict}
 
         Returns
         -------
@@ -129,13 +123,11 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         """
         return self._from_scores(X, lambda z: softmax(_all_scores(z).T)[0].T)
 
+    @shared_docs
     def predict_log_proba(self, X: Any) -> Any:
         """Return the log of each probability, finite even where that rounds to zero.
 
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
-            The rows to classify.
+        {rows_to_predict}
 
         Returns
         -------
@@ -148,8 +140,6 @@ class LinearClassifier(ClassifierMixin, LinearModel):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy: the share of the labels that are predicted right.
 
-        Parameters
-        ----------
         {rows_to_score}
 
         Returns

@@ -38,6 +38,10 @@ _ENTRIES = {
             Accepted for compatibility. X is never overwritten, so the result is
             the same.
         """,
+    "unused_random_state": """
+        random_state : int or RandomState, default=None
+            Accepted for compatibility. Nothing is random, so the result is the same.
+        """,
     "positive": """
         positive : bool, default=False
             Whether to keep every coefficient at zero or above, as a ``monotonic_cst``
@@ -56,6 +60,10 @@ _ENTRIES = {
             mean, is for counts. "gamma", with its square, is for amounts above zero. A
             number from 1 to 2 is the Tweedie family with that power of the mean, for
             amounts that are often exactly zero.
+        """,
+    "warm_start": """
+        warm_start : bool, default=False
+            Start from the last fit's coefficients.
         """,
     "verbose": """
         verbose : bool or int, default=0
@@ -79,7 +87,8 @@ _ENTRIES = {
             Keep the alpha with the best score, or the largest alpha whose mean
             squared error is within one standard error of the lowest.
         """,
-    "coordinate_descent": """
+    "lasso_options": """
+        {fit_intercept}
         max_iter : int, default=1000
             The most rounds of the solver. A round looks at all features once,
             then sweeps over the promising ones.
@@ -92,24 +101,11 @@ _ENTRIES = {
         selection : {"cyclic", "random"}, default="cyclic"
             Accepted for compatibility. Sweeps are cyclic, and the result is the
             same.
-        random_state : int or RandomState, default=None
-            Accepted for compatibility. Nothing is random, so the result is the
-            same.
-        """,
-    "lasso_scoring": """
-        scoring : str or callable, default=None
-            What the best alpha maximises, and what "1se" then goes by. None is the
-            negative mean squared error, which also decides between equal scores.
-        """,
-    "score_attributes": """
-        score_mean_ : ndarray of shape (n_alphas,)
-            The mean score of each alpha over the folds. Only with ``scoring``, as are
-            ``score_std_error_``, its standard error, and ``best_score_``, the score of
-            the chosen alpha.
-        """,
-    "lasso_warm_start": """
-        warm_start : bool, default=False
-            Start from the last fit's coefficients.
+        {unused_random_state}
+        {copy_X}
+        {positive}
+        {penalty_options}
+        {monotonic_cst}
         """,
     "lasso_search": """
         eps : float or "auto", default="auto"
@@ -125,6 +121,11 @@ _ENTRIES = {
             How many folds to work on at once, in threads.
         verbose : bool or int, default=False
             Print the progress through the folds.
+        {lasso_options}
+        {alpha_rule}
+        scoring : str or callable, default=None
+            What the best alpha maximises, and what "1se" then goes by. None is the
+            negative mean squared error, which also decides between equal scores.
         """,
     "descent": """
         learning_rate : float or "auto", default="auto"
@@ -196,11 +197,33 @@ _ENTRIES = {
         intercept_ : float or ndarray of shape (n_targets,)
             The intercept.
         """,
+    "single_coef": """
+        coef_ : ndarray of shape (n_features,)
+            The coefficients, in float64.
+        intercept_ : float
+            The intercept.
+        """,
+    "class_coef": """
+        classes_ : ndarray of shape (n_classes,)
+            The labels, sorted.
+        coef_ : ndarray of shape (n_classes, n_features)
+            The coefficients, in float64. Two classes have one row: (1, n_features).
+        intercept_ : ndarray of shape (n_classes,), or (1,) for two classes
+            The intercepts.
+        """,
     "lasso_attributes": """
         dual_gap_ : float or ndarray of shape (n_targets,)
             A bound on how far the objective is above its optimum.
         n_iter_ : int or list of int
             Rounds of the solver.
+        """,
+    "newton_attributes": """
+        solver_ : str
+            The method of the fit on all rows.
+        n_iter_ : int
+            Its iterations.
+        loss_curve_ : ndarray of shape (n_iter,)
+            The objective after each of them.
         """,
     "search_attributes": """
         alpha_ : float
@@ -212,7 +235,19 @@ _ENTRIES = {
         mse_std_error_ : ndarray of shape (n_alphas,)
             Its standard error, over the folds or the rows left out.
         """,
+    "lasso_search_attributes": """
+        mse_path_ : ndarray of shape (n_alphas, n_folds)
+            The mean squared error on each test fold.
+        score_mean_ : ndarray of shape (n_alphas,)
+            The mean score of each alpha over the folds. Only with ``scoring``, as are
+            ``score_std_error_``, its standard error, and ``best_score_``, the score of
+            the chosen alpha.
+        {lasso_attributes}
+        """,
     "newton_search": """
+        {fit_intercept}
+        {penalty_options}
+        {monotonic_cst}
         alpha_rule : {"best", "1se"}, default="best"
             Keep the alpha with the best mean score, or the largest alpha whose mean
             score is within one standard error of the best.
@@ -223,12 +258,11 @@ _ENTRIES = {
             The most iterations of each fit.
         n_jobs : int, default=None
             How many folds to work on at once, in threads.
-        random_state : int or RandomState, default=None
-            Accepted for compatibility. Nothing is random, so the result is the same.
+        {unused_random_state}
         """,
     "newton_search_attributes": """
         alpha_ : float
-            The chosen alpha.
+            The chosen alpha. The coefficients are of a fit to all rows with it.
         l1_ratio_ : float
             The chosen l1_ratio. For a list of them, ``score_mean_``,
             ``score_std_error_`` and a generated ``alphas_`` gain a first axis.
@@ -240,14 +274,17 @@ _ENTRIES = {
             Its standard error.
         best_score_ : float
             The mean score of the chosen alpha.
-        solver_ : str
-            The method of the final fit.
-        n_iter_ : int
-            Its iterations.
-        loss_curve_ : ndarray of shape (n_iter,)
-            The objective after each of them.
+        {newton_attributes}
+        """,
+    "rows_to_predict": """
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
+            The rows to predict for.
         """,
     "rows_to_score": """
+        Parameters
+        ----------
         X : {array-like, sparse matrix, Dask array} of shape (n_samples, n_features)
             The rows to predict for. Of Dask input, only the predictions are fetched.
         y : array-like
@@ -273,8 +310,10 @@ def shared_docs(
     """Replace each docstring line of the form ``{name}`` by the shared entry."""
 
     def entry(match: Any) -> str:
-        return indent(dedent(entries[match[2]]).strip(), match[1])
+        return indent(filled(dedent(entries[match[2]]).strip()), match[1])
 
-    text = documented.__doc__ or ""
-    documented.__doc__ = re.sub(r"^( *)\{(\w+)\}$", entry, text, flags=re.MULTILINE)
+    def filled(text: str) -> str:  # an entry may name others
+        return re.sub(r"^( *)\{(\w+)\}$", entry, text, flags=re.MULTILINE)
+
+    documented.__doc__ = filled(documented.__doc__ or "")
     return documented
