@@ -20,7 +20,6 @@ from .._solvers.settings import Settings
 from .base import LinearModel, fit_method
 from .docs import shared_docs
 from .objective import in_column_order
-from .stored import AddedAttribute
 from .tables import warn_if_misaligned
 
 TIGHT = 1e-10  # the tol="auto" of a solver that can reach the optimum
@@ -34,7 +33,7 @@ class IterativeModel(LinearModel):
     _minimise: Callable[..., Result]
     _n_outputs: Any  # the scores of each row
 
-    solver_: Any = AddedAttribute()
+    solver_: str
     max_iter: int
     warm_start: bool
     random_state: Any

@@ -52,21 +52,6 @@ def default_parameters(cls: type) -> dict[str, Any]:
     }
 
 
-class AddedAttribute:
-    """Marks a fitted attribute that older stored models lack, to say why it is missing.
-
-    Python looks in the instance first, so this is only reached if no fit has set it.
-    """
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    def __get__(self, model: Any, owner: type | None = None) -> Any:
-        if model is None:
-            return self
-        raise missing_attribute(model, self.name)
-
-
 def missing_attribute(model: Any, name: str) -> AttributeError:
     reason = "It is not fitted yet. Call fit first."
     if "coef_" in vars(model):
