@@ -20,15 +20,15 @@ from .._data.threads import stop_if_abandoned
 from .alphas import Curve
 from .dask import in_memory, refuse
 from .inputs import as_weights, check_columns, unboxed
+from .parameters import own_parameter
 from .warnings import warn
 
 _FROM_SQUARES = "r2", "neg_mean_squared_error", "neg_root_mean_squared_error"
 # These divide by the spread of y. Where y is constant they would favour the model with
 # no features, or follow rounding, so every model scores 0, as a miss does in r2_score.
 _SHARES_OF_SPREAD = "r2", "explained_variance", "d2_absolute_error_score"
-_FETCHED_ENTRIES = (
-    2**25
-)  # of the predictions that one pass over Dask rows brings: 256 MB
+# One pass over Dask rows fetches so many predictions, which take 256 MB.
+_FETCHED_ENTRIES = 2**25
 
 
 class Given(NamedTuple):
@@ -51,21 +51,14 @@ class _GivenPredictions(RegressorMixin, BaseEstimator):
 class Scoring:
     """Rates the candidates of one fit, by `scoring` or the model's default score."""
 
-    def __init__(
-        self,
-        scoring: Any,
-        default: str,
-        rows: AnyRows,
-        given: Given,
-        classes: Array | None,
-        per_target: bool,
-    ) -> None:
+    def __init__(self, search: Any, rows: AnyRows, given: Given) -> None:
+        scoring, default = search.scoring, search._default_score
         self.scoring = scoring
         self.name = default if scoring is None else scoring
         self.rows = rows
         self.given = given
-        self.classes = classes
-        self.per_target = per_target
+        self.classes = getattr(search, "classes_", None)
+        self.per_target = own_parameter(search, "alpha_per_target", False)
         self.metadata = dict(given.to_scorer)
         self.troubles: dict[str, str] = {}  # a warning of each kind
         self.error: str | None = None  # the last that the scorer raised
@@ -75,8 +68,8 @@ class Scoring:
             scoring in names and has_fit_weights
         )
         self.scorer: Any = None if scoring is None else get_scorer(scoring)
-        if classes is not None:
-            self.scorer = _told_the_classes(self.scorer, classes, self.metadata)
+        if self.classes is not None:
+            self.scorer = _told_the_classes(self.scorer, self.classes, self.metadata)
         # Of Dask rows, the fit's weights are fetched together with their predictions.
         self.fetches_weights = (
             not rows.can_index and has_fit_weights and given.sample_weight is not None

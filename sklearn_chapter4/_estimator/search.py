@@ -142,11 +142,7 @@ class AlphaSearch(LinearModel):
         def candidate(alpha: float, ratio: float, theta: Array, train: Design) -> Any:
             return store(self._plain_model(alpha, ratio), theta, train)
 
-        classes = getattr(self, "classes_", None)
-        per_target = own_parameter(self, "alpha_per_target", False)
-        scoring = Scoring(
-            self.scoring, self._default_score, rows, given, classes, per_target
-        )
+        scoring = Scoring(self, rows, given)
         with threads_for(used, sparse_is_iterative=by_folds):
             if by_folds:
                 used = used.counted()
