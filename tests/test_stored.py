@@ -120,11 +120,9 @@ def test_stored_models_lack_only_what_they_never_held(file):
             today.fit(*data_for(model))
         else:
             today.partial_fit(X, y, *[np.unique(y)] * is_classifier(model))
-        for name in vars(today).keys() - vars(model).keys():
-            name = name.replace("_column_spread", "standardized_coef_")
-            if not name.startswith("_"):  # the tests above use the private state
-                with pytest.raises(AttributeError, match="Refit the model"):
-                    getattr(model, name)
+        lacking = vars(today).keys() - vars(model).keys()
+        # The tests above use the private state.
+        assert {name for name in lacking if not name.startswith("_")} <= {"solver_"}
 
 
 def test_the_first_release_gets_standardized_coefficients_where_it_kept_the_spread():

@@ -42,7 +42,7 @@ from .inputs import (
 )
 from .objective import Objective
 from .parameters import Method, Rules, check_parameters
-from .stored import FORMAT, brought_up_to_date, missing_attribute
+from .stored import FORMAT, brought_up_to_date
 from .tables import column_values, warn_if_misaligned
 
 
@@ -118,8 +118,9 @@ class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
     @property
     def standardized_coef_(self) -> Array:
         """The coefficients per standard deviation of their columns."""
-        if not (hasattr(self, "coef_") and hasattr(self, "_column_spread")):
-            raise missing_attribute(self, "standardized_coef_")
+        check_is_fitted(self, "coef_")
+        if not hasattr(self, "_column_spread"):  # the first release did not store it
+            raise AttributeError("This model lacks standardized_coef_. Refit it.")
         return self._dense_coef() * self._column_spread
 
     def _objective(self) -> Objective:

@@ -17,7 +17,6 @@ from .base import LinearModel, as_csr, to_score
 from .dask import in_memory, is_dask, map_chunks
 from .docs import shared_docs
 from .inputs import Encoder, as_weights, unboxed, unmasked
-from .stored import missing_attribute
 from .warnings import warn
 
 _FEW_ROWS = 20  # so few rows may well have a class each; scikit-learn's figure too
@@ -52,7 +51,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
     def n_iter_(self) -> int:
         """Iterations in the last call. ``n_iter_[0]`` is the same number."""
         if "n_iter_" not in vars(self):
-            raise missing_attribute(self, "n_iter_")
+            raise AttributeError("There is no n_iter_: the model is not fitted yet.")
         return _Count(vars(self)["n_iter_"])
 
     @n_iter_.setter

@@ -50,10 +50,3 @@ def default_parameters(cls: type) -> dict[str, Any]:
         for parameter in inspect.signature(each).parameters.values()
         if parameter.default is not parameter.empty
     }
-
-
-def missing_attribute(model: Any, name: str) -> AttributeError:
-    reason = "It is not fitted yet. Call fit first."
-    if "coef_" in vars(model):
-        reason = "It was stored by a release that did not record it. Refit the model."
-    return AttributeError(f"This {type(model).__name__} has no {name}. {reason}")
