@@ -5,52 +5,40 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.utils import Tags
+from sklearn.metrics import d2_tweedie_score
+from sklearn.utils import Tags, check_consistent_length
 
 from ._data.arrays import Array
 from ._data.chunked import AnyRows
 from ._data.design import Design
-from ._estimator.base import LinearRegressor, PenaltyKind, to_score
+from ._estimator.base import LinearRegressor, PenaltyKind
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import Encoder, one_column, tweedie_targets
 from ._estimator.objective import Objective, objective_of
 from ._estimator.parameters import explains_other_spellings, rules_for
 from ._estimator.solved import SolvedRegressor
-from ._estimator.tables import check_time_units
 from ._model.losses import TweedieLoss
 from ._model.problem import Problem
 from ._solvers.driver import Result
 from ._solvers.settings import Settings
 
 _POWERS = {"poisson": 1.0, "gamma": 2.0}
+_RANGE_OF_MEANS = 1e-300, 1e300  # the metric refuses the 0 and inf that exp may reach
 
 
 class LogLinearRegressor(LinearRegressor):
     """What `GLMRegressor` and its search share: their targets and their predictions."""
 
     family: Any
+    _mean = np.exp
     penalty = PenaltyKind()
     set_params = explains_other_spellings(LinearRegressor.set_params)
+    predict = explains_other_spellings(LinearRegressor.predict)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = True
         return tags
-
-    @shared_docs
-    @explains_other_spellings
-    def predict(self, X: Any) -> Any:
-        """Predict the mean of the target, ``exp(X @ coef_ + intercept_)``.
-
-        {rows_to_predict}
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            Computed in float64, and returned as float32 if X is. Lazy for Dask input.
-            After a fit to rates, multiply by the exposure to get counts.
-        """
-        return self._from_scores(X, np.exp)
 
     @shared_docs
     @explains_other_spellings
@@ -66,21 +54,15 @@ class LogLinearRegressor(LinearRegressor):
         float
             The score: 1 is perfect, and 0 is as good as predicting the mean of y.
         """
-        check_time_units(self, y, "y", reset=False)
-        scores, y, weights = to_score(self._log_means, X, y, sample_weight)
-        loss = self._tweedie_loss()
-        Y, _ = tweedie_targets(loss.power, one_column(y), weights)
-        if len(Y) != len(scores):
-            raise ValueError(f"X has {len(scores)} rows, but y has {len(Y)}.")
-        if weights is not None:  # the loss of a row that is left out may be infinite
-            kept = weights > 0
-            scores, Y, weights = scores[kept], Y[kept], weights[kept]
-        return _explained_share(loss, scores, Y[:, 0], weights)
-
-    def _log_means(self, X: Any) -> Any:
-        if type(self).predict is LogLinearRegressor.predict:
-            return self._from_scores(X, exact=True)
-        return np.log(self.predict(X))  # a subclass's own
+        means, y, weights = self._predicted_and_true(X, y, sample_weight)
+        power = self._tweedie_loss().power
+        y = tweedie_targets(power, one_column(y), weights)[0][:, 0]
+        means = means.clip(*_RANGE_OF_MEANS)
+        check_consistent_length(means, y)
+        counted = slice(None) if weights is None else weights > 0
+        if np.unique(y[counted]).size == 1:  # nothing to explain; as in R², 1 or 0
+            return float(np.allclose(means[counted], y[counted], rtol=1e-12, atol=0))
+        return d2_tweedie_score(y, means, sample_weight=weights, power=power)
 
     def _tweedie_loss(self) -> TweedieLoss:
         return TweedieLoss(_POWERS.get(self.family, self.family))
@@ -102,22 +84,6 @@ def has_positive_target(rows: AnyRows) -> bool:
     """Rows without weight count too, since a bag may have drawn only zeros."""
     unweighted = rows.mapped(lambda part: replace(part, weights=None))
     return unweighted.over_chunks(lambda part: part.Y.any(), any)
-
-
-def _explained_share(
-    loss: TweedieLoss, scores: Array, y: Array, weights: Array | None
-) -> float:
-    """D² = 1 - deviance / (the deviance of the mean of y)."""
-
-    def mean_loss(z: Array) -> float:
-        return float(np.average(loss.evaluate(z[None], y)[0], weights=weights))
-
-    if not y.size:
-        raise ValueError("Every sample weight is zero, so there is nothing to score.")
-    if y.min() == y.max():  # nothing to explain; R² has the same convention
-        return float(np.allclose(np.exp(scores), y, rtol=1e-12, atol=0))
-    null_scores = np.full(y.size, np.log(np.average(y, weights=weights)))
-    return 1 - mean_loss(scores) / mean_loss(null_scores)
 
 
 @shared_docs

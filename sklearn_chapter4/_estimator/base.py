@@ -32,7 +32,7 @@ from .inputs import (
     as_matrix,
     as_targets,
     as_weights,
-    check_targets,
+    check_units_and_labels,
     numeric_targets,
     read_all_rows,
     read_matrix,
@@ -163,7 +163,7 @@ class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
         }
 
     def _from_scores(
-        self, X: Any, finish: Callable[[Array], Array] = np.asarray, exact: bool = False
+        self, X: Any, finish: Callable[[Array], Array], exact: bool = False
     ) -> Any:
         """Return `finish(scores)`, lazily for Dask. `exact` results are not cast."""
         if "coef_" not in vars(self):
@@ -200,9 +200,14 @@ def _predict(
 
 
 class LinearRegressor(RegressorMixin, LinearModel):
+    _mean: Any = staticmethod(np.asarray)  # turns the scores into predictions
+
     @shared_docs
     def predict(self, X: Any) -> Any:
-        """Predict the targets.
+        """Predict the targets: ``X @ coef_.T + intercept_``, or for a GLM its ``exp``.
+
+        A GLM that was fitted to rates predicts rates. Multiply them by the exposure to
+        get counts.
 
         {rows_to_predict}
 
@@ -211,7 +216,7 @@ class LinearRegressor(RegressorMixin, LinearModel):
         ndarray of shape (n_samples,) or (n_samples, n_targets)
             Computed in float64, and returned as float32 if X is. Lazy for Dask input.
         """
-        return self._from_scores(X)
+        return self._from_scores(X, self._mean)
 
     @shared_docs
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -224,12 +229,16 @@ class LinearRegressor(RegressorMixin, LinearModel):
         float
             The score; 1 is perfect.
         """
-        check_targets(self, y, reset=False)
-        predict = self.predict
-        if type(self).predict is LinearRegressor.predict:  # and not a subclass's own
-            predict = partial(self._from_scores, exact=True)
-        predicted, y, weights = to_score(predict, X, y, sample_weight)
+        predicted, y, weights = self._predicted_and_true(X, y, sample_weight)
         return r2_score(as_targets(y), predicted, sample_weight=weights)
+
+    def _predicted_and_true(self, X: Any, y: Any, sample_weight: Any) -> Any:
+        """Score float64 predictions, unless a subclass has its own `predict`."""
+        check_units_and_labels(self, y, "y", reset=False)
+        predict = self.predict
+        if inspect.unwrap(type(self).predict) is LinearRegressor.predict:
+            predict = partial(self._from_scores, finish=self._mean, exact=True)
+        return to_score(predict, X, y, sample_weight)
 
 
 def to_score(

@@ -212,8 +212,7 @@ def n_dimensions(y: Any) -> int:
 def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
     """Record the number and the names of the columns, or compare with the record."""
     state = vars(estimator)
-    check_time_units(estimator, X, "X", reset=reset)
-    check_labels(estimator, X, "X", reset=reset)
+    check_units_and_labels(estimator, X, "X", reset=reset)
     names = X.columns.tolist() if is_pandas_dataframe(X) else []
     has_names = names and set(map(type, names)) == {str} and X.columns.is_unique
     if has_names or type(X) is np.ndarray or sparse.issparse(X):
@@ -241,12 +240,13 @@ def read_matrix(estimator: Any, X: Any, *, reset: bool) -> Any:
     return matrix
 
 
-def check_labels(estimator: Any, data: Any, name: str, *, reset: bool) -> None:
-    """Record the column labels that scikit-learn ignores, or check their order.
+def check_units_and_labels(model: Any, data: Any, name: str, *, reset: bool) -> None:
+    """Record what scikit-learn ignores of the columns, or compare with the record.
 
-    Those are the labels of y, and those of X that are not text.
+    That is their units of time, the labels of y, and those of X that are not text.
     """
-    state, key = vars(estimator), "_column_labels" if name == "X" else "_target_labels"
+    check_time_units(model, data, name, reset=reset)
+    state, key = vars(model), "_column_labels" if name == "X" else "_target_labels"
     is_table = hasattr(data, "iloc") and data.ndim == 2  # of pandas or Dask
     labels = data.columns.tolist() if is_table else []
     if reset:
@@ -258,12 +258,6 @@ def check_labels(estimator: Any, data: Any, name: str, *, reset: bool) -> None:
             f"{name} has the columns that it had in fit, but in another order. Pass "
             f"{name}[columns], with the columns in the order that they had then."
         )
-
-
-def check_targets(estimator: Any, y: Any, *, reset: bool) -> None:
-    """Record the units and labels of a regressor's y, or compare with the record."""
-    check_time_units(estimator, y, "y", reset=reset)
-    check_labels(estimator, y, "y", reset=reset)
 
 
 def require_y(estimator: Any, y: Any) -> None:
@@ -287,7 +281,7 @@ def read_all_rows(
     """With `reset`, the estimator notes the columns; without, they are compared."""
     matrix = read_matrix(estimator, X, reset=reset)
     if isinstance(estimator, RegressorMixin):
-        check_targets(estimator, y, reset=reset)
+        check_units_and_labels(estimator, y, "y", reset=reset)
     names = getattr(estimator, "feature_names_in_", None)
     load = partial(_load, encode=encode, names=names, rounding=rounding_of(X))
     if is_dask(X):
