@@ -1,5 +1,6 @@
 """From whatever the user passes to `Rows`, or to an error that names the cause."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from numbers import Real
@@ -96,7 +97,7 @@ def _is_plain(values: Any) -> bool:
     return is_array and values.size > 0 and values.dtype.kind in "biuf"
 
 
-def _finite_floats(values: Any, name: str) -> Array:
+def finite_floats(values: Any, name: str) -> Array:
     values = column_values(unmasked(values, name))
     if _is_plain(values):
         floats = values.astype(np.float64, copy=False)
@@ -112,7 +113,7 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
         return None
     if isinstance(sample_weight, Real):
         sample_weight = np.full(n_rows, sample_weight)
-    weights = _finite_floats(sample_weight, "sample_weight")
+    weights = finite_floats(sample_weight, "sample_weight")
     if weights.shape != (n_rows,):
         raise ValueError(
             f"sample_weight has shape {weights.shape}, but X has {n_rows} rows. "
@@ -128,24 +129,14 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
 
 def as_targets(y: Any) -> Array:
     try:
-        return _finite_floats(y, "y")
-    except (TypeError, ValueError) as error:
-        labels = (v for v in np.asarray(y, dtype=object).flat if _is_label(v))
-        if (label := next(labels, None)) is None:
+        return finite_floats(y, "y")
+    except ValueError as error:
+        if not (text := re.match(r"could not convert.*?('.*')", str(error))):
             raise
         raise ValueError(
-            f"y holds text, such as {label!r}, but a regressor predicts a number. To "
+            f"y holds text, such as {text[1]}, but a regressor predicts a number. To "
             "predict a class, use SoftmaxClassifier."
         ) from error
-
-
-def _is_label(value: Any) -> bool:
-    """Whether a value is text that does not spell a number."""
-    try:
-        float(value)
-    except (TypeError, ValueError):
-        return isinstance(value, str | bytes)
-    return False
 
 
 def numeric_targets(y: Any, weights: Array | None) -> tuple[Array, Array | None]:

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_random_state
 
 from .._data.arrays import Array
 from .._data.chunked import AnyRows
@@ -19,6 +19,7 @@ from .._solvers.early_stopping import EarlyStopping
 from .._solvers.settings import Settings
 from .base import LinearModel, fit_method
 from .docs import shared_docs
+from .inputs import finite_floats
 from .objective import in_column_order
 from .tables import warn_if_misaligned
 
@@ -212,9 +213,7 @@ _seed_of_number = lru_cache(_seed)
 
 
 def _initial(values: Any, name: str, shape: tuple[int, int]) -> Array:
-    array = np.atleast_2d(values)
-    if array.dtype != np.float64 or not np.isfinite(array).all():
-        array = check_array(array, dtype=np.float64, input_name=name)
+    array = finite_floats(np.atleast_2d(values), name)
     if array.shape not in (shape, (shape[1], 1) if shape[0] == 1 else shape):
         wanted = shape[1:] if shape[0] == 1 else shape
         raise ValueError(
