@@ -103,7 +103,6 @@ class GDRegressor(LinearRegressor, DescentModel):
 
     epsilon_: Any
     _epsilon_collapsed = False
-    _n_outputs = 1
     penalty = PenaltyKind()
     set_params = explains_other_spellings(DescentModel.set_params)
 

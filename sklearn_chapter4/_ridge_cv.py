@@ -137,9 +137,6 @@ class ManualRidgeCV(MultiOutputMixin, LinearRegressor, AlphaSearch):
             search.refit(alphas[chosen])
             self._keep(alphas, chosen, own_mse, scores)
 
-    def _l1_ratios(self) -> Array:
-        return np.zeros(1)
-
     def _check_settings(self) -> None:
         if self.cv is not None and self.store_cv_results:
             raise ValueError(

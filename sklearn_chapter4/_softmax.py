@@ -184,10 +184,6 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
             )
         return objective
 
-    @property
-    def _n_outputs(self) -> int:
-        return cross_entropy(self.classes_.size).n_outputs
-
     def _prepare(
         self, rows: AnyRows, held_out: AnyRows | None
     ) -> tuple[AnyRows, AnyRows | None, Settings]:

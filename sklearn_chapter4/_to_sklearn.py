@@ -10,15 +10,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from ._elastic_net import ManualLasso
-from ._elastic_net_cv import ManualLassoCV
 from ._estimator.base import LinearModel
 from ._estimator.parameters import InvalidParameterError
 from ._glm import LogLinearRegressor
 from ._gradient_descent import GDRegressor
-from ._least_squares import ManualLinearRegression
-from ._ridge import ManualRidge
-from ._ridge_cv import ManualRidgeCV
 
 # A selector's `importance_getter` may ask for the last of these.
 _FITTED = (
@@ -140,12 +135,8 @@ def _class_and_params(model: Any) -> tuple[Any, dict[str, Any]]:
         return named.get(power, lm.TweedieRegressor(power=power)), params
     if isinstance(model, GDRegressor):
         return lm.SGDRegressor(), params | _of_descent(model)
-    if isinstance(model, ManualLinearRegression):
-        return lm.LinearRegression(), params
-    if isinstance(model, ManualRidge | ManualRidgeCV):
-        return lm.Ridge(), params
-    is_lasso = isinstance(model, ManualLasso | ManualLassoCV)
-    return lm.Lasso() if is_lasso else lm.ElasticNet(), params
+    plain = getattr(model, "_plain_class", type(model))  # that of a search
+    return getattr(lm, plain.__name__.removeprefix("Manual"))(), params
 
 
 def _of_descent(model: Any) -> dict[str, Any]:

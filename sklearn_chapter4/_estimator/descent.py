@@ -171,7 +171,8 @@ class DescentModel(IterativeModel):
             if used is not None:
                 self._descend_on_columns(used, rows, objective, settings, earlier)
                 return
-            start = self._start(continues) if continues else None
+            shape = 1 + rows.n_features, objective.loss.n_outputs
+            start = earlier and self._theta(self.coef_, self.intercept_, shape)
             problem, settings = self._pose_chunk(rows, objective, settings, earlier)
             self._keep_moments(settings.descent.seen, is_stream=True)
             self._minimise(problem, settings, start)

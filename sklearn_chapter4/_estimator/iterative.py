@@ -32,7 +32,6 @@ class IterativeModel(LinearModel):
     # A subclass chooses the solver, and runs it.
     _prepare: Callable[..., tuple[AnyRows, AnyRows | None, Settings]]
     _minimise: Callable[..., Result]
-    _n_outputs: Any  # the scores of each row
 
     solver_: str
     max_iter: int
@@ -85,11 +84,12 @@ class IterativeModel(LinearModel):
         continues = self.warm_start and hasattr(self, "t_") and self._can_continue(y)
         rows = self._read(X, y, sample_weight, reset=not continues)
         held_out = self._validation_rows(X_val, y_val, sample_weight_val)
-        start = self._start(continues, coef_init, intercept_init)
+        objective, validation = self._objective(), None
+        n_outputs = objective.loss.n_outputs
+        start = self._start(n_outputs, continues, coef_init, intercept_init)
         if not continues:
             self._start_afresh()
         rows, held_out, settings = self._prepare(rows, held_out)
-        objective, validation = self._objective(), None
         with threads_for(rows):
             problem = objective.problem(objective.design(rows, settings))
             self._keep_moments(problem.design.moments)
@@ -113,11 +113,9 @@ class IterativeModel(LinearModel):
             rows = self._read_all(X, y, sample_weight, reset=False)
             return rows.without_zero_weights()
 
-    def _start(
-        self, continues: bool, coef: Any = None, intercept: Any = None
-    ) -> Array | None:
+    def _start(self, n_outputs: int, continues: bool, coef: Any, intercept: Any) -> Any:
         """Return the theta to start from, as given or as left, if there is one."""
-        p, n_outputs = self.n_features_in_, self._n_outputs
+        p = self.n_features_in_
         if self.warm_start and not hasattr(self, "t_") and coef is None:
             coef = getattr(self, "coef_", None)  # set by hand, as scikit-learn allows
             if intercept is None:

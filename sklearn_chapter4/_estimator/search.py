@@ -63,7 +63,6 @@ class AlphaSearch(LinearModel):
     _search: Callable[..., None]  # chooses alpha, refits, and stores the results
     cv: Any
     scoring: Any
-    l1_ratio: Any  # ridge has none, and gives its own `_l1_ratios`
 
     @shared_docs
     @fit_method
@@ -173,20 +172,18 @@ class AlphaSearch(LinearModel):
 
     def _l1_ratios(self) -> Array:
         """Return the shares of L1 in the penalty that are to be tried."""
-        return np.array(self.l1_ratio, dtype=np.float64, ndmin=1)
+        return np.array(own_parameter(self, "l1_ratio", 0), dtype=np.float64, ndmin=1)
 
     def _folds(self, rows: AnyRows, plan: Plan, gram: bool) -> Folds:
         return Folds(rows, plan, self.fit_intercept, gram)
 
     def _plain_model(self, alpha: float, l1_ratio: float) -> Any:
         """Return the unfitted estimator that has this search's settings."""
-        model = self._plain_class()
-        for name in model._rules.keys() & self._rules.keys():
-            setattr(
-                model, name, l1_ratio if name == "l1_ratio" else getattr(self, name)
-            )
-        model.alpha = alpha
-        return model
+        shared = self._plain_class._rules.keys() & self._rules.keys()
+        given = {name: getattr(self, name) for name in shared}
+        if "l1_ratio" in given:
+            given["l1_ratio"] = l1_ratio
+        return self._plain_class(alpha=alpha, **given)
 
     def _store(
         self, model: Any, theta: Array, design: Design, columns: Any, y_ndim: int
@@ -209,6 +206,7 @@ class PathSearch(AlphaSearch):
 
     _negligible = NEGLIGIBLE
     alphas: Any
+    l1_ratio: Any
     alpha_rule: str
     tol: float
     max_iter: int
