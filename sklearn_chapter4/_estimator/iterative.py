@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -156,8 +156,7 @@ class IterativeModel(LinearModel):
         self.validation_loss_curve_ = self.best_iteration_ = self._last_theta = None
         for name in "coef_path_", "intercept_path_":
             self.__dict__.pop(name, None)
-        is_number = isinstance(self.random_state, int)
-        self._seed = (_seed_of_number if is_number else _seed)(self.random_state)
+        self._seed = int(check_random_state(self.random_state).randint(2**31))
 
     def _record(
         self, result: Result, validation: EarlyStopping | None, path: Array | None
@@ -200,14 +199,6 @@ def _naming_validation_rows() -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(f"In the validation rows: {error}") from error
-
-
-def _seed(random_state: Any) -> int:
-    return int(check_random_state(random_state).randint(2**31))
-
-
-# Seeding numpy's generator takes as long as a small fit, and a search repeats its seed.
-_seed_of_number = lru_cache(_seed)
 
 
 def _initial(values: Any, name: str, shape: tuple[int, int]) -> Array:
