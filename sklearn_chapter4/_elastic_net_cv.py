@@ -182,7 +182,3 @@ class ManualLassoCV(ManualElasticNetCV):
         )
 
     _rules = rules_for(__init__)
-
-    def _keep_details(self, result: Result, found: Found, kept: Any) -> None:
-        super()._keep_details(result, found, kept)
-        del self.l1_ratio_  # the lasso has none to choose

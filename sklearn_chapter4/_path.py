@@ -10,15 +10,9 @@ from ._data.arrays import require_room
 from ._data.threads import threads_for
 from ._elastic_net import ManualElasticNet
 from ._estimator.alphas import alpha_grid, grid_size
+from ._estimator.base import check_call
 from ._estimator.docs import shared_docs
-from ._estimator.inputs import require_y
-from ._estimator.parameters import (
-    RULES,
-    InvalidParameterError,
-    check_parameters,
-    require,
-)
-from ._estimator.tables import warn_if_misaligned
+from ._estimator.parameters import RULES, InvalidParameterError, require
 from ._estimator.warnings import warn_if_short
 from ._glm import GLMRegressor
 from ._ridge import ManualRidge
@@ -74,9 +68,7 @@ def regularization_path(
             "step and the transformed X."
         )
     model = clone(estimator)
-    check_parameters(model)
-    require_y(model, y)
-    warn_if_misaligned(X, y, sample_weight)
+    check_call(model, X, y, sample_weight)
     require(RULES["alphas"], "alphas", alphas, "regularization_path")
     settings = model._path_settings()._replace(n_strengths=grid_size(alphas))
     rows = model._read(X, y, sample_weight)

@@ -1,6 +1,7 @@
 """Logistic and softmax regression, with alpha chosen by cross-validation."""
 
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -133,7 +134,8 @@ class SoftmaxClassifierCV(LinearClassifier, PathSearch):
         self.classes_, totals = count_labels(y, sample_weight)
         rows = super()._read_all(X, y, sample_weight, **how)
         require_two_classes(self.classes_)  # but a bag may give one no weight
-        if not totals @ _factors(self.class_weight, self.classes_, totals):
+        factors = class_factors(self.class_weight, self.classes_, totals)
+        if factors is not None and not totals @ factors:
             raise ValueError(
                 "class_weight is zero for every row that has weight, so there is "
                 "nothing to fit. Give at least one class a positive weight."
@@ -175,14 +177,14 @@ class _ClassFolds(Folds):
         super().__init__(*folds)
         self.classes = classes
         self.class_weight = class_weight
+        self.factors_for: Any = partial(class_factors, class_weight, classes)
         self.warned: set[int] = set()  # a search may come back to a fold
 
     @property
     def whole(self) -> Design:
         rows = self.rows
         if self.class_weight is not None:
-            totals = self._totals(rows)
-            rows = rows.reweighted(_factors(self.class_weight, self.classes, totals))
+            rows = rows.reweighted(self.factors_for(self._totals(rows)))
         rows = rows.without_zero_weights()
         return make_design(rows, self.fit_intercept, gram=self.gram)
 
@@ -194,7 +196,7 @@ class _ClassFolds(Folds):
             present = self.classes[self._totals(unweighted) > 0]
             require_two_classes(present, "a training fold", _STRATIFY)
         if self.class_weight is not None:
-            train = train.reweighted(_factors(self.class_weight, self.classes, totals))
+            train = train.reweighted(self.factors_for(totals))
         if not totals.all():
             test = self._without_unseen(fold, test, totals > 0)
         return self.designs_of(train, test)
@@ -222,8 +224,3 @@ class _ClassFolds(Folds):
                 UserWarning,
             )
         return test.reweighted(is_seen)
-
-
-def _factors(class_weight: Any, classes: Array, totals: Array) -> Array:
-    factors = class_factors(class_weight, classes, totals)
-    return np.ones(totals.size) if factors is None else factors

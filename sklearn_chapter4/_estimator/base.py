@@ -46,6 +46,12 @@ from .stored import FORMAT, brought_up_to_date
 from .tables import column_values, warn_if_misaligned
 
 
+def check_call(model: Any, X: Any, y: Any, sample_weight: Any) -> None:
+    check_parameters(model)
+    require_y(model, y)
+    warn_if_misaligned(X, y, sample_weight)
+
+
 def fit_method(method: Method) -> Method:
     """Check the parameters first, and undo everything if the fit does not finish.
 
@@ -55,10 +61,8 @@ def fit_method(method: Method) -> Method:
 
     @wraps(method)
     def all_or_nothing(self: Any, *args: Any, **kwargs: Any) -> Any:
-        check_parameters(self)
         given = dict(zip(names, args, strict=False)) | kwargs
-        require_y(self, given.get("y"))
-        warn_if_misaligned(given.get("X"), given["y"], given.get("sample_weight"))
+        check_call(self, given.get("X"), given.get("y"), given.get("sample_weight"))
         before = dict(vars(self))
         try:
             if issparse(before.get("coef_")):  # after sparsify

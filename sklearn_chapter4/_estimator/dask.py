@@ -116,17 +116,6 @@ def _shuffles(array: Any) -> frozenset[str]:
     return frozenset(key[0] for key in ends if get_dependencies(graph, key) - ends)
 
 
-def require_fixed_order(X: Any) -> None:
-    """A result for each row is of use only if the rows come in the same order again."""
-    if _shuffles(_by_rows(X)):
-        raise ValueError(
-            "X comes from a merge, sort or shuffle in Dask, which leaves its rows in "
-            "another order each time, so the results could not be matched to them. "
-            "Call frame = frame.persist() first, or predict each partition inside "
-            "frame.map_partitions, and add the result to it as a column."
-        )
-
-
 def _warn_if_shuffled_apart(*arrays: Any) -> None:
     """Arrays that the user made from a frame one by one can no longer be paired."""
     if len({_shuffles(a) if is_dask(a) else frozenset() for a in arrays}) > 1:
@@ -218,7 +207,13 @@ def map_chunks(function: Callable[[Any, Any], Any], y: Any, weights: Any) -> lis
 def map_rows(function: Callable[[Any], Any], X: Any) -> Any:
     """Apply a function of rows, such as `predict`, lazily."""
     X = _by_rows(X)
-    require_fixed_order(X)
+    if _shuffles(X):  # results are of use only if the rows come in that order again
+        raise ValueError(
+            "X comes from a merge, sort or shuffle in Dask, which leaves its rows in "
+            "another order each time, so the results could not be matched to them. "
+            "Call frame = frame.persist() first, or predict each partition inside "
+            "frame.map_partitions, and add the result to it as a column."
+        )
     return _map_blocks(function, X)
 
 

@@ -171,8 +171,9 @@ class DescentModel(IterativeModel):
             if used is not None:
                 self._descend_on_columns(used, rows, objective, settings, earlier)
                 return
-            shape = 1 + rows.n_features, objective.loss.n_outputs
-            start = earlier and self._theta(self.coef_, self.intercept_, shape)
+            start, shape = None, (1 + rows.n_features, objective.loss.n_outputs)
+            if continues:
+                start = self._theta(self.coef_, self.intercept_, shape)
             problem, settings = self._pose_chunk(rows, objective, settings, earlier)
             self._keep_moments(settings.descent.seen, is_stream=True)
             self._minimise(problem, settings, start)

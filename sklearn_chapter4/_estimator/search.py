@@ -224,7 +224,8 @@ class PathSearch(AlphaSearch):
             found = search.find(ratios, alphas, eps, self.alpha_rule, self._negligible)
             kept = slice(None) if self._has_axis_for_ratios() else 0
             self.alpha_ = found.alpha
-            self.l1_ratio_ = found.l1_ratio
+            if "l1_ratio" in self._rules:  # the lasso has none to choose
+                self.l1_ratio_ = found.l1_ratio
             self.alphas_ = found.alphas[kept if isinstance(alphas, Integral) else 0]
             self.score_mean_, self.score_std_error_ = found.score.of(kept)
             self.best_score_ = found.best_score
