@@ -50,7 +50,6 @@ class ManualElasticNet(LeastSquaresModel):
     ----------
     {coef}
     {lasso_attributes}
-    {features_in}
 
     Examples
     --------
@@ -168,7 +167,6 @@ class ManualLasso(ManualElasticNet):
     ----------
     {coef}
     {lasso_attributes}
-    {features_in}
 
     Examples
     --------

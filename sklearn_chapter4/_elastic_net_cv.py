@@ -34,7 +34,6 @@ class ManualElasticNetCV(LinearRegressor, PathSearch):
         The chosen l1_ratio. With several to try, ``mse_path_``, ``mse_mean_``,
         ``mse_std_error_`` and a generated ``alphas_`` gain a first axis for them.
     {lasso_search_attributes}
-    {features_in}
 
     Examples
     --------
@@ -123,7 +122,6 @@ class ManualLassoCV(ManualElasticNetCV):
     {coef}
     {search_attributes}
     {lasso_search_attributes}
-    {features_in}
 
     Examples
     --------

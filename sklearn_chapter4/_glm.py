@@ -124,7 +124,6 @@ class GLMRegressor(LogLinearRegressor, SolvedRegressor):
     ----------
     {single_coef}
     {newton_attributes}
-    {features_in}
 
     Examples
     --------

@@ -41,7 +41,6 @@ class GLMRegressorCV(LogLinearRegressor, PathSearch):
     ----------
     {single_coef}
     {newton_search_attributes}
-    {features_in}
 
     Examples
     --------

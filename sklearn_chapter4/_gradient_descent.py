@@ -82,7 +82,6 @@ class GDRegressor(LinearRegressor, DescentModel):
     {fit_intercept}
     {penalty_options}
     {descent}
-    {verbose}
 
     Attributes
     ----------
@@ -90,7 +89,6 @@ class GDRegressor(LinearRegressor, DescentModel):
     epsilon_ : float or None
         Where the Huber loss turned into a line; None for the squared error.
     {descent_attributes}
-    {features_in}
 
     Examples
     --------

@@ -81,7 +81,6 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
     {monotonic_cst}
         Only for two classes, where 1 favours the second, and not for descent.
     {descent}
-    {verbose}
     dual : bool, default=False
         Accepted for compatibility. The result is the same.
     intercept_scaling : float, default=1
@@ -92,7 +91,6 @@ class SoftmaxClassifier(LinearClassifier, DescentModel):
     ----------
     {class_coef}
     {descent_attributes}
-    {features_in}
 
     Examples
     --------

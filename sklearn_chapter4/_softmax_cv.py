@@ -69,10 +69,9 @@ class SoftmaxClassifierCV(LinearClassifier, PathSearch):
     Attributes
     ----------
     {class_coef}
-    {newton_search_attributes}
     C_ : float
         The inverse of ``alpha_``.
-    {features_in}
+    {newton_search_attributes}
 
     Examples
     --------

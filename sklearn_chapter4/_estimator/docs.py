@@ -167,6 +167,7 @@ _ENTRIES = {
             Keep the weights after every update.
         random_state : int or RandomState, default=None
             Seeds the draws of rows and the validation split.
+        {verbose}
         """,
     "descent_attributes": """
         solver_ : str
@@ -190,6 +191,7 @@ _ENTRIES = {
             ``coef_`` at the start and after each update. Only with ``store_path``.
         intercept_path_ : ndarray of shape (n_updates + 1, ...)
             The same for ``intercept_``.
+        {features_in}
         """,
     "coef": """
         coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
@@ -216,6 +218,7 @@ _ENTRIES = {
             A bound on how far the objective is above its optimum.
         n_iter_ : int or list of int
             Rounds of the solver.
+        {features_in}
         """,
     "newton_attributes": """
         solver_ : str
@@ -224,6 +227,7 @@ _ENTRIES = {
             Its iterations.
         loss_curve_ : ndarray of shape (n_iter,)
             The objective after each of them.
+        {features_in}
         """,
     "search_attributes": """
         alpha_ : float
