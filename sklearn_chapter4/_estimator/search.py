@@ -63,6 +63,7 @@ class AlphaSearch(LinearModel):
     _search: Callable[..., None]  # chooses alpha, refits, and stores the results
     cv: Any
     scoring: Any
+    l1_ratio: Any  # ridge has none
 
     @shared_docs
     @fit_method
@@ -172,7 +173,8 @@ class AlphaSearch(LinearModel):
 
     def _l1_ratios(self) -> Array:
         """Return the shares of L1 in the penalty that are to be tried."""
-        return np.array(own_parameter(self, "l1_ratio", 0), dtype=np.float64, ndmin=1)
+        ratios = self.l1_ratio if "l1_ratio" in self._plain_class._rules else 0.0
+        return np.array(ratios, dtype=np.float64, ndmin=1)
 
     def _folds(self, rows: AnyRows, plan: Plan, gram: bool) -> Folds:
         return Folds(rows, plan, self.fit_intercept, gram)
@@ -206,7 +208,6 @@ class PathSearch(AlphaSearch):
 
     _negligible = NEGLIGIBLE
     alphas: Any
-    l1_ratio: Any
     alpha_rule: str
     tol: float
     max_iter: int
