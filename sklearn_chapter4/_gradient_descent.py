@@ -162,16 +162,16 @@ class GDRegressor(LinearRegressor, DescentModel):
         loss = SquaredLoss() if epsilon is None else HuberLoss(epsilon)
         return objective_of(self, loss, self.alpha, alpha_factor=2.0)
 
-    def _minimise(
+    def _descend(
         self, problem: Problem, settings: Settings, start: Any, held_out: Any = None
     ) -> Result:
         """Descend, after finding the Huber loss's ε if it is not given."""
         if self.loss != "huber" or self.epsilon is not None:
-            return super()._minimise(problem, settings, start, held_out)
+            return super()._descend(problem, settings, start, held_out)
         self.epsilon_ = self._find_epsilon(problem, settings, start, held_out)
         problem = huber.with_epsilon(problem, self.epsilon_)
         held_out = held_out and huber.with_epsilon(held_out, self.epsilon_)
-        result = super()._minimise(problem, settings, start, held_out)
+        result = super()._descend(problem, settings, start, held_out)
         self._epsilon_collapsed = huber.has_collapsed(problem, result.theta)
         if self._epsilon_collapsed:
             warn(_COLLAPSED.format(self.epsilon_), UserWarning)

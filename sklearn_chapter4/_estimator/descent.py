@@ -1,5 +1,6 @@
 """Gradient descent as an estimator runs it: its settings, streams and path."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -97,13 +98,12 @@ class DescentModel(IterativeModel):
         return rows, held_out, self._descent_settings(rows)
 
     @np.errstate(over="ignore", invalid="ignore")  # a run may diverge, and then says so
-    def _minimise(
+    def _descend(
         self, problem: Problem, settings: Settings, start: Any, held_out: Any = None
     ) -> Result:
-        """Run the solver, store the model, and warn if it fell short."""
-        how = settings.descent  # None for the classifier's other solvers
-        if start is None and how is not None:
-            start = first_theta(problem, how)
+        """Run the epochs, store the model, and warn if it fell short."""
+        how = settings.descent
+        start = first_theta(problem, how) if start is None else start
         validation, start = self._resume_validation(held_out, start)
         path = self._path(problem, settings, start) if self.store_path else None
         watchers: list[Watcher] = [it for it in (path, validation) if it is not None]
@@ -125,14 +125,9 @@ class DescentModel(IterativeModel):
         self, held_out: Problem | None, start: Array
     ) -> tuple[EarlyStopping | None, Array]:
         """Return what follows the validation loss, and the theta to go on from."""
-        if held_out is None:
-            return None, start
         patience = self.n_iter_no_change if self.early_stopping else None
-        validation = EarlyStopping(held_out, patience)
-        if self.validation_loss_curve_ is not None:
-            validation.curve = self.validation_loss_curve_.tolist()
-            validation.best, validation.best_epoch = start, self.best_iteration_
-        if not (self.early_stopping and validation.curve):
+        validation = self._follow(held_out, start, patience)
+        if not (self.early_stopping and validation and validation.curve):
             return validation, start
         # The earlier best still counts only if it is on the same validation rows.
         best_loss = validation.curve[validation.best_epoch]
@@ -176,7 +171,7 @@ class DescentModel(IterativeModel):
                 start = self._theta(self.coef_, self.intercept_, shape)
             problem, settings = self._pose_chunk(rows, objective, settings, earlier)
             self._keep_moments(settings.descent.seen, is_stream=True)
-            self._minimise(problem, settings, start)
+            self._descend(problem, settings, start)
 
     def _pose_chunk(
         self,
@@ -231,7 +226,7 @@ class DescentModel(IterativeModel):
             shape = 1 + rows.n_features, objective.loss.n_outputs
             start = self._theta(coef.take(used, axis=-1), self.intercept_, shape)
         problem, settings = self._pose_chunk(rows, objective, settings, narrow)
-        result = self._minimise(problem, settings, start)
+        result = self._descend(problem, settings, start)
         coef, unused_penalty = columns.wide_coef(
             coef, problem, settings.descent, result
         )
@@ -249,9 +244,10 @@ class DescentModel(IterativeModel):
     ) -> None:
         name = type(self).__name__
         fell_short = Status.STOPPED < result.status < Status.DIVERGED
+        advice = partial(advice_for, problem, how, result, self.max_iter)
         if not self.early_stopping:
             if fell_short:
-                warn_if_short(self, [result], self._advice(problem, how, result))
+                warn_if_short(self, [result], self._advice_in_a_loop() or advice())
         elif validation is None or self.tol is None:
             return
         elif overshoots(problem, how, result, validation):
@@ -265,14 +261,8 @@ class DescentModel(IterativeModel):
                 warn(
                     f"{name} did not stop early: after {result.n_iter} epochs, the "
                     "validation loss was still falling. "
-                    + self._advice(problem, how, result)
+                    + (self._advice_in_a_loop() or advice())
                 )
-
-    def _advice(self, problem: Problem, how: Descent | None, result: Result) -> str:
-        """A warm start for a few epochs is one turn of a loop that the user ends."""
-        if self.warm_start and self.max_iter <= 10:
-            return "In a loop of warm starts, set tol=None."
-        return "" if how is None else advice_for(problem, how, result, self.max_iter)
 
 
 class _Path(Watcher):

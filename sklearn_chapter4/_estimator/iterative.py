@@ -14,14 +14,18 @@ from .._data.chunked import AnyRows
 from .._data.design import make_design
 from .._data.moments import Moments
 from .._data.threads import threads_for
+from .._model.problem import Problem
+from .._solvers.dispatch import solve
 from .._solvers.driver import Result
 from .._solvers.early_stopping import EarlyStopping
 from .._solvers.settings import Settings
 from .base import LinearModel, fit_method
+from .callbacks import reporting
 from .docs import shared_docs
 from .inputs import finite_floats
 from .objective import in_column_order
 from .tables import warn_if_misaligned
+from .warnings import warn_if_short
 
 TIGHT = 1e-10  # the tol="auto" of a solver that can reach the optimum
 
@@ -29,9 +33,9 @@ TIGHT = 1e-10  # the tol="auto" of a solver that can reach the optimum
 class IterativeModel(LinearModel):
     """Any solver's fit leaves what `warm_start` and `partial_fit` need to go on."""
 
-    # A subclass chooses the solver, and runs it.
+    # A subclass chooses the solver, and knows how to descend.
     _prepare: Callable[..., tuple[AnyRows, AnyRows | None, Settings]]
-    _minimise: Callable[..., Result]
+    _descend: Callable[..., Result]
 
     solver_: str
     max_iter: int
@@ -97,8 +101,20 @@ class IterativeModel(LinearModel):
                 with _naming_validation_rows():
                     design = make_design(held_out, self.fit_intercept, gram=False)
                     validation = objective.problem(design)
-            self._minimise(problem, settings, start, validation)
+            run = self._descend if settings.method == "gd" else self._minimise
+            run(problem, settings, start, validation)
         return self
+
+    def _minimise(
+        self, problem: Problem, settings: Settings, start: Any, held_out: Problem | None
+    ) -> None:
+        """Go to the optimum by another method than descent, and store the model."""
+        validation = self._follow(held_out, start)
+        watchers = [] if validation is None else [validation]
+        with reporting(self, settings.max_iter, self._shaped) as progress:
+            result = solve(problem, settings, start, [*watchers, *progress])
+            self._record(result, validation)
+        warn_if_short(self, [result], self._advice_in_a_loop())
 
     def _can_continue(self, y: Any) -> bool:
         return True
@@ -158,8 +174,20 @@ class IterativeModel(LinearModel):
             self.__dict__.pop(name, None)
         self._seed = int(check_random_state(self.random_state).randint(2**31))
 
+    def _follow(
+        self, held_out: Problem | None, start: Any, patience: int | None = None
+    ) -> EarlyStopping | None:
+        """Return what goes on with the validation curve, if there are rows for it."""
+        if held_out is None:
+            return None
+        validation = EarlyStopping(held_out, patience)
+        if self.validation_loss_curve_ is not None:
+            validation.curve = self.validation_loss_curve_.tolist()
+            validation.best, validation.best_epoch = start, self.best_iteration_
+        return validation
+
     def _record(
-        self, result: Result, validation: EarlyStopping | None, path: Array | None
+        self, result: Result, validation: EarlyStopping | None, path: Any = None
     ) -> None:
         """Store a result, and add to the curves. `path` has each update's theta."""
         self._set(self._shaped(result.theta))
@@ -178,6 +206,11 @@ class IterativeModel(LinearModel):
                 if earlier is not None:
                     steps = np.concatenate([earlier, steps[1:]])
                 setattr(self, f"{name}path_", steps)
+
+    def _advice_in_a_loop(self) -> str:
+        """A warm start for a few epochs is one turn of a loop that the user ends."""
+        is_in_a_loop = self.warm_start and self.max_iter <= 10
+        return "In a loop of warm starts, set tol=None." if is_in_a_loop else ""
 
     def _keep_moments(self, seen: Moments, is_stream: bool = False) -> None:
         if not is_stream:
