@@ -18,16 +18,6 @@ from ._solvers.driver import Result
 from ._solvers.settings import Settings
 
 
-def solver_details(result: Result) -> dict[str, Any]:
-    """Return `dual_gap_` and `n_iter_`. A direct solve is one round, with no gap."""
-    n_targets = result.theta.shape[1]
-    gaps = np.array([part.gap for part in result.targets] or [0.0] * n_targets)
-    counts = [part.n_iter for part in result.targets] or [1] * n_targets
-    if n_targets == 1:
-        return {"dual_gap_": gaps[0], "n_iter_": counts[0]}
-    return {"dual_gap_": gaps, "n_iter_": counts}
-
-
 @shared_docs
 class ManualElasticNet(LeastSquaresModel):
     """The elastic net, a drop-in for :class:`~sklearn.linear_model.ElasticNet`.
@@ -146,7 +136,13 @@ class ManualElasticNet(LeastSquaresModel):
         return theta if theta.shape == problem.shape else None
 
     def _details(self, result: Result, design: Design) -> dict[str, Any]:
-        return solver_details(result)
+        """A direct solve is one round, with no gap."""
+        n_targets = result.theta.shape[1]
+        gaps = np.array([part.gap for part in result.targets] or [0.0] * n_targets)
+        counts = [part.n_iter for part in result.targets] or [1] * n_targets
+        if n_targets == 1:
+            return {"dual_gap_": gaps[0], "n_iter_": counts[0]}
+        return {"dual_gap_": gaps, "n_iter_": counts}
 
 
 @shared_docs

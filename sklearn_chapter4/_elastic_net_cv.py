@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ._elastic_net import ManualElasticNet, ManualLasso, solver_details
+from ._elastic_net import ManualElasticNet, ManualLasso
 from ._estimator.base import LinearRegressor, PenaltyKind
 from ._estimator.docs import shared_docs
 from ._estimator.parameters import SHARE, SHARES, rules_for
 from ._estimator.search import Found, PathSearch
-from ._solvers.driver import Result
 
 
 @shared_docs
@@ -97,10 +96,10 @@ class ManualElasticNetCV(LinearRegressor, PathSearch):
     def _has_axis_for_ratios(self) -> bool:
         return np.size(self.l1_ratio) > 1  # as in scikit-learn, a list of one has none
 
-    def _keep_details(self, result: Result, found: Found, kept: Any) -> None:
-        self._set(solver_details(result))
+    def _keep_curves(self, found: Found, kept: Any) -> None:
         self.mse_path_ = found.fold_losses.squeeze()
         self.mse_mean_, self.mse_std_error_ = found.loss.of(kept)
+        super()._keep_curves(found, kept)
         if self.scoring is None:
             del self.score_mean_, self.score_std_error_, self.best_score_
 

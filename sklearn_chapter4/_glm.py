@@ -10,7 +10,6 @@ from sklearn.utils import Tags, check_consistent_length
 
 from ._data.arrays import Array
 from ._data.chunked import AnyRows
-from ._data.design import Design
 from ._estimator.base import LinearRegressor, PenaltyKind
 from ._estimator.docs import shared_docs
 from ._estimator.inputs import Encoder, one_column, tweedie_targets
@@ -19,7 +18,6 @@ from ._estimator.parameters import explains_other_spellings, rules_for
 from ._estimator.solved import SolvedRegressor
 from ._model.losses import TweedieLoss
 from ._model.problem import Problem
-from ._solvers.driver import Result
 from ._solvers.settings import Settings
 
 _POWERS = {"poisson": 1.0, "gamma": 2.0}
@@ -176,10 +174,6 @@ class GLMRegressor(LogLinearRegressor, SolvedRegressor):
 
     def _solver_settings(self) -> Settings:
         return Settings(self.tol, self.max_iter)
-
-    def _details(self, result: Result, design: Design) -> dict[str, Any]:
-        costs = np.array(result.costs)
-        return {"solver_": result.method, "n_iter_": costs.size, "loss_curve_": costs}
 
     def _start(self, problem: Problem) -> Array | None:
         """Return the last fit's theta for a warm start, if it is of any use here."""

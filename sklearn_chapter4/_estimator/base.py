@@ -17,8 +17,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data.arrays import Array, Matrix
 from .._data.chunked import AnyRows
+from .._data.design import Design
 from .._data.moments import Moments
 from .._data.rows import Rows, require_finite
+from .._solvers.driver import Result
 from .callbacks import (
     AutoRequestMixin,
     CallbackSupportMixin,
@@ -165,6 +167,11 @@ class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
             "coef_": theta[1:, 0].copy() if theta.shape[1] == 1 else theta[1:].T.copy(),
             "intercept_": intercept if self.fit_intercept else 0.0,
         }
+
+    def _details(self, result: Result, design: Design) -> dict[str, Any]:
+        """Return the attributes that say how a fit went."""
+        costs = np.array(result.costs)
+        return {"solver_": result.method, "n_iter_": costs.size, "loss_curve_": costs}
 
     def _from_scores(
         self, X: Any, finish: Callable[[Array], Array], exact: bool = False

@@ -228,18 +228,18 @@ class PathSearch(AlphaSearch):
             if "l1_ratio" in self._rules:  # the lasso has none to choose
                 self.l1_ratio_ = found.l1_ratio
             self.alphas_ = found.alphas[kept if isinstance(alphas, Integral) else 0]
-            self.score_mean_, self.score_std_error_ = found.score.of(kept)
-            self.best_score_ = found.best_score
+            self._keep_curves(found, kept)
             result = search.refit(found.alpha, found.l1_ratio)
-            self._keep_details(result, found, kept)
+            plain = self._plain_model(found.alpha, found.l1_ratio)
+            self._set(plain._details(result, search.whole))
 
     def _has_axis_for_ratios(self) -> bool:
         return np.ndim(self.l1_ratio) > 0
 
-    def _keep_details(self, result: Result, found: Found, kept: Any) -> None:
-        """`result` is of the final fit, and `kept` selects the rows of `found`."""
-        self.solver_, self.n_iter_ = result.method, result.n_iter
-        self.loss_curve_ = np.array(result.costs)
+    def _keep_curves(self, found: Found, kept: Any) -> None:
+        """`kept` selects the rows of `found`: all, or that of the only l1_ratio."""
+        self.score_mean_, self.score_std_error_ = found.score.of(kept)
+        self.best_score_ = found.best_score
 
 
 class Found(NamedTuple):

@@ -29,7 +29,6 @@ class SolvedRegressor(LinearRegressor):
     """Subclasses give the objective, solver settings and other fitted attributes."""
 
     _solver_settings: Callable[..., Settings]
-    _details: Callable[..., dict[str, Any]]  # from the result and the design
 
     @shared_docs
     @fit_method

@@ -1,7 +1,6 @@
 """Bring a model that an earlier release pickled up to date as it is loaded."""
 
 import inspect
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ def brought_up_to_date(cls: Any, state: dict[str, Any]) -> dict[str, Any]:
 
     Every change to the fitted state gets a step here, oldest first.
     """
-    state = {**default_parameters(cls), **state}
+    state = _default_parameters(cls) | state
     if state.pop("_format", None) == FORMAT:
         return state
     is_of_format_1 = "n_features_in_" in state and "_total_weight" not in state
@@ -40,13 +39,8 @@ def brought_up_to_date(cls: Any, state: dict[str, Any]) -> dict[str, Any]:
     return state
 
 
-@cache
-def default_parameters(cls: type) -> dict[str, Any]:
-    """Those of a subclass include its parents', which it passes on or leaves alone."""
-    classes = [base for base in reversed(cls.__mro__) if "_rules" in vars(base)]
-    return {
-        parameter.name: parameter.default
-        for each in (*classes, cls)
-        for parameter in inspect.signature(each).parameters.values()
-        if parameter.default is not parameter.empty
-    }
+def _default_parameters(cls: Any) -> dict[str, Any]:
+    """Those of a subclass include its parent's, which it passes on or leaves alone."""
+    own = inspect.signature(cls).parameters.values()
+    ours = {name: default for name, (_, default) in cls._rules.items()}
+    return ours | {p.name: p.default for p in own if p.default is not p.empty}
