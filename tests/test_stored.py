@@ -9,6 +9,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from estimators import CLASSIFIERS, GLMS, REGRESSORS, SAMPLERS, data_for, fitted, output
 from numpy.testing import assert_allclose
@@ -43,6 +44,9 @@ def histories():
             model = clone(model).set_params(**seeded(model))
             labels = [np.unique(y)] if is_classifier(model) else []
             yield model.partial_fit(X[:20], y[:20], *labels), X, y
+    counted = ours.SoftmaxClassifier(C=0.1, learning_rate=0.1, random_state=0)
+    X, y = data_for(counted)
+    yield counted.partial_fit(X[:20], y[:20], np.unique(y), n_samples=len(y)), X, y
 
 
 def seeded(model):
@@ -133,6 +137,14 @@ def test_the_first_release_gets_standardized_coefficients_where_it_kept_the_spre
         elif y is not None or not model.early_stopping:
             spread = (X if y is None else X[:20]).std(axis=0)
             assert_allclose(model.standardized_coef_, model.coef_ * spread)
+
+
+@pytest.mark.parametrize("name", ["3.pickle", "4.pickle"])
+def test_a_stored_fit_to_numbers_refuses_dates(name):
+    for model, X, *_ in stored(FOLDER / name):
+        dates = pd.DataFrame(X.astype(int).astype("M8[s]"))
+        with pytest.raises(ValueError, match="fitted on plain numbers"):
+            model.predict(dates)
 
 
 def as_loaded(model, *absent, **changed):

@@ -8,7 +8,7 @@ import numpy as np
 from .._data.moments import Moments
 from .parameters import TOL_MARGIN
 
-FORMAT = 3  # of the pickles that this release writes; 1 and 2 did not say theirs
+FORMAT = 4  # of the pickles that this release writes; 1 and 2 did not say theirs
 
 
 def brought_up_to_date(cls: Any, state: dict[str, Any]) -> dict[str, Any]:
@@ -17,8 +17,16 @@ def brought_up_to_date(cls: Any, state: dict[str, Any]) -> dict[str, Any]:
     Every change to the fitted state gets a step here, oldest first.
     """
     state = _default_parameters(cls) | state
-    if state.pop("_format", None) == FORMAT:
-        return state
+    stored_format = state.pop("_format", None)
+    if stored_format is None:
+        _from_format_1_or_2(cls, state)
+    if stored_format == 3 and "coef_" in state:
+        # It kept the units of time only if there were any. Earlier ones never did.
+        state = {"_time_units_of_X": {}, "_time_units_of_y": {}} | state
+    return state
+
+
+def _from_format_1_or_2(cls: Any, state: dict[str, Any]) -> None:
     is_of_format_1 = "n_features_in_" in state and "_total_weight" not in state
     if is_of_format_1 and hasattr(cls, "_automatic_share"):
         share = state["tol"]  # of least squares and ridge, it was the share itself
@@ -36,7 +44,6 @@ def brought_up_to_date(cls: Any, state: dict[str, Any]) -> dict[str, Any]:
         # An epsilon that has collapsed is about a billionth of the spread of y.
         spread_of_y = np.sqrt(state["_seen"]["variance"][-1])
         state["_epsilon_collapsed"] = bool(state["epsilon_"] < 1e-8 * spread_of_y)
-    return state
 
 
 def _default_parameters(cls: Any) -> dict[str, Any]:
