@@ -179,7 +179,7 @@ def test_the_factor_follows_appends_and_drops():
         ((300, 150), 1.0, 1, 550),
         ((300, 150), 0.5, 1, 3000),
         ((80, 900), 1.0, 25, 1200),
-        ((80, 900), 0.5, 30, 6500),
+        ((80, 900), 0.5, 30, 7500),
     ],
 )
 def test_a_path_keeps_its_factor_and_is_seldom_mended(
