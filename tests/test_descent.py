@@ -29,9 +29,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from sklearn_chapter4 import GDRegressor, ManualElasticNet, SoftmaxClassifier, textbook
+from sklearn_chapter4._data.rows import Rows
 from sklearn_chapter4._model.problem import Problem
 from sklearn_chapter4._solvers.descent import kernels, solve, stochastic
-from sklearn_chapter4._solvers.descent.table import TableCost
+from sklearn_chapter4._solvers.descent.small_problem import CompiledCost
 
 formats = pytest.mark.parametrize("held", [np.asarray, sparse.csr_array])
 sizes = pytest.mark.parametrize("batch_size", [None, 1, 7])
@@ -425,7 +426,7 @@ def test_watching_and_size_change_nothing(
 @both
 def test_small_batch_descent_leaves_python_for_many_epochs(cls, calls):
     steps = calls(kernels, "batch_steps")
-    yields = calls(TableCost, "evaluate"), calls(TableCost, "gap")
+    yields = calls(CompiledCost, "evaluate"), calls(CompiledCost, "gap")
     with pytest.warns(ConvergenceWarning):
         model = cls(learning_rate=1e-4).fit(*data_for(cls))
     assert model.n_iter_ == model.t_ == len(model.loss_curve_) == 1000
@@ -433,16 +434,16 @@ def test_small_batch_descent_leaves_python_for_many_epochs(cls, calls):
 
 
 def test_tall_batch_descent_works_on_the_moments(calls):
-    passes = calls(Problem, "evaluate")
+    passes = calls(Rows, "reduce")
     X, y = problem(50_000, 4)
     model = GDRegressor(learning_rate=0.1).fit(X, y)
-    assert not passes and least_squares_excess(model, X, y) < 1e-8
+    assert len(passes) == 1 and least_squares_excess(model, X, y) < 1e-8
 
 
-def test_a_small_stochastic_fit_makes_no_pass_in_numpy(calls):
-    passes = calls(Problem, "evaluate")
+def test_a_small_stochastic_fit_makes_no_pass_for_its_epochs(calls):
+    passes = calls(Rows, "reduce")
     model = GDRegressor(batch_size=1, tol=1e-9, random_state=0).fit(*diabetes())
-    assert not passes and model.n_iter_ < 100
+    assert len(passes) == 1 and model.n_iter_ < 100  # which finds the steepest row
 
 
 @both

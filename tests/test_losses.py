@@ -18,9 +18,9 @@ from sklearn_chapter4._model.hessian import Entries
 from sklearn_chapter4._model.penalty import Penalty
 from sklearn_chapter4._model.problem import make_problem
 from sklearn_chapter4._solvers.descent import kernels
-from sklearn_chapter4._solvers.descent.cost import DescentCost
+from sklearn_chapter4._solvers.descent.cost import DescentCost, Stopping
+from sklearn_chapter4._solvers.descent.small_problem import CompiledCost
 from sklearn_chapter4._solvers.descent.step_size import Coordinates
-from sklearn_chapter4._solvers.descent.table import TableCost
 
 FORMULAS = {
     losses.SquaredLoss(): lambda z, y: (z[0] - y) ** 2,
@@ -161,7 +161,8 @@ def test_the_compiled_slopes_equal_numpy(loss, size):
 def test_the_compiled_cost_equals_numpy(loss, fit_intercept, gram, l1):
     posed, beta, *_ = problem_for(loss, np.asarray, fit_intercept, gram, l1)
     coordinates = Coordinates.as_given(posed)
-    small = TableCost(posed, coordinates, None, False).evaluate(beta.T.copy())
+    compiled = CompiledCost(posed, coordinates, Stopping(1, None, False))
+    small = compiled.evaluate(beta.T.copy())
     general = DescentCost(posed, coordinates).evaluate(beta.T.copy())
     assert small.point is None and general.point is not None
     assert_allclose(small.cost, general.cost, rtol=1e-12)

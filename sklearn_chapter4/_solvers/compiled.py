@@ -59,12 +59,8 @@ def kernel(*, reorder: bool, **more: Any) -> Callable[[Callable], Any]:
     their meaning, because divergence is detected by them. `more` goes to numba.
     """
     fastmath = {"reassoc", "contract", "nsz"} if reorder else False
-    options: dict[str, Any] = {
-        "nogil": True,
-        "forceinline": True,
-        "error_model": "numpy",
-        **more,
-    }
+    jit: Any = partial(njit, fastmath=fastmath, nogil=True, error_model="numpy")
+    more.setdefault("forceinline", True)
 
     def compile_(source: Any) -> Any:
         # Numba's cache notices edits to the kernel's own file only. But it files the
@@ -73,9 +69,9 @@ def kernel(*, reorder: bool, **more: Any) -> Callable[[Callable], Any]:
         function.__doc__ = source.__doc__
         function.__qualname__ += "_" + _fingerprint(source.__module__)
         try:
-            loop: Any = njit(cache=True, fastmath=fastmath, **options)(function)
+            loop = jit(cache=True, **more)(function)
         except RuntimeError:  # neither the installation nor the home folder is writable
-            return njit(fastmath=fastmath, **options)(function)
+            return jit(**more)(function)
         if store := getattr(loop, "_cache", None):  # none under NUMBA_DISABLE_JIT
             store.save_overload = partial(_save_if_possible, store.save_overload)
         return loop
@@ -91,11 +87,8 @@ def flatten(X: Matrix) -> tuple[Array, Array, Array | None]:
     """
     if isinstance(X, np.ndarray):
         dtype = np.float32 if X.dtype == np.float32 else np.float64
-        return (
-            np.ascontiguousarray(X, dtype=dtype).reshape(-1),
-            np.zeros(0, np.uint32),
-            None,
-        )
+        values = np.ascontiguousarray(X, dtype=dtype).reshape(-1)
+        return values, np.zeros(0, np.uint32), None
     indices = np.ascontiguousarray(X.indices)
     if indices.itemsize == 4:
         indices = indices.view(np.uint32)
@@ -120,11 +113,10 @@ def row_dot(
     x: Array, columns: Array, starts: Array | None, centre: Array | None, v: Array
 ) -> float:
     """Return (x - centre)'v. Only a dense row can have a centre."""
-    if starts is not None:
-        return _sparse_dot(x, columns, v)
     total = 0.0
-    for j in range(x.size):
-        total += v[j] * (x[j] if centre is None else x[j] - centre[j])
+    for e in range(x.size):
+        j = e if starts is None else columns[e]
+        total += v[j] * (x[e] if centre is None else x[e] - centre[j])
     return total
 
 
@@ -135,18 +127,6 @@ def add_row(
     """v ← v + times x"""
     for e in range(x.size):
         v[e if starts is None else columns[e]] += times * x[e]
-
-
-@kernel(reorder=False)
-def _sparse_dot(values: Array, places: Array, v: Array) -> float:
-    """Two running sums in plain order: vector gathers are slower on many processors."""
-    even, odd = 0.0, 0.0
-    for pair in range(values.size // 2):
-        even += values[2 * pair] * v[places[2 * pair]]
-        odd += values[2 * pair + 1] * v[places[2 * pair + 1]]
-    if values.size % 2:
-        even += values[-1] * v[places[-1]]
-    return even + odd
 
 
 def _fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
@@ -162,9 +142,8 @@ def _prefetch(context: Any, array: Any, position: Any) -> Any:
     """Ask the processor to start loading array[position]. A hint: nothing is read."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(
-            context, builder, arguments[0]
-        ).data
+        array_type = context.make_array(signature.args[0])
+        data = array_type(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
         flag = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])

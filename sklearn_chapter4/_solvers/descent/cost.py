@@ -9,7 +9,7 @@ import numpy as np
 from ..._data.arrays import Array
 from ..._model.penalty import Penalty
 from ..._model.problem import Point, Problem
-from ..driver import Iterate
+from ..driver import Iterate, Tolerance
 from ..huber import huber_gap
 from ..newton.gap import GapEstimate
 from .step_size import Coordinates
@@ -20,11 +20,19 @@ _SMALL_WORK = 2**17
 
 
 def is_small(problem: Problem) -> bool:
-    """Whether the rows are few, or a few can stand in for them, as `table.py` needs."""
+    """Whether the rows are few, or a few can stand in for them all."""
     if problem.loss.is_quadratic and problem.design.gram is not None:
         return True
     rows, (q, n_outputs) = problem.design.source, problem.shape
     return rows.can_index and rows.n_rows * q * n_outputs <= _SMALL_WORK
+
+
+class Stopping(NamedTuple):
+    """What can end a run."""
+
+    max_iter: int
+    tolerance: Tolerance | None
+    is_watched: bool  # by early stopping or a callback, which must see every epoch
 
 
 class Evaluation(NamedTuple):
@@ -55,9 +63,8 @@ class DescentCost:
 
     def iterate(self, at: Evaluation, **more: Any) -> Iterate:
         gap = min(self.correction * at.rough_gap, at.cost)  # no cost is negative
-        return Iterate(
-            at.model, at.cost, gap, partial(self._calibrating_gap, at), **more
-        )
+        sharper_gap = partial(self._calibrating_gap, at)
+        return Iterate(at.model, at.cost, gap, sharper_gap, **more)
 
     def iterates(
         self, models: Array, n_updates: int, paths: Array | None, needs_gap: bool
@@ -67,9 +74,7 @@ class DescentCost:
             states = [self.iterate(self.evaluate(model)) for model in models]
         else:  # one pass over the rows serves all the models
             costs = self.problem.costs([self.to_beta(model) for model in models])
-            states = [
-                Iterate(*pair, np.inf) for pair in zip(models, costs, strict=True)
-            ]
+            states = [Iterate(models[k], cost, np.inf) for k, cost in enumerate(costs)]
         for epoch, state in enumerate(states):
             path = None if paths is None else paths[epoch]
             yield state._replace(updates=n_updates, path=path)

@@ -23,6 +23,8 @@ also_in_kernels(batch_step)
 
 # X of up to this many entries stays in the processor's cache, and needs no prefetching.
 _CACHED_ENTRIES = 2**15
+# Memory comes in lines of 8 entries. After 512 of a row, the processor reads on itself.
+_LINE, _FETCHED = 8, 512
 
 _SQUARED, _HUBER, _LOGISTIC, _SOFTMAX = range(4)
 _KINDS = {
@@ -76,7 +78,7 @@ def to_slopes(loss: CompiledLoss, scores: Array, i: int, y: float) -> float:
     return np.nan
 
 
-class FlatRows(NamedTuple):
+class TrainingSet(NamedTuple):
     values: Array  # X, as `flatten` returns it
     indices: Array
     starts: Array | None
@@ -96,52 +98,47 @@ class CompiledPenalty(NamedTuple):
 
 @_inner
 def _fetch(
-    rows: FlatRows, starts: Array | None, order: Array, at: int, p: int, half: int
+    data: TrainingSet, starts: Array | None, order: Array, at: int, p: int, half: int
 ) -> None:
     """Shuffled rows wait on memory, so ask early: for a row's page, then for the row.
 
+    The page is that of the row eight steps after `at`, and the row is four steps after.
     Half a row at a time, because the processor queues only so many requests.
     """
-    if at + 8 >= order.size or rows.values.size <= _CACHED_ENTRIES:
+    if at + 8 >= order.size or data.values.size <= _CACHED_ENTRIES:
         return
     far, near = order[at + 8], order[at + 4]
     if half:
-        prefetch(rows.y, far)
-        prefetch(rows.s, far if far < rows.s.size else 0)
+        prefetch(data.y, far)
+        prefetch(data.s, far if far < data.s.size else 0)
     elif starts is None:
-        prefetch(rows.values, far * p)
+        prefetch(data.values, far * p)
     else:
         prefetch(starts, far)
     start = near * p if starts is None else starts[near]
     size = p if starts is None else starts[near + 1] - start
-    size = (size if size < 512 else 512) // 2 + 4
-    for e in range(start + half * size, start + (half + 1) * size, 8):
-        prefetch(rows.values, e)
+    size = (size if size < _FETCHED else _FETCHED) // 2 + _LINE // 2
+    for e in range(start + half * size, start + (half + 1) * size, _LINE):
+        prefetch(data.values, e)
         if starts is not None:
-            prefetch(rows.indices, e)
+            prefetch(data.indices, e)
 
 
 @_inner
 def _row_slopes(
-    rows: FlatRows,
-    centre: Array | None,
-    i: int,
-    theta: Array,
-    scale: float,
-    slopes: Array,
-    b: int,
+    data: TrainingSet, centre: Array | None, i: int, theta: Array, scale: float, b: int
 ) -> None:
     """Write to column b the slopes of row i's loss, at the scores z = θ_0 + w · x."""
-    x, columns = row_of(rows.values, rows.indices, rows.starts, i, theta.shape[1] - 1)
+    x, columns = row_of(data.values, data.indices, data.starts, i, theta.shape[1] - 1)
     for k in range(len(theta)):
-        product = row_dot(x, columns, rows.starts, centre, theta[k, 1:])
-        slopes[k, b] = theta[k, 0] + scale * product
-    to_slopes(rows.loss, slopes, b, rows.y[i])
+        product = row_dot(x, columns, data.starts, centre, theta[k, 1:])
+        data.slopes[k, b] = theta[k, 0] + scale * product
+    to_slopes(data.loss, data.slopes, b, data.y[i])
 
 
 @_inner
 def stochastic_step(
-    rows: FlatRows,
+    data: TrainingSet,
     i: int,
     eta: float,
     theta: Array,
@@ -150,11 +147,11 @@ def stochastic_step(
     fit_intercept: bool,
 ) -> None:
     """θ ← θ - η s slope x, for row i of weight s. For the MSE, slope = 2 (θ'x - y)."""
-    x, columns = row_of(rows.values, rows.indices, rows.starts, i, theta.shape[1] - 1)
+    x, columns = row_of(data.values, data.indices, data.starts, i, theta.shape[1] - 1)
     for k in range(len(theta)):
-        step = eta * rows.s[i if i < rows.s.size else 0] * rows.slopes[k, b]
+        step = eta * data.s[i if i < data.s.size else 0] * data.slopes[k, b]
         theta[k, 0] -= fit_intercept * step
-        add_row(x, columns, rows.starts, -step * unscale, theta[k, 1:])
+        add_row(x, columns, data.starts, -step * unscale, theta[k, 1:])
 
 
 @_kernel(forceinline=False, no_cpython_wrapper=True)
@@ -167,7 +164,7 @@ def _rescale(theta: Array, factor: float, out: Array) -> None:
 
 @_loop
 def textbook_steps(
-    rows: FlatRows,
+    data: TrainingSet,
     penalty: CompiledPenalty,
     fit_intercept: bool,
     orders: Array,
@@ -185,8 +182,7 @@ def textbook_steps(
     The coefficients are kept as w = scale · θ[1:], so that the same L2 decay of them
     all is one multiplication, and a sparse row costs only its non-zeros.
     """
-    batch_size, slopes = rows.batch_size, rows.slopes
-    starts, l1, l2 = rows.starts, penalty.l1, penalty.l2
+    batch_size, starts, l1, l2 = data.batch_size, data.starts, penalty.l1, penalty.l2
     n_outputs, p = theta.shape[0], theta.shape[1] - 1
     for epoch in range(len(orders)):
         order, scale = orders[epoch], 1.0
@@ -194,9 +190,9 @@ def textbook_steps(
             eta, first = rates[epoch, update], update * batch_size
             size = batch_size if first + batch_size < order.size else order.size - first
             for b in range(size):
-                _fetch(rows, starts, order, first + b, p, np.intp(0))
-                _row_slopes(rows, None, order[first + b], theta, scale, slopes, b)
-                _fetch(rows, starts, order, first + b, p, np.intp(1))
+                _fetch(data, starts, order, first + b, p, np.intp(0))
+                _row_slopes(data, None, order[first + b], theta, scale, b)
+                _fetch(data, starts, order, first + b, p, np.intp(1))
             if penalty.same_l2:
                 scale *= 1 - eta * l2[1]
                 if not 1e-50 < abs(scale) < 1e50:
@@ -209,7 +205,7 @@ def textbook_steps(
             share, unscale = eta / size, 1 / scale
             for b in range(size):
                 i = order[first + b]
-                stochastic_step(rows, i, share, theta, unscale, b, fit_intercept)
+                stochastic_step(data, i, share, theta, unscale, b, fit_intercept)
             if penalty.has_l1:
                 for k in range(n_outputs):
                     for j in range(p + 1):
@@ -230,7 +226,7 @@ class Scaling(NamedTuple):
 
 @_loop
 def scaled_steps(
-    rows: FlatRows,
+    data: TrainingSet,
     penalty: CompiledPenalty,
     scaling: Scaling,
     orders: Array,
@@ -247,9 +243,9 @@ def scaled_steps(
     Only a row's non-zeros are updated and soft-thresholded, so `anchor_gradient`, l1
     and l2 come divided by each column's density, which makes them right on average.
     """
-    batch_size, slopes = rows.batch_size, rows.slopes
+    batch_size, slopes = data.batch_size, data.slopes
     centre, anchor, gradient = scaling.centre, scaling.anchor, scaling.anchor_gradient
-    starts, s, steps = rows.starts, rows.s, scaling.steps[1:]
+    starts, s, steps = data.starts, data.s, scaling.steps[1:]
     l1, l2 = penalty.l1[1:], penalty.l2[1:]
     n_outputs, p = theta.shape[0], theta.shape[1] - 1
     for epoch in range(len(orders)):
@@ -258,18 +254,17 @@ def scaled_steps(
             eta, first = rates[epoch, update] / batch_size, update * batch_size
             size = batch_size if first + batch_size < order.size else order.size - first
             for b in range(size):
-                _fetch(rows, starts, order, first + b, p, np.intp(0))
-                _row_slopes(rows, centre, order[first + b], theta, 1.0, slopes, b)
-                _fetch(rows, starts, order, first + b, p, np.intp(1))
+                i = order[first + b]
+                _fetch(data, starts, order, first + b, p, np.intp(0))
+                _row_slopes(data, centre, i, theta, 1.0, b)
+                _fetch(data, starts, order, first + b, p, np.intp(1))
                 if len(anchor):
-                    _row_slopes(
-                        rows, centre, order[first + b], anchor, 1.0, slopes, batch_size
-                    )
+                    _row_slopes(data, centre, i, anchor, 1.0, batch_size)
                     for k in range(n_outputs):
                         slopes[k, b] -= slopes[k, batch_size]
             for b in range(size):
                 i = order[first + b]
-                x, columns = row_of(rows.values, rows.indices, starts, i, p)
+                x, columns = row_of(data.values, data.indices, starts, i, p)
                 for k in range(n_outputs):
                     slope = s[i if i < s.size else 0] * slopes[k, b]
                     theta[k, 0] -= eta * scaling.steps[0] * (slope + gradient[k, 0])
@@ -306,16 +301,16 @@ class SmallProblem(NamedTuple):
 
 
 @_kernel(inline="always")  # so that it is compiled once, within its only caller
-def _evaluate(table: SmallProblem, theta: Array) -> tuple[float, float]:
+def _evaluate(small: SmallProblem, theta: Array) -> tuple[float, float]:
     """Write the gradient of the loss, and return the cost and a rough gap."""
-    A, s, shift = table.A, table.s, table.shift
-    scores, gradient = table.scores, table.gradient
-    (q, n), cost, gap = A.shape, table.constant, 0.0
+    A, s, shift = small.A, small.s, small.shift
+    scores, gradient = small.scores, small.gradient
+    (q, n), cost, gap = A.shape, small.constant, 0.0
     for k in range(theta.shape[0]):
         intercept = 0.0
         for j in range(1, q):
             intercept += shift[j] * theta[k, j]
-        intercept += theta[k, 0] - table.baseline
+        intercept += theta[k, 0] - small.baseline
         for i in range(n):
             scores[k, i] = 0.0
         for j in range(q):
@@ -323,14 +318,14 @@ def _evaluate(table: SmallProblem, theta: Array) -> tuple[float, float]:
             for i in range(n):
                 scores[k, i] += w * A[j, i]
     for i in range(n):
-        cost += s[i] * to_slopes(table.loss, scores, i, table.y[i])
+        cost += s[i] * to_slopes(small.loss, scores, i, small.y[i])
     for k in range(theta.shape[0]):
         for j in range(q):
             total = 0.0
             for i in range(n):
                 total += s[i] * scores[k, i] * A[j, i]
             gradient[k, j] = total + shift[j] * gradient[k, 0] if j else total
-            w, l1, l2, h = theta[k, j], table.l1[j], table.l2[j], table.curvatures[j]
+            w, l1, l2, h = theta[k, j], small.l1[j], small.l2[j], small.curvatures[j]
             cost += l1 * abs(w) + l2 * w * w / 2
             # What this coefficient could gain by a proximal step of its own.
             slope = total + l2 * w
@@ -342,7 +337,7 @@ def _evaluate(table: SmallProblem, theta: Array) -> tuple[float, float]:
 
 @_loop
 def batch_steps(
-    table: SmallProblem,
+    small: SmallProblem,
     steps: Array,
     rates: Array,
     thetas: Array,
@@ -350,27 +345,11 @@ def batch_steps(
     gaps: Array,
 ) -> None:
     """Evaluate each of `thetas`. While `rates` last, a `batch_step` gives the next."""
-    gradient, l1, l2 = table.gradient, table.l1, table.l2
+    gradient, l1, l2 = small.gradient, small.l1, small.l2
     for t in range(len(thetas)):
-        costs[t], gaps[t] = _evaluate(table, thetas[t])
+        costs[t], gaps[t] = _evaluate(small, thetas[t])
         if t < rates.size:
             for k in range(len(gradient)):
                 for j in range(steps.size):
                     w, g, eta = thetas[t, k, j], gradient[k, j], rates[t] * steps[j]
                     thetas[t + 1, k, j] = batch_step(w, g, eta, l1[j], l2[j])
-
-
-@_loop
-def add_zeros(
-    origin: Array,
-    offset: Array,
-    variance: Array,
-    share: float,
-    new_offset: Array,
-    new_variance: Array,
-) -> None:
-    """Write the moments of columns that keep `share` of the weight, and gain zeros."""
-    for j in range(origin.size):
-        mean = origin[j] + offset[j]
-        new_offset[j] = share * mean - origin[j]
-        new_variance[j] = share * (variance[j] + (1 - share) * mean * mean)

@@ -52,9 +52,9 @@ class NoiseFloor:
         optimum = average.cost - self.cost.gap(average)
         gaps = costs[: costs.size // 2 + 1] - optimum
         median, target = gaps[-1], self.tolerance.target(optimum)
-        if gaps[0] <= target or median <= _FAR * target:
-            return False
-        if not median > 3 * (average.cost - optimum):
+        is_far = gaps[0] > target and median > _FAR * target
+        surrounds_optimum = median > 3 * (average.cost - optimum)
+        if not (is_far and surrounds_optimum):
             return False
         spread = np.log(median / gaps[:-1]).mean() * (1 + 2 / np.sqrt(gaps.size))
         power = min(2 / max(spread, 1e-3), average.model.size / 2)

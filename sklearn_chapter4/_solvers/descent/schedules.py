@@ -37,9 +37,8 @@ def _checked(schedule: Any, t: Array) -> Array:
             f"The schedule failed on an array of t: {error} If it is written for one "
             "number, pass np.vectorize(schedule, otypes=[float])."
         ) from error
-    if factors.shape not in ((), t.shape) or not np.all(
-        (factors >= 0) & (factors < np.inf)
-    ):
+    is_valid = np.isfinite(factors) & (factors >= 0)
+    if factors.shape not in ((), t.shape) or not is_valid.all():
         raise ValueError(
             "A schedule must return one finite factor >= 0 for each entry of the array "
             f"t. For t of shape {t.shape} it returned {factors!r}."

@@ -9,11 +9,11 @@ from ..._data.arrays import Array
 from ..._model.problem import Problem
 from .. import huber
 from ..conjugate_gradient import conjugate_gradient
-from ..driver import Iterate, Result, Status, Tolerance, Watcher, drive
+from ..driver import Iterate, Result, Status, Watcher, drive
 from ..newton import solve as newton
 from ..settings import Descent, Settings
 from .batch import batch_descent
-from .cost import DescentCost, is_small
+from .cost import DescentCost, Stopping, is_small
 from .schedules import rates_of
 from .step_size import Coordinates, stable_rate
 
@@ -52,12 +52,13 @@ def solve(
     tolerance = None
     if settings.tol is not None:  # the null model takes a pass
         tolerance = settings.tolerance(problem.null_model[1])
+    until = Stopping(max_iter, tolerance, bool(watchers))
     if how.batch_size:
-        run = _in_batches(problem, how, start, max_iter, tolerance, bool(watchers))
+        run = _in_batches(problem, how, start, until)
     elif how.is_accelerated:
         run = Run("conjugate gradients", 0.0, _conjugate(problem, start), np.asarray)
     else:
-        run = _on_all_rows(problem, how, start, max_iter, tolerance, bool(watchers))
+        run = _on_all_rows(problem, how, start, until)
     states, is_too_high = run.states, _divergence_test(problem, how, start)
     # A falling rate can still bring a run back, however far it has gone.
     if tolerance is not None and how.schedule in ("auto", "constant"):
@@ -69,47 +70,33 @@ def solve(
     return result
 
 
-def _on_all_rows(
-    problem: Problem,
-    how: Descent,
-    theta: Array,
-    max_iter: int,
-    tolerance: Tolerance | None,
-    is_watched: bool,
-) -> Run:
+def _on_all_rows(problem: Problem, how: Descent, theta: Array, until: Stopping) -> Run:
     if how.is_textbook:
         coordinates, rate = Coordinates.as_given(problem), how.learning_rate
     else:
         coordinates = Coordinates.scaled(problem, how.seen or problem.design.moments)
         rate = min(stable_rate(problem, coordinates, None), 1.0)
     model, rates = coordinates.to_model(theta), rates_of(how, rate)
-    updates = range(how.t, how.t + max_iter)
+    updates = range(how.t, how.t + until.max_iter)
     if how.is_stream or not is_small(problem):
         states = batch_descent(DescentCost(problem, coordinates), model, rates, updates)
     else:
-        from .table import TableCost  # imports numba
+        from .small_problem import CompiledCost  # imports numba
 
-        cost = TableCost(problem, coordinates, tolerance, is_watched)
+        cost = CompiledCost(problem, coordinates, until)
         # The user's schedule need not be valid beyond the updates that are taken.
         states = cost.batch_descent(model, rates, updates, not callable(how.schedule))
     return Run("batch descent", rate, states, coordinates.to_theta)
 
 
-def _in_batches(
-    problem: Problem,
-    how: Descent,
-    theta: Array,
-    max_iter: int,
-    tolerance: Tolerance | None,
-    is_watched: bool,
-) -> Run:
+def _in_batches(problem: Problem, how: Descent, theta: Array, until: Stopping) -> Run:
     from .stochastic import Epochs, ScaledEpochs, stochastic_descent  # imports numba
     from .variance_reduced import variance_reduced_descent
 
     kind = Epochs if how.is_textbook else ScaledEpochs
-    epochs = kind(problem, how, tolerance, is_watched)
+    epochs = kind(problem, how, until)
     coordinates = epochs.cost.coordinates
-    numbers = range(how.epoch, how.epoch + max_iter)
+    numbers = range(how.epoch, how.epoch + until.max_iter)
     name = "stochastic descent" if how.batch_size == 1 else "mini-batch descent"
     if how.is_accelerated:
         theta = problem.to_theta(newton.starting_beta(problem, theta))
@@ -136,8 +123,9 @@ def _divergence_test(
     at_zeros, usual = (
         problem.loss.at_zeros(m.variance[-1] + m.mean[-1] ** 2) for m in (here, seen)
     )
-    # A few rows can be far noisier than their stream, by chance.
-    limit = max(2 * at_zeros, how.is_stream * (2 + 100 / here.n_rows) * usual)
+    limit = 2 * at_zeros
+    if how.is_stream:  # a few rows can be far noisier than their stream, by chance
+        limit = max(limit, (2 + 100 / here.n_rows) * usual)
 
     def is_too_high(cost: float) -> bool:
         if cost <= problem.loss_weight * limit:  # which spares a pass over the rows

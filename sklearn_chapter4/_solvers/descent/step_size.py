@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,9 +62,8 @@ def stable_rate(
     if batch is None:
         return 1 / (_top_curvature(problem, coordinates) or 1.0)
     whole = _top_curvature(problem, coordinates) if batch > 1 else 0.0
-    steepest = _steepest_row(
-        problem, centred or problem.design.source, coordinates.steps
-    )
+    rows = centred or problem.design.source
+    steepest = _steepest_row(problem, rows, coordinates.steps)
     curvature = (1 - 1 / batch) * whole + steepest / batch
     return 1 / (2 * curvature or 1.0)
 
@@ -90,13 +88,12 @@ def _top_curvature(problem: Problem, coordinates: Coordinates) -> float:
 
 
 def _steepest_row(problem: Problem, rows: Rows, steps: Array) -> float:
-    moments = problem.design.moments
-    (lengths,) = rows.reduce(partial(_longest_row, steps=steps))
+    """Return the largest curvature that one row gives: its weighted squared length."""
+
+    def longest(block: Rows) -> Sums:
+        squares = block.squares().X @ steps[1:] + steps[0]
+        return ([(block.row_weights * squares).max()],)
+
+    square = max(rows.reduce(longest)[0]) / problem.design.moments.mean_weight
     bound = problem.loss.max_curvature * problem.loss_weight
-    longest = max(lengths) * moments.n_rows / moments.weight
-    return float(bound * longest + (steps * problem.penalty.l2[:, 0]).max())
-
-
-def _longest_row(block: Rows, steps: Array) -> Sums:
-    squares = block.squares().X @ steps[1:] + steps[0]
-    return ([(block.row_weights * squares).max()],)
+    return float(bound * square + (steps * problem.penalty.l2[:, 0]).max())

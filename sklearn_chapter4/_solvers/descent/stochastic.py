@@ -12,14 +12,14 @@ from ..._data.moments import Moments
 from ..._data.rows import Rows
 from ..._model.problem import Problem
 from ..compiled import flatten
-from ..driver import Iterate, Tolerance
+from ..driver import Iterate
 from ..settings import Descent
 from . import kernels
-from .cost import DescentCost, Evaluation, is_small
+from .cost import DescentCost, Evaluation, Stopping, is_small
 from .noise_floor import SHORT_RUN, NoiseFloor
 from .schedules import Rates
+from .small_problem import CompiledCost
 from .step_size import Coordinates, stable_rate
-from .table import TableCost
 
 _WORK_A_CALL = 2**25  # a compiled call is short, so that Ctrl-C is heard
 _ROWS_A_CALL = 2**14  # their numbers and rates then stay in the processor's cache
@@ -40,22 +40,12 @@ _RARE = 200
 class Epochs:
     """Runs epochs of the textbook's steps, on the data as given."""
 
-    def __init__(
-        self,
-        problem: Problem,
-        how: Descent,
-        tolerance: Tolerance | None,
-        is_watched: bool,
-    ) -> None:
-        self.problem, self.how, self.size = problem, how, how.batch_size or 1
+    def __init__(self, problem: Problem, how: Descent, stopping: Stopping) -> None:
+        self.problem, self.how, self.size = problem, how, int(how.batch_size or 1)
         rows, coordinates = self._prepare(cast(Rows, problem.design.source))
-        self.tolerance = tolerance
-        self.has_table = not how.is_stream and is_small(problem)
-        self.cost = (
-            TableCost(problem, coordinates, tolerance, is_watched)
-            if self.has_table
-            else DescentCost(problem, coordinates)
-        )
+        self.stopping, self.cost = stopping, DescentCost(problem, coordinates)
+        if is_small(problem) and not how.is_stream:
+            self.cost = CompiledCost(problem, coordinates, stopping)
         self.n_rows, self.index = rows.n_rows, rows.index
         self.n_updates = -(-rows.n_rows // self.size)
         self.bits = np.random.PCG64(how.seed)
@@ -68,9 +58,7 @@ class Epochs:
         q, n_outputs = problem.shape
         loss = kernels.compiled(problem.loss)
         slopes = np.empty((n_outputs, self.size + 1))
-        self.rows = kernels.FlatRows(
-            *flatten(rows.X), y, s, loss, int(self.size), slopes
-        )
+        self.data = kernels.TrainingSet(*flatten(rows.X), y, s, loss, self.size, slopes)
         penalty = self.penalty
         touches_all = how.is_textbook and (penalty.has_l1 or not penalty.same_l2)
         work = self.size * (rows.entries_per_row + 10)  # of one update
@@ -88,7 +76,7 @@ class Epochs:
 
     def _kernel(self, anchor: Evaluation | None) -> Callable[..., None]:
         fit_intercept = bool(self.problem.design.fit_intercept)
-        return partial(kernels.textbook_steps, self.rows, self.penalty, fit_intercept)
+        return partial(kernels.textbook_steps, self.data, self.penalty, fit_intercept)
 
     def _orders(self, numbers: range) -> Array:
         """Return the rows that each epoch visits, which depend on its number alone."""
@@ -123,15 +111,12 @@ class Epochs:
             some = slice(start, start + self.at_once)
             orders = self._orders(numbers[some])
             t = self.how.t + (numbers[start] - self.how.epoch) * n_updates
-            etas = rates(np.arange(t, t + len(orders) * n_updates)).reshape(
-                -1, n_updates
-            )
+            etas = rates(t + np.arange(len(orders) * n_updates)).reshape(-1, n_updates)
             for first in range(0, n_updates, self.stride):
                 part = slice(first, first + self.stride)
                 visited = orders[:, part.start * self.size : part.stop * self.size]
-                take_steps(
-                    visited, etas[:, part], model, models[some], paths[some, part]
-                )
+                ends, path = models[some], paths[some, part]
+                take_steps(visited, etas[:, part], model, ends, path)
         return models, self.cost.coordinates.to_theta(paths) if keeps else None
 
 
@@ -195,7 +180,7 @@ class ScaledEpochs(Epochs):
         else:
             gradient = anchor.gradient * self.per_density
             scaling = kernels.Scaling(*self.scaling, anchor.model, gradient)
-        return partial(kernels.scaled_steps, self.rows, self.penalty, scaling)
+        return partial(kernels.scaled_steps, self.data, self.penalty, scaling)
 
 
 def stochastic_descent(
@@ -203,14 +188,20 @@ def stochastic_descent(
 ) -> Iterator[Iterate]:
     """Yield the model after each of the epochs with these numbers."""
     cost, how, n_updates = epochs.cost, epochs.how, epochs.n_updates
-    needs_gap = how.early_stopping or epochs.tolerance is not None
-    # A gap on large data takes a pass for each epoch. And the user's schedule need not
-    # be valid beyond the updates that are taken.
-    is_stepwise = (needs_gap and not epochs.has_table) or callable(how.schedule)
-    stride = max(_EPOCHS_AT_ONCE, epochs.at_once if epochs.has_table else 0)
-    floor = _noise_floor(epochs, len(numbers))
+    max_iter, tolerance, _ = epochs.stopping
+    needs_gap = how.early_stopping or tolerance is not None
+    if callable(how.schedule):  # it need not be valid beyond the updates that are taken
+        stride = 1
+    elif isinstance(cost, CompiledCost):
+        stride = max(_EPOCHS_AT_ONCE, epochs.at_once)
+    else:  # a gap on large data takes a pass for each epoch
+        stride = 1 if needs_gap else _EPOCHS_AT_ONCE
+    floor = None
+    is_constant = how.schedule in ("auto", "constant") and not how.early_stopping
+    if is_constant and tolerance is not None and max_iter > SHORT_RUN:
+        floor = NoiseFloor(cost, tolerance, max_iter)
     while numbers:
-        count = 1 if is_stepwise else min(stride, len(numbers))
+        count = min(stride, len(numbers))
         count = min(count, floor.next_check - floor.epoch) if floor else count
         models, paths = epochs.run(model, numbers[:count], rates)
         costs: list[float] = []
@@ -220,11 +211,3 @@ def stochastic_descent(
                 state = state._replace(is_last=True)
             yield state
         model, numbers = models[-1], numbers[count:]
-
-
-def _noise_floor(epochs: Epochs, max_iter: int) -> NoiseFloor | None:
-    how = epochs.how
-    is_constant = how.schedule in ("auto", "constant") and not how.early_stopping
-    if is_constant and epochs.tolerance is not None and max_iter > SHORT_RUN:
-        return NoiseFloor(epochs.cost, epochs.tolerance, max_iter)
-    return None

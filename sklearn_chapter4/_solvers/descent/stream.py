@@ -1,11 +1,10 @@
 """Run a chunk of a stream on the few columns in which it has non-zeros.
 
 A chunk of hashed text uses thousands of its million columns. The coefficients and the
-moments of earlier chunks are cut down to those for one epoch. The other columns get one
-pass each, as they are copied: no fit writes into an earlier fit's arrays.
+moments of earlier chunks are cut down to those for one epoch. The other columns are
+only scaled, as they are copied: no fit writes into an earlier fit's arrays.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,42 +21,23 @@ class UsedColumns(NamedTuple):
     used: Array
     n_features: int  # of all columns
 
-    @property
-    def _and_target(self) -> Array:
-        return np.append(self.used, self.n_features)
-
     def narrow_moments(self, earlier: Moments) -> Moments:
-        at = self._and_target
-        return replace(
-            earlier,
-            n_features=self.used.size,
-            origin=earlier.origin.take(at),
-            offset=earlier.offset.take(at),
-            variance=earlier.variance.take(at),
-            rounding=None,
-        )
+        at = np.append(self.used, self.n_features)  # the last is y's
+        parts = earlier.origin[at], earlier.offset[at], earlier.variance[at]
+        return Moments(earlier.n_rows, self.used.size, earlier.weight, *parts)
 
     def wide_moments(self, earlier: Moments | None, seen: Moments) -> Moments:
         """Return the moments of all columns, given those of the used ones so far."""
-        from .kernels import add_zeros  # imports numba
-
-        at, size = self._and_target, self.n_features + 1
+        p, at = self.n_features, np.append(self.used, self.n_features)
         if earlier is None:
-            origin, offset, variance = np.zeros((3, size))
+            origin, offset, variance = np.zeros((3, p + 1))
             origin[at] = seen.origin
-        else:
-            origin, offset, variance = earlier.origin, np.empty(size), np.empty(size)
-            share = earlier.weight / seen.weight
-            add_zeros(origin, earlier.offset, earlier.variance, share, offset, variance)
+        else:  # the earlier rows keep a share of the weight, and the rest holds zeros
+            origin, share = earlier.origin, earlier.weight / seen.weight
+            offset = share * earlier.mean - origin
+            variance = share * ((1 - share) * earlier.mean**2 + earlier.variance)
         offset[at], variance[at] = seen.mean_from(origin[at]), seen.variance
-        return replace(
-            seen,
-            n_features=self.n_features,
-            origin=origin,
-            offset=offset,
-            variance=variance,
-            rounding=None,
-        )
+        return Moments(seen.n_rows, p, seen.weight, origin, offset, variance)
 
     def wide_coef(
         self, earlier: Array | None, problem: Problem, how: Descent, result: Result

@@ -1,4 +1,4 @@
-"""The cost of a small problem, as a dense table that compiled loops evaluate.
+"""The cost of a small problem, as dense arrays that compiled loops evaluate.
 
 There, Python would take longer over an epoch than its arithmetic does. So many epochs
 are run at once, and the driver is shown only those at which the run could end.
@@ -10,9 +10,9 @@ import numpy as np
 
 from ..._data.arrays import Array
 from ..._model.problem import Problem
-from ..driver import Iterate, Tolerance
+from ..driver import Iterate
 from . import kernels
-from .cost import DescentCost, Evaluation
+from .cost import DescentCost, Evaluation, Stopping
 from .schedules import Rates
 from .step_size import Coordinates
 
@@ -22,16 +22,12 @@ _WORK_A_CALL = 2**16
 _NO_STEPS = np.zeros(0)
 
 
-class TableCost(DescentCost):
+class CompiledCost(DescentCost):
     def __init__(
-        self,
-        problem: Problem,
-        coordinates: Coordinates,
-        tolerance: Tolerance | None,
-        is_watched: bool,
+        self, problem: Problem, coordinates: Coordinates, stopping: Stopping
     ) -> None:
         super().__init__(problem, coordinates)
-        self.tolerance, self.is_watched = tolerance, is_watched
+        self.stopping = stopping
         design, variances = problem.design, problem.variances[:, 0]
         rows, (q, n_outputs) = design.source, problem.shape
         if problem.loss.is_quadratic and design.gram is not None:
@@ -46,7 +42,7 @@ class TableCost(DescentCost):
             np.subtract(rows.dense().T, problem.centre[:, None], out=A[1:])
         A[variances == 0] = 0.0
         curvatures = problem.loss.max_curvature * variances + self.penalty.l2
-        self.table = kernels.SmallProblem(
+        self.small = kernels.SmallProblem(
             A=A,
             y=y,
             s=s * problem.loss_weight,
@@ -64,46 +60,41 @@ class TableCost(DescentCost):
     def _costs_and_gaps(self, models: Array, rates: Array = _NO_STEPS) -> Array:
         """Given `rates`, the models after the first are found by steps at those."""
         found = np.empty((2, len(models)))
-        kernels.batch_steps(self.table, self.coordinates.steps, rates, models, *found)
+        kernels.batch_steps(self.small, self.coordinates.steps, rates, models, *found)
         return found
 
     def evaluate(self, model: Array) -> Evaluation:
         (cost,), (gap,) = self._costs_and_gaps(model[None]).tolist()
-        return Evaluation(model, cost, gap, self.table.gradient.copy())
+        return Evaluation(model, cost, gap, self.small.gradient.copy())
 
     def batch_descent(
         self, model: Array, rates: Rates, updates: range, may_run_ahead: bool
     ) -> Iterator[Iterate]:
         """The loop of `batch.py`, with many updates in each compiled call."""
-        work = self.table.A.size * len(model)
+        work = self.small.A.size * len(model)
         stride = max(_WORK_A_CALL // work, 8) if may_run_ahead else 1
         for first in range(updates.start, updates.stop, stride):
             etas = rates(np.arange(first, min(first + stride, updates.stop)))
             models = np.empty((etas.size + 1, *model.shape))
             models[0] = model
-            costs, gaps = self._costs_and_gaps(models, etas)
-            yield from self._worth_reporting(models[1:], costs[1:], gaps[1:], 1, None)
+            found = self._costs_and_gaps(models, etas)
+            yield from self._worth_reporting(models[1:], found[:, 1:], 1, None)
             model = models[-1]
 
     def iterates(
         self, models: Array, n_updates: int, paths: Array | None, needs_gap: bool
     ) -> Iterator[Iterate]:
-        costs, gaps = self._costs_and_gaps(models)
-        return self._worth_reporting(models, costs, gaps, n_updates, paths)
+        found = self._costs_and_gaps(models)
+        return self._worth_reporting(models, found, n_updates, paths)
 
     def _worth_reporting(
-        self,
-        models: Array,
-        costs: Array,
-        gaps: Array,
-        n_updates: int,
-        paths: Array | None,
+        self, models: Array, costs_and_gaps: Array, n_updates: int, paths: Array | None
     ) -> Iterator[Iterate]:
         """If nothing watches, an epoch that cannot end the run gives only its cost."""
-        first = 0
+        (costs, gaps), first = costs_and_gaps, 0
         while first < len(models):
             last = first
-            if not self.is_watched:
+            if not self.stopping.is_watched:
                 last += self._first_that_could_end(costs[first:], gaps[first:])
             yield self.iterate(
                 Evaluation(models[last], costs[last], gaps[last]),
@@ -115,8 +106,8 @@ class TableCost(DescentCost):
 
     def _first_that_could_end(self, costs: Array, gaps: Array) -> int:
         could_end = ~np.isfinite(costs)
-        if self.tolerance is not None:
-            targets = np.maximum(self.tolerance.tol * costs, self.tolerance.target(0.0))
+        if (tolerance := self.stopping.tolerance) is not None:
+            targets = np.maximum(tolerance.tol * costs, tolerance.target(0.0))
             could_end |= np.minimum(self.correction * gaps, costs) <= targets
         could_end[-1] = True
         # Separable classes are told by the last move, so the epoch before counts too.
