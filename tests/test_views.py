@@ -132,7 +132,7 @@ def check_moments(view, truth):
     if view.cross is not None:
         truth.check_x_products(view.cross, truth.A.T @ truth.B, truth.y_unit)
     x_mean, y_mean = np.split(truth.origin + truth.offset, [truth.p])
-    close(view.intercepts(truth.models), y_mean - x_mean @ truth.models)
+    close(view.with_intercept(truth.models)[:, 0], y_mean - x_mean @ truth.models)
 
 
 def check_products(view, truth):

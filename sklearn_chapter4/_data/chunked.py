@@ -36,16 +36,12 @@ class ChunkedRows:
     is_empty = False  # a pass that finds no rows raises
 
     @property
-    def is_counted(self) -> bool:
-        return not np.isnan(sum(self.lengths))
-
-    @property
     def n_rows(self) -> int:
         return int(sum(self.lengths))
 
     def counted(self) -> ChunkedRows:
         """Return the rows with `n_rows` known, counting y's chunks if need be."""
-        if self.is_counted:
+        if not np.isnan(sum(self.lengths)):
             return self
         import dask
 
@@ -77,10 +73,8 @@ class ChunkedRows:
         self, function: Callable[[Rows], Sums], width: int = 0, min_rows: int = 1
     ) -> Sums:
         """Add up `function(block)` over all blocks of all chunks."""
-        on_chunk = partial(
-            Rows.reduce, function=function, width=width, min_rows=min_rows
-        )
-        return self.over_chunks(on_chunk, partial(reduce, add_sums))
+        visit = partial(Rows.reduce, function=function, width=width, min_rows=min_rows)
+        return self.over_chunks(visit, partial(reduce, add_sums))
 
     def over_chunks(self, function: Callable[[Rows], Any], combine: Callable) -> Any:
         return self._compute(function, combine, [self.selection])[0]
@@ -130,9 +124,8 @@ def _within(piece: Selection | None, start: float, stop: float) -> Selection | N
         first, last = np.clip([piece.start, piece.stop], start, stop) - start
         return slice(int(first), int(last))
     first, last = np.searchsorted(piece, [start, stop])
-    return (piece[first:last] - int(start)).astype(
-        np.min_scalar_type(int(stop - start))
-    )
+    smallest = np.min_scalar_type(int(stop - start))
+    return (piece[first:last] - int(start)).astype(smallest)
 
 
 def _count(piece: Selection) -> int:

@@ -24,20 +24,15 @@ from .rows import NEARLY_DENSE, Rows, Sums
 from .threads import map_reduce
 
 
-def moments_of(rows: AnyRows, *, gram: bool) -> Moments:
-    """This pass also refuses NaN, infinity and overflow."""
-    if gram:
-        require_room_for_gram(rows.n_features)
-    # Chunks are merged by their factors, and cannot be asked for them later.
-    needs_factor = gram and not rows.can_index
-    return rows.over_chunks(
-        compress if needs_factor else partial(measure, gram=gram), merge
-    )
-
-
 def make_design(rows: AnyRows, fit_intercept: bool, *, gram: bool) -> Design:
-    kind = Compressed if gram else Centred
-    return kind(moments_of(rows, gram=gram), fit_intercept, rows)
+    """Take the moments of the rows. This pass refuses NaN, infinity and overflow."""
+    if not gram:
+        moments = rows.over_chunks(partial(measure, gram=False), merge)
+        return Centred(moments, fit_intercept, rows)
+    require_room_for_gram(rows.n_features)
+    # Chunks are merged by their roots, and cannot be asked for them later.
+    on_chunk = partial(measure, gram=True) if rows.can_index else compress
+    return Compressed(rows.over_chunks(on_chunk, merge), fit_intercept, rows)
 
 
 def with_gram(design: Design) -> Design:
@@ -77,10 +72,11 @@ class Design(ABC):
     def by_rows(self) -> Centred:
         """The view of the same data that visits its rows."""
 
-    def intercepts(self, coef: Array) -> Array:
-        """Return the best intercepts for `coef` of shape (..., features, targets)."""
+    def with_intercept(self, coef: Array) -> Array:
+        """Put the best intercepts above `coef`, of shape (..., features, targets)."""
         p = self.n_features
-        return self.centre[p:] - self.centre[:p] @ coef
+        intercepts = self.centre[p:] - self.centre[:p] @ coef
+        return np.concatenate([intercepts[..., None, :], coef], axis=-2)
 
     def rounding(self, is_free: Array | bool = True) -> Array:
         """Return the length of the error that a coarse type gave each column of X.
@@ -142,12 +138,12 @@ class Design(ABC):
         """Return the mean squared errors of a stack of models."""
 
     @abstractmethod
-    def correlations(self, w: Array, target: int) -> tuple[Array, float]:
-        """Return X'(y - X w), and the mean squared error."""
+    def correlations(self, w: Array, target: int | None) -> tuple[Array, float]:
+        """Return X'(y - X w), and the mean squared error. `None` stands for y = 0."""
 
-    @abstractmethod
     def gram_times(self, v: Array) -> tuple[Array, float]:
         """Return X'X v and |X v|^2."""
+        return self.correlations(-v, None)
 
     @abstractmethod
     def columns(self, chosen: slice | Array) -> Array:
@@ -202,10 +198,9 @@ class Compressed(Design):
             return PivotedRoot(self.columns(live), *self._root[1:], live, 0)
         squares = np.concatenate([self.norms**2, self.null_errors])
         moments = replace(self.moments, variance=squares)
-        if not self.fit_intercept:
-            products = np.hstack([self.gram, self.cross])
-            moments = replace(moments, origin=self.centre, offset=self.centre)
-            moments = replace(moments, gram=products)
+        if not self.fit_intercept:  # take the moments about zero
+            zero, products = self.centre, np.hstack([self.gram, self.cross])
+            moments = replace(moments, origin=zero, offset=zero, gram=products)
         return pivoted_root(moments, self.rows)
 
     @property
@@ -222,15 +217,11 @@ class Compressed(Design):
         residuals -= Y.T
         return np.vecdot(residuals, residuals) + leftover
 
-    def correlations(self, w: Array, target: int) -> tuple[Array, float]:
+    def correlations(self, w: Array, target: int | None) -> tuple[Array, float]:
         X, Y, leftover = self._root
-        residual = Y[:, target] - X @ w
-        return residual @ X, residual @ residual + leftover[target]
-
-    def gram_times(self, v: Array) -> tuple[Array, float]:
-        X = self._root[0]
-        image = X @ v
-        return image @ X, image @ image
+        y, rest = (0.0, 0.0) if target is None else (Y[:, target], leftover[target])
+        residual = y - X @ w
+        return residual @ X, residual @ residual + rest
 
     def columns(self, chosen: slice | Array) -> Array:
         return self._root[0][:, chosen]
@@ -297,10 +288,8 @@ class Centred(Design):
         return self.shifted.reduce(block_sums, V.shape[1])[0] / self.moments.weight
 
     def correlations(self, w: Array, target: int | Array | None) -> tuple[Array, Any]:
-        """For several targets, w has a column for each. `None` stands for y = 0."""
-        y_origin = y_offset = 0.0
-        if target is not None:
-            y_origin, y_offset = (part[target] for part in self.y_mean)
+        """For several targets, w has a column for each."""
+        y_origin, y_offset = (0.0 if target is None else y[target] for y in self.y_mean)
         bias, weight = self.offset @ w - y_offset, self.moments.weight
 
         def block_sums(block: Rows) -> Sums:
@@ -316,13 +305,9 @@ class Centred(Design):
         back /= weight
         return back.T, squares / weight
 
-    def gram_times(self, v: Array) -> tuple[Array, float]:
-        return self.correlations(-v, None)
-
     def times(self, V: Array) -> Array:
         """Return X V."""
-        (parts,) = self.rows.reduce(lambda block: ([block.X @ V],), V.shape[1])
-        return self.row_scale[:, None] * (np.concatenate(parts) - self.offset @ V)
+        return self.row_scale[:, None] * (self.rows.times(V) - self.offset @ V)
 
     def transposed_times(self, R: Array) -> Array:
         """Return X'R."""

@@ -261,6 +261,6 @@ def merge(parts: Sequence[Moments]) -> Moments:
     scaled = [np.sqrt(s) * root for s, root in zip(shares, roots, strict=True)]
     root, leftover = np.vstack([*scaled, between]), mean_of("leftover")
     if len(root) > p:
-        R = np.linalg.qr(root, mode="r")  # below its first p rows, X's part is zero
+        R: Any = np.linalg.qr(root, mode="r")  # below p rows, X's part is zero
         root, leftover = R[:p].copy(), leftover + column_squares(R[p:, p:])
     return replace(merged, root=root, leftover=leftover)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Array
 from .chunked import Selection
-from .design import Centred, Compressed, Design, make_design
+from .design import Compressed, Design, make_design
 from .factor import merge, with_root
 from .moments import Moments, measure
 from .rows import Rows
@@ -51,17 +51,14 @@ def plan_splits(n_rows: int, splits: Sequence[tuple[Array, Array]]) -> Plan:
     for k, (train, test) in enumerate(splits):
         used = np.bincount(labels[train], minlength=count + 1)
         whole_pieces = ((used == 0) | (used == sizes)).all()
-        if sizes[k] != test.size or not whole_pieces or _has_repeats(train):
+        has_repeats = np.bincount(train).max() > 1
+        if sizes[k] != test.size or not whole_pieces or has_repeats:
             pieces = [_as_selection(side) for split in splits for side in split]
             separate = [([2 * i], [2 * i + 1]) for i in range(count)]
             return Plan([*pieces, slice(0, n_rows)], [2 * count], separate)
         folds.append((np.flatnonzero(used).tolist(), [k]))
     ids = np.flatnonzero(sizes).tolist()
     return Plan([_as_selection(np.flatnonzero(labels == k)) for k in ids], ids, folds)
-
-
-def _has_repeats(index: Array) -> bool:
-    return bool(np.bincount(index).max() > 1)
 
 
 def _as_selection(index: Array) -> Selection:
@@ -83,10 +80,9 @@ class Folds:
             self._moments = list(rows.compress(plan.pieces))
         # Pieces of very few rows would take more room as moments than as rows.
         elif len(plan.pieces) * rows.n_features <= rows.n_rows:
-            self._moments = [
-                measure(part, gram=True) if part.n_rows else None
-                for part in (self._rows_of([k]) for k in range(len(plan.pieces)))
-            ]
+            for piece in plan.pieces:
+                part = rows.take(piece).without_zero_weights()
+                self._moments.append(measure(part, gram=True) if part.n_rows else None)
 
     def __len__(self) -> int:
         return len(self.plan.folds)
@@ -102,13 +98,12 @@ class Folds:
         """Return the training and the test design of one fold."""
         if self._moments:
             train, test = self.plan.folds[fold]
-            return self._merged(train), self._held_out(test)
+            return self._merged(train), self._merged(test)
         return self.designs_of(*self.sides(fold))
 
     def sides(self, fold: int) -> list[Any]:
         """Return the training and the test rows of one fold."""
-        index = map(self._index, self.plan.folds[fold])
-        return [self.rows.take(_as_selection(side)) for side in index]
+        return [self._rows_of(side) for side in self.plan.folds[fold]]
 
     def designs_of(self, train: Any, test: Any) -> tuple[Design, Design]:
         train, test = train.without_zero_weights(), test.without_zero_weights()
@@ -126,46 +121,29 @@ class Folds:
         return np.concatenate([np.r_[self.plan.pieces[k]] for k in pieces])
 
     def _rows_of(self, pieces: list[int]) -> Rows:
-        chosen = self.plan.pieces[pieces[0]]
-        if len(pieces) > 1:
-            chosen = _as_selection(self._index(pieces))
-        return self.rows.take(chosen).without_zero_weights()
+        if len(pieces) == 1:
+            return self.rows.take(self.plan.pieces[pieces[0]])
+        return self.rows.take(_as_selection(self._index(pieces)))
 
     def _merged(self, pieces: list[int], rows: Any = None) -> Design:
         """The root takes longer than the rest, and waits until a solver asks for it."""
         parts = [part for k in pieces if (part := self._moments[k]) is not None]
         _require_weight(bool(parts))
-        bare = [
-            part if part.root is None else replace(part, root=None, leftover=None)
-            for part in parts
-        ]
-        moments = merge(bare)
+        moments = merge([replace(part, root=None, leftover=None) for part in parts])
         find_root = partial(self._with_root, moments, pieces)
         return Compressed(moments, self.fit_intercept, rows, find_root)
 
     def _with_root(self, moments: Moments, pieces: list[int]) -> Moments:
-        if len(pieces) > 1 and self._is_short(moments, _SHORT * len(pieces)):
-            return with_root(moments, self._rows_of(pieces))
-        parts = []
+        """Merge the pieces' roots, which all folds share, unless the rows are few."""
+        if self.rows.can_index:
+            entries = moments.n_rows * self.rows.entries_per_row
+            if entries <= _SHORT * len(pieces) * moments.n_features**2:
+                return with_root(moments, self._rows_of(pieces).without_zero_weights())
         for k in pieces:
-            if (part := self._moments[k]) is not None:
-                if part.root is None:
-                    part = self._moments[k] = with_root(part, self._rows_of([k]))
-                parts.append(part)
-        return merge(parts)
-
-    def _held_out(self, pieces: list[int]) -> Design:
-        design = self._merged(pieces)
-        if not self._is_short(design.moments, _SHORT):
-            return design
-        return Centred(design.moments, self.fit_intercept, self._rows_of(pieces))
-
-    def _is_short(self, moments: Moments, n_roots: float) -> bool:
-        """Whether some rows are at hand, and have fewer entries than so many roots."""
-        if not self.rows.can_index:
-            return False
-        entries = moments.n_rows * self.rows.entries_per_row
-        return entries <= n_roots * moments.n_features**2
+            if (part := self._moments[k]) is not None and part.root is None:
+                rows = self._rows_of([k]).without_zero_weights()
+                self._moments[k] = with_root(part, rows)
+        return merge([part for k in pieces if (part := self._moments[k]) is not None])
 
 
 def _require_weight(has_weight: bool) -> None:

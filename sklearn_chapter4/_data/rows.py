@@ -115,6 +115,11 @@ class Rows:
         """Return V @ X of a block, in the order that is fastest for a few rows V."""
         return (self.transposed @ V.T).T if self.is_sparse else V @ self.X
 
+    def times(self, V: Array) -> Array:
+        """Return X @ V of all the rows."""
+        (parts,) = self.reduce(lambda block: ([block.X @ V],), V[0].size)
+        return np.concatenate(parts)
+
     def squares(self) -> Rows:
         """Return a block with its entries squared."""
         X = self.X
@@ -257,25 +262,18 @@ class Rows:
         return [self.take(slice(*ends)) for ends in pairwise(edges)]
 
 
-def refuse_non_finite(X: Matrix, names: Array | None) -> None:
-    """Raise if X holds NaN or infinity."""
-    dense = isinstance(X, np.ndarray)
-    bad = ~np.isfinite(X if dense else X.data)
-    if not bad.any():
-        return
-    place = np.unravel_index(bad.argmax(), bad.shape)
-    value, column = (X[place], place[1]) if dense else (X.data[place], X.indices[place])
-    raise ValueError(
-        f"Input X contains {'NaN' if np.isnan(value) else 'infinity'} in "
-        f"{_column_label(int(column), names)}. Drop those rows or fill in the values, "
-        "for example with sklearn.impute.SimpleImputer."
-    )
-
-
 def require_finite(rows: Rows) -> None:
     """Scan X for NaN and infinity, a block at a time."""
     for block in [rows] if rows.is_sparse else rows.dense_blocks():
-        refuse_non_finite(block.X, rows.names)
+        if not np.isfinite(block.X.data if rows.is_sparse else block.X).all():
+            entries = sparse.coo_array(block.X)
+            first = np.isfinite(entries.data).argmin()
+            what = "NaN" if np.isnan(entries.data[first]) else "infinity"
+            where = _column_label(int(entries.col[first]), rows.names)
+            raise ValueError(
+                f"Input X contains {what} in {where}. Drop those rows or fill in the "
+                "values, for example with sklearn.impute.SimpleImputer."
+            )
 
 
 def require_finite_squares(mean_squares: Array, rows: Rows) -> None:

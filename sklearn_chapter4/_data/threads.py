@@ -96,18 +96,14 @@ def own_threads(*, serial: bool = False) -> Iterator[Callable[..., Iterator[Any]
     if _this_thread.map is not None:
         yield _this_thread.map
         return
-    lock = _threads.lock
-    is_owner = not serial and lock.acquire(blocking=False)
-    try:
-        _this_thread.map = _threads.borrow() if is_owner else map
+    with ExitStack() as afterwards:
+        afterwards.callback(setattr, _this_thread, "map", None)
+        _this_thread.map = map
+        if not serial and _threads.lock.acquire(blocking=False):
+            afterwards.callback(_threads.lock.release)
+            afterwards.callback(_threads.give_back)
+            _this_thread.map = _threads.borrow()
         yield _this_thread.map
-    finally:
-        _this_thread.map = None
-        if is_owner:
-            try:
-                _threads.give_back()
-            finally:
-                lock.release()
 
 
 def threads_for(

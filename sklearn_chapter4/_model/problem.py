@@ -297,10 +297,6 @@ class LeastSquares(Problem):
     def null_model(self) -> tuple[Array, float]:
         return np.zeros(self.shape), self.design.null_errors[0] or self.baseline[0] ** 2
 
-    def with_intercept(self, coef: Array) -> Array:
-        """Return theta for coefficients of shape (..., features, targets)."""
-        return np.concatenate([self.design.intercepts(coef)[..., None, :], coef], -2)
-
     def losses(self, betas: list[Array]) -> Array:
         stack = np.array(betas)
         return self.design.errors(stack[:, 1:])[:, 0] + stack[:, 0, 0] ** 2

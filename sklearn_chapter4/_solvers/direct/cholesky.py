@@ -32,22 +32,15 @@ def cholesky_solve(R: Array, b: Array) -> Array:
     return triangular_solve(R, triangular_solve(R, b, transposed=True))
 
 
-def normal_equation(design: Design) -> Factorised | None:
-    """w = (X'X)^-1 X'Y, the least-squares solution."""
-    return _solve(design.gram.copy(), design.cross, design.norms)
-
-
 def ridge_equation(design: Design, l2: Array) -> Factorised | None:
-    """w = (X'X + diag(l2))^-1 X'Y, which is ridge with a strength for each feature."""
-    matrix = design.gram.copy()
+    """w = (X'X + diag(l2))^-1 X'Y, which is the normal equation if l2 is zero.
+
+    Constant columns get a coefficient of zero. Returns None without an inverse.
+    """
+    matrix, right_side = design.gram.copy(), design.cross
     np.fill_diagonal(matrix, matrix.diagonal() + l2)
-    return _solve(matrix, design.cross, design.norms)
-
-
-def _solve(matrix: Array, right_side: Array, norms: Array) -> Factorised | None:
-    """Constant columns get a coefficient of zero. Returns None without an inverse."""
-    varying = norms.nonzero()[0]
-    if varying.size < norms.size:
+    varying = design.norms.nonzero()[0]
+    if varying.size < design.n_features:
         matrix = matrix[np.ix_(varying, varying)]
     lengths = np.sqrt(np.abs(matrix.diagonal()))
     lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
@@ -82,9 +75,8 @@ class Dual(NamedTuple):
             m /= np.sqrt(m[0])
             image = matrix @ m
             image -= (image @ m / 2) * m
-            matrix = blas.dsyr2(-1.0, m, image, 1, a=matrix.T, overwrite_a=True)[
-                1:, 1:
-            ].T
+            reflected = blas.dsyr2(-1.0, m, image, 1, a=matrix.T, overwrite_a=True)
+            matrix = reflected[1:, 1:].T
         np.fill_diagonal(matrix, matrix.diagonal() + alpha)
         lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
         if failed or not lower.size:

@@ -12,17 +12,15 @@ from ..._data.rows import Rows, Sums
 from ..compiled import flatten, fused_multiply_add, kernel, row_of
 
 
-def accurate_sums(
-    design: Design, target: int, w: Array, intercept: float
-) -> tuple[Array, float]:
+def accurate_sums(design: Design, target: int, theta: Array) -> tuple[Array, float]:
     """Return the mean of (x - centre) * residual, and the mean residual."""
-    assert design.rows is not None
-    centre, w = design.centre[: w.size], np.ascontiguousarray(w)
+    p, theta = design.n_features, np.ascontiguousarray(theta)
+    centre = design.centre[:p]
 
     def block_sums(block: Rows) -> Sums:
-        high, low = np.zeros((2, w.size + 1))
+        high, low = np.zeros((2, p + 1))
         y, s = np.array(block.Y[:, target]), np.array(block.row_weights)
-        _accumulate(*flatten(block.X), y, s, w, intercept, centre, high, low)
+        _accumulate(*flatten(block.X), y, s, theta, centre, high, low)
         return high, low
 
     def combine(first: Sums, second: Sums) -> Sums:
@@ -32,7 +30,7 @@ def accurate_sums(
     high, low = design.rows.reduce(block_sums, combine=combine)
     means = (high + low) / design.moments.weight
     if design.fit_intercept:
-        means[:-1] -= design.moments.mean_from(design.centre)[: w.size] * means[-1]
+        means[:-1] -= design.moments.mean_from(design.centre)[:p] * means[-1]
     return means[:-1], means[-1]
 
 
@@ -61,14 +59,13 @@ def _accumulate(
     starts: Array | None,
     y: Array,
     s: Array,
-    w: Array,
-    intercept: float,
+    theta: Array,
     centre: Array,
     high: Array,
     low: Array,
 ) -> None:
     """Sum s r (x - centre) into the first entries, and s r into the last."""
-    p = w.size
+    intercept, w, p = theta[0], theta[1:], centre.size
     for i in range(y.size):
         row, columns = row_of(values, indices, starts, i, p)
         r, r_low = _two_sum(y[i], -intercept)

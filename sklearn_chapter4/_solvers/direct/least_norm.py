@@ -6,25 +6,26 @@ N = (-R1^-1 R2, I) spans the null space. Taking out the part of w along N leaves
 solution of least norm.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..._data.arrays import Array
 from ..._data.factor import dependence, inflation, reveal_rank, triangular_solve
-from .cholesky import Factorised
+from ..driver import Result
+from .cholesky import cholesky_solve
 from .orthogonal import has_like_scales
+from .refinement import refined
 
-Projection = Callable[[Array], Array]
+# Beyond this growth of errors, the last column kept is hardly above the rounding for
+# which the next was dropped. That choice moves the solution more than refinement could.
+_UNCLEAR_RANK = 1e24
 
 
-def least_norm(
-    design: Any, metric: Array
-) -> tuple[Factorised, Projection, Array] | None:
-    """Return a solution, what takes it to the least |metric * w|, and [R1 R2].
+def least_norm(design: Any, metric: Array) -> Result | None:
+    """Return the least-squares solution with the least |metric * w|.
 
-    Returns None if the dependent columns differ too much in units for that last step.
+    Returns None if the dependent columns differ too much in units to find it so.
     """
     noise = design.noise()
     R, Z, order = reveal_rank(design.pivoted_root(), noise, design.norms)
@@ -40,11 +41,18 @@ def least_norm(
         return None
     N = np.linalg.qr(scale * null[involved])[0] if null.size else null[involved]
 
-    def project(w: Array) -> Array:
+    def shortest(w: Array) -> Array:
         w[involved] -= N @ (N.T @ (scale * w[involved])) / scale
         return w
+
+    def solve(gradient: Array) -> Array:
+        w = np.zeros(gradient.shape)
+        w[independent] = cholesky_solve(R1, gradient[independent])
+        return shortest(w)
 
     coef = np.zeros((design.n_features, design.n_targets))
     coef[independent] = triangular_solve(R1, Z)
     growth = inflation(R1, design.norms[independent])
-    return Factorised(coef, R1, independent, growth), project, R
+    if growth > _UNCLEAR_RANK and null.size:
+        return Result(design.with_intercept(shortest(coef)), "svd", factor=R)
+    return Result(refined(design, shortest(coef), 0.0, growth, solve), "svd", factor=R)

@@ -15,21 +15,20 @@ far from all the others is left out in earnest, by a refit.
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._data.arrays import EPS, Array, column_squares
-from ..._data.design import Design, make_design, moments_of
+from ..._data.design import Design, make_design
 from ..._data.rows import Rows, Sums
 from .spectrum import Spectrum, decompose
 
 _NEAR_ONE = 1e-3  # a leverage this near to 1 costs 1 - h three digits or more
 _FAR = 1e-6  # of the average row's 1 - h
-# Errors are formed for so many pairs of an alpha and a target, and so many entries in
-# all, at a time. They then stay in the cache until they are summed.
-_TILE_HEIGHT, _TILE_ENTRIES = 128, 2**16
+# Errors are formed for so many pairs of an alpha and a target at a time. Each counts as
+# several values of its row, so that a block's errors stay in the cache until summed.
+_PAIRS, _VALUES_A_PAIR = 128, 8
 _FEWEST_ROWS = 256  # for an efficient matrix product
 
 
@@ -72,9 +71,9 @@ def leave_one_out(
             aside, part = [part.of_rows(is_high)], part.of_rows(~is_high)
         return shares @ shares, *error_sums(part), [is_high], aside
 
-    share_squares, sums, kept, is_high, aside = _over_rows(
-        design, spectrum, ordinary_sums, alphas.size * design.n_targets
-    )
+    n_pairs = max(min(alphas.size * design.n_targets, _PAIRS), alphas.size)
+    found = _over_rows(design, spectrum, ordinary_sums, _VALUES_A_PAIR * n_pairs)
+    share_squares, sums, kept, is_high, aside = found
     if aside:
         high = _Part(*map(np.hstack, zip(*aside, strict=True)))
         high = _measured_again(high, design, spectrum, unit)
@@ -123,6 +122,7 @@ def _over_rows(
     to_left = spectrum.directions() / (spectrum.singular * np.sqrt(weight))
     to_left = to_left if M is None else to_left @ M
     shift, (y_origin, y_offset) = (view.offset @ to_left)[:, None], view.y_mean
+    width += len(shift) + design.n_targets
 
     def of_block(rows: Rows) -> Sums:
         U = (rows.X @ to_left).T if rows.is_sparse else to_left.T @ rows.X.T
@@ -133,7 +133,7 @@ def _over_rows(
             Y *= np.sqrt(rows.weights)
         return function(U, Y, rows.row_weights / weight)
 
-    return view.shifted.reduce(of_block, len(shift) + width, min_rows=_FEWEST_ROWS)
+    return view.shifted.reduce(of_block, width, min_rows=_FEWEST_ROWS)
 
 
 def _measured_again(
@@ -196,8 +196,7 @@ def _refit(
 
     def only(wanted: bool, rows: Rows) -> Rows:
         """Chunks have no row numbers, so the row is known by its leverage."""
-        scores = np.concatenate(rows.reduce(lambda block: ([block.X @ w],))[0])
-        is_the_row = np.sqrt(rows.row_weights / weight) * (scores + bias) > 0.5
+        is_the_row = np.sqrt(rows.row_weights / weight) * (rows.times(w) + bias) > 0.5
         return replace(rows, weights=rows.row_weights * (is_the_row == wanted))
 
     row, others = (
@@ -205,7 +204,7 @@ def _refit(
         for wanted in (True, False)
     )
     rest = make_design(others, design.fit_intercept, gram=design.gram is not None)
-    x, y = np.split(moments_of(row, gram=False).mean - rest.centre, [p])
+    x, y = np.split(make_design(row, True, gram=False).centre - rest.centre, [p])
     without = decompose(rest, spectrum.l2)
     strengths = alphas * weight / rest.moments.weight  # the same penalty on the sum
     predictions = [x @ without.coefs(strength)[0] for strength in strengths[:, None]]
@@ -219,49 +218,33 @@ def _error_sums(
     part: _Part,
     refits: dict[int, Array] | None = None,
 ) -> Sums:
-    """Return the sums behind the mean and the standard error, for z = U'y.
+    """Return the sums behind the mean and the standard error, for z = U'y."""
+    U, shares, n_alphas, n_targets = part.U, part.shares, len(f), z.shape[1]
+    freedom = f @ U**2
+    freedom += part.freedom
+    kept = np.empty((shares.size * keep_rows, n_alphas, n_targets))
+    sums, of_all_targets, step = [], 0.0, max(_PAIRS // n_alphas, 1)
+    for first in range(0, n_targets, step):
+        targets = slice(first, first + step)
+        residuals = np.tensordot(z.T[targets, None] * f, U, 1)
+        residuals += part.residuals[targets, None]
+        residuals /= freedom
+        for i, refitted in (refits or {}).items():
+            residuals[:, :, i] = refitted[targets]
+        if keep_rows:
+            kept[:, :, targets] = (residuals / np.sqrt(shares)).T
+        errors = np.square(residuals, out=residuals)
+        sums.append(_three_sums(errors, shares))
+        if n_targets > 1:
+            of_all_targets += errors.sum(axis=0, keepdims=True)
+    if n_targets > 1:
+        sums.append(_three_sums(of_all_targets / n_targets, shares))
+    return np.hstack(sums), [kept]
 
-    With s the row's share of the weight and e its squared error, the sums are those of
-    s e, s² e and s² e².
+
+def _three_sums(errors: Any, s: Array) -> Array:
+    """Return Σ s e, Σ s² e and Σ s² e², for squared errors e and shares of weight s.
+
+    `errors` holds s e, in the shape (targets, alphas, rows).
     """
-    n_alphas, (n_targets, n_rows) = len(f), part.residuals.shape
-    sums = np.zeros((3, n_targets + (n_targets > 1), n_alphas))
-    kept = np.empty((n_rows * keep_rows, n_alphas, n_targets))
-    groups = _slices(n_targets, max(_TILE_HEIGHT // n_alphas, 1))
-    width = max(_TILE_ENTRIES // (n_alphas * groups[0].stop), _FEWEST_ROWS)
-    f_and_ones = np.column_stack([f, np.ones(n_alphas)])
-    for rows in _slices(n_rows, width):
-        U, shares = part.U[:, rows], part.shares[rows]
-        freedom = f_and_ones @ np.vstack([U**2, part.freedom[rows]])
-        total = np.zeros(freedom.shape) if n_targets > 1 else None
-        for targets in groups:
-            weights = np.concatenate(z.T[targets, None] * f)
-            residuals = (weights @ U).reshape(-1, n_alphas, shares.size)
-            residuals += part.residuals[targets, None, rows]
-            residuals /= freedom
-            for i, refitted in (refits or {}).items():
-                if rows.start <= i < rows.stop:
-                    residuals[:, :, i - rows.start] = refitted[targets]
-            if keep_rows:
-                kept[rows, :, targets] = (residuals / np.sqrt(shares)).T
-            errors = np.square(residuals, out=residuals)
-            _add_up(errors, shares, sums[:, :n_targets][:, targets])
-            if total is not None:
-                total += errors[0] if len(errors) == 1 else errors.sum(axis=0)
-        if total is not None:
-            _add_up(total[None] / n_targets, shares, sums[:, n_targets:])
-    return sums, [kept]
-
-
-def _add_up(errors: Array, shares: Array, sums: Array) -> None:
-    """`errors` holds s e, in the shape (targets, alphas, rows)."""
-    sums[0] += errors @ np.ones(shares.size)
-    sums[1] += errors @ shares
-    sums[2] += np.vecdot(errors, errors)
-
-
-def _slices(length: int, most: int) -> list[slice]:
-    """Cut a range into nearly equal pieces of at most `most`."""
-    n_pieces = max(ceil(length / most), 1)
-    size = max(ceil(length / n_pieces), 1)
-    return [slice(start, start + size) for start in range(0, length, size)]
+    return np.array([errors @ np.ones(s.size), errors @ s, np.vecdot(errors, errors)])

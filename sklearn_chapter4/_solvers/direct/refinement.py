@@ -8,14 +8,15 @@ would. In twice the precision, one target at a time, it gives the last digits to
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from ..._data.arrays import EPS, Array, reciprocal
 from ..._data.design import Design
+from ..._data.rows import Sums
 
-# From right sides, and the targets that they belong to, to the solutions.
-Solve = Callable[[Array, Array], Array]
+Solve = Callable[[Array], Array]  # multiplies a column for each target by that inverse
 
 _MAX_STEPS = 6
 HARMLESS_GROWTH = 2e3  # of rounding errors: twelve digits are left
@@ -24,75 +25,60 @@ HARMLESS_GROWTH = 2e3  # of rounding errors: twelve digits are left
 _FEW_ENTRIES, _FEW_TARGETS = 2**16, 4
 
 
-def refined(
-    design: Design, coef: Array, l2: Array, alphas: Array, growth: float, solve: Solve
-) -> Array:
+def refined(design: Design, coef: Array, l2: Any, growth: float, solve: Solve) -> Array:
     """Return theta, having refined the targets that have lost digits.
 
-    `growth` is how much the solver may have magnified its rounding errors.
+    `growth` is how much the solver may have magnified its rounding errors. Each target
+    is corrected for as long as its corrections shrink.
     """
-    intercept = design.intercepts(coef)
-    theta = np.concatenate([intercept[None], coef])
+    theta = earlier = design.with_intercept(coef)
     if design.rows is None:
         return theta
     # The intercept is a difference of terms that may dwarf both it and the residuals.
-    terms = np.abs(design.centre[: design.n_features]) @ np.abs(coef)
+    mean = design.centre[: design.n_features]
     residual = np.sqrt(np.abs(design.null_errors - np.vecdot(design.cross.T, coef.T)))
-    cancels = terms > 100 * (np.abs(intercept) + residual)
-    targets = (cancels | (growth > HARMLESS_GROWTH)).nonzero()[0]
-    if not targets.size:
+    cancels = np.abs(mean) @ np.abs(coef) > 100 * (np.abs(theta[0]) + residual)
+    is_open = cancels | (growth > HARMLESS_GROWTH)
+    if not (count := np.count_nonzero(is_open)):
         return theta
-    entries = design.moments.n_rows * design.n_features * targets.size
-    doubled = targets.size <= _FEW_TARGETS or entries <= _FEW_ENTRIES
-    _refine(design, theta, targets, l2[:, None] * alphas, solve, doubled)
-    return theta
-
-
-def _refine(
-    design: Design, theta: Array, targets: Array, l2: Array, solve: Solve, doubled: bool
-) -> None:
-    """Correct theta in place, each target for as long as its corrections shrink."""
-    mean, earlier = design.centre[: design.n_features], theta.copy()
-    earlier_size = np.full(targets.size, np.inf)
+    entries = design.moments.n_rows * design.n_features * count
+    doubled = bool(count <= _FEW_TARGETS or entries <= _FEW_ENTRIES)
+    earlier_size = np.full(design.n_targets, np.inf)
     for _ in range(_MAX_STEPS):
-        now = theta[:, targets]
-        correlations, mean_residual = _sums(design, now, targets, doubled)
-        step = solve(correlations - l2[:, targets] * now[1:], targets)
-        size = _sizes(step, design)
-        grows = ~(size <= earlier_size)  # then the step before was no gain either
-        after = now + np.concatenate([(mean_residual - mean @ step)[None], step])
+        correlations, mean_residual = _sums(design, theta, is_open, doubled)
+        step = solve(correlations - l2 * theta[1:])
+        after = theta + np.vstack([mean_residual - mean @ step, step])
         after[0] *= design.fit_intercept
-        theta[:, targets] = np.where(grows, earlier[:, targets], after)
-        earlier[:, targets] = now
+        size, whole = _sizes(step, design), _sizes(after[1:], design)
+        # If a step has grown, then the one before was no gain either.
+        better = np.where(size <= earlier_size, after, earlier)
+        earlier, theta = theta, np.where(is_open, better, theta)
         # The error shrinks by about the same factor at each step, the first included.
-        whole = _sizes(after[1:], design)
         shrinkage = size * reciprocal(np.minimum(earlier_size, whole))
         if doubled:
             is_done = (np.abs(step) * shrinkage <= EPS / 100 * np.abs(after[1:])).all(0)
         else:
             is_done = size * shrinkage <= 100 * EPS * whole
-        goes_on = ~is_done & (shrinkage <= 0.5)
-        targets, earlier_size = targets[goes_on], size[goes_on]
-        if not targets.size:
-            return
+        is_open, earlier_size = is_open & ~is_done & (shrinkage <= 0.5), size
+        if not is_open.any():
+            break
+    return theta
 
 
 def _sizes(coef: Array, design: Design) -> Array:
     return np.abs(coef * design.norms[:, None]).max(axis=0)
 
 
-def _sums(
-    design: Design, theta: Array, targets: Array, doubled: bool
-) -> tuple[Array, Array]:
-    """Return X'(Y - X w), and the mean residual of the whole model."""
-    if not doubled:
-        x_mean, y_mean = np.split(design.centre, [design.n_features])
-        mean_residual = y_mean[targets] - x_mean @ theta[1:] - theta[0]
-        return design.by_rows.correlations(theta[1:], targets)[0], mean_residual
-    from .compensated import accurate_sums  # imports numba
+def _sums(design: Design, theta: Array, is_open: Array, doubled: bool) -> Sums:
+    """Return X'(Y - X w) and the whole model's mean residual, for the open targets."""
+    targets = np.flatnonzero(is_open)
+    c = np.zeros(theta[1:].shape)
+    mean_residual = design.with_intercept(theta[1:])[0] - theta[0]
+    if doubled:
+        from .compensated import accurate_sums  # imports numba
 
-    correlations, mean_residual = np.empty(theta[1:].shape), np.empty(targets.size)
-    for j, target in enumerate(targets.tolist()):
-        sums = accurate_sums(design, target, theta[1:, j], theta[0, j])
-        correlations[:, j], mean_residual[j] = sums
-    return correlations, mean_residual
+        for k in targets.tolist():
+            c[:, k], mean_residual[k] = accurate_sums(design, k, theta[:, k])
+    else:
+        c[:, targets] = design.by_rows.correlations(theta[1:, targets], targets)[0]
+    return c, mean_residual

@@ -9,7 +9,7 @@ import numpy as np
 from ..._data.arrays import EPS, Array, column_squares
 from ..._data.design import Centred, Design
 from ..driver import Result
-from .cholesky import Dual, normal_equation, ridge_equation
+from .cholesky import Dual, ridge_equation
 from .least_norm import least_norm
 from .refinement import HARMLESS_GROWTH, refined
 from .spectrum import Spectrum, decompose
@@ -17,9 +17,6 @@ from .spectrum import Spectrum, decompose
 # The normal equation loses a digit for each power of ten by which errors grow in it.
 _UNREFINED_GROWTH = 1e5  # accepted where the rows are not at hand to refine it
 _REFINED_GROWTH = 1e10  # refinement wins the digits back
-# Here the last column kept is hardly above the rounding for which the next was dropped,
-# and that choice moves the solution by more than refinement could.
-_UNCLEAR_RANK = 1e24
 
 
 def solve_ridge(
@@ -39,42 +36,26 @@ def solve_ridge(
         if design.gram is None:
             result = _by_dual(design.by_rows, l2, alphas[0])
         else:
-            result = _by_normal_equation(design, l2, alphas)
+            result = _by_normal_equation(design, alphas[0] * l2)
             if result is None and alphas[0] == 0:
-                result = _by_least_norm(design, l2, alphas)
+                result = least_norm(design, np.sqrt(l2))
     if result is None:
         spectrum = decompose(design, l2, penalised=bool(alphas.any()))
         result = solve_from_spectrum(design, spectrum, l2, alphas)
     return result
 
 
-def _by_normal_equation(design: Design, l2: Array, alphas: Array) -> Result | None:
-    alpha = alphas[0]
-    found = ridge_equation(design, alpha * l2) if alpha else normal_equation(design)
+def _by_normal_equation(design: Design, l2: Array) -> Result | None:
+    found = ridge_equation(design, l2)
     limit = _UNREFINED_GROWTH if design.rows is None else _REFINED_GROWTH
     if found is None or found.inflation > limit:
         return None
     # The other routes find out whether a weak direction is only float32's rounding.
-    is_free = alpha * l2 == 0
+    is_free = l2 == 0
     if design.rounding(is_free).any() and not design.resolves(found.inflation, is_free):
         return None
-    theta = refined(
-        design, found.coef, l2, alphas, found.inflation, lambda g, _: found.solve(g)
-    )
+    theta = refined(design, found.coef, l2[:, None], found.inflation, found.solve)
     return Result(theta, "cholesky", factor=found.R)
-
-
-def _by_least_norm(design: Design, l2: Array, alphas: Array) -> Result | None:
-    if (parts := least_norm(design, np.sqrt(l2))) is None:
-        return None
-    found, project, factor = parts
-    coef, growth = project(found.coef), found.inflation
-    if growth > _UNCLEAR_RANK and found.columns.size < np.count_nonzero(design.norms):
-        return Result(_with_intercept(design, coef), "svd", factor=factor)
-    theta = refined(
-        design, coef, l2, alphas, growth, lambda g, _: project(found.solve(g))
-    )
-    return Result(theta, "svd", factor=factor)
 
 
 def _by_dual(design: Centred, l2: Array, alpha: float) -> Result | None:
@@ -102,29 +83,24 @@ def _by_dual(design: Centred, l2: Array, alpha: float) -> Result | None:
         weights += step
         growth *= EPS * dual.inflation
     factor = None if alpha else dual.R * np.sqrt(unit)
-    return Result(_with_intercept(design, coef), "cholesky", factor=factor)
+    return Result(design.with_intercept(coef), "cholesky", factor=factor)
 
 
 def solve_from_spectrum(
     design: Design, spectrum: Spectrum, l2: Array, alphas: Array
 ) -> Result:
     curvature = spectrum.curvature(alphas).T
-    coef = spectrum.to_coef(
-        spectrum.singular[:, None] / curvature * spectrum.projections
-    )
+    filters = spectrum.singular[:, None] / curvature
+    coef = spectrum.to_coef(filters * spectrum.projections)
     from_gram = spectrum.core is None
     factor = np.diag(spectrum.singular) if from_gram else spectrum.core
     if design.gram is None or not curvature.size:
-        return Result(_with_intercept(design, coef), "svd", factor=factor)
+        return Result(design.with_intercept(coef), "svd", factor=factor)
     W = spectrum.directions()
 
-    def solve(gradient: Array, targets: Array) -> Array:
-        return W @ (W.T @ gradient / curvature[:, targets])
+    def solve(gradient: Array) -> Array:
+        return W @ (W.T @ gradient / curvature)
 
     growth = curvature.max() / curvature.min() if from_gram else np.inf
-    theta = refined(design, coef, l2, alphas, growth, solve)
+    theta = refined(design, coef, np.outer(l2, alphas), growth, solve)
     return Result(theta, "svd", factor=factor)
-
-
-def _with_intercept(design: Design, coef: Array) -> Array:
-    return np.concatenate([design.intercepts(coef)[None], coef])

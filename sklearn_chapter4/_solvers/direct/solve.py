@@ -41,10 +41,19 @@ def solve(
     start: Array | None,
     watchers: Sequence[Watcher],
 ) -> Result:
+    """Take steps until they have cost as much as a factorisation, and then turn to it.
+
+    Without room for one, or if steps were asked for, they go on until `max_iter`.
+    """
     if not _iterates_first(problem, settings):
         return _factorise(problem, settings)
-    tol = (settings.tol or 0.0) * _share_at_stake(problem)
-    return _iterate_or_factorise(problem, settings._replace(tol=tol), start, watchers)
+    settings = settings._replace(tol=(settings.tol or 0.0) * _share_at_stake(problem))
+    if settings.method != "auto" or not _has_room_to_factorise(problem):
+        return _iterate(problem, settings, start, watchers)
+    X = problem.design.rows.X
+    limit = max(min(X.shape) ** 3 // (_STEP_WORK * (X.nnz + 1)), _FEWEST_STEPS)
+    result = _iterate(problem, _at_most(limit, settings), start, watchers)
+    return result if result.status <= Status.STOPPED else _factorise(problem, settings)
 
 
 def _iterates_first(problem: LeastSquares, settings: Settings) -> bool:
@@ -69,27 +78,11 @@ def _factorise(problem: LeastSquares, settings: Settings) -> Result:
     return solve_ridge(design, l2, alphas, cholesky=settings.method != "svd")
 
 
-def _iterate_or_factorise(
-    problem: LeastSquares,
-    settings: Settings,
-    start: Array | None,
-    watchers: Sequence[Watcher] = (),
-) -> Result:
-    """Take steps until they have cost as much as a factorisation, and then turn to it.
-
-    Without room for one, or if steps were asked for, they go on until `max_iter`.
-    """
-    rows = problem.design.rows
-    if settings.method != "auto":
-        return _iterate(problem, settings, start, watchers)
-    side = min(rows.X.shape)
-    # A factorisation holds several arrays, and without a penalty they may be like X.
-    width = side if np.all(problem.strength) else rows.n_features
-    if 8 * side * width > MAX_BYTES / 4:
-        return _iterate(problem, settings, start, watchers)
-    limit = max(side**3 // (_STEP_WORK * (rows.X.nnz + 1)), _FEWEST_STEPS)
-    result = _iterate(problem, _at_most(limit, settings), start, watchers)
-    return result if result.status <= Status.STOPPED else _factorise(problem, settings)
+def _has_room_to_factorise(problem: LeastSquares) -> bool:
+    """That holds about four arrays, which without a penalty may be as wide as X."""
+    side = min(problem.design.rows.X.shape)
+    width = side if np.all(problem.strength) else problem.design.n_features
+    return 4 * 8 * side * width <= MAX_BYTES
 
 
 def _at_most(n_steps: int, settings: Settings) -> Settings:
@@ -147,7 +140,7 @@ def path(
         step = max(_ENTRIES_AT_ONCE // (problem.shape[0] * problem.shape[1]), 1)
         for first in range(0, strengths.size, step):
             coefs = spectrum_of(problem).coefs(strengths[first : first + step])
-            yield Result(problem.with_intercept(coefs), "svd")
+            yield Result(problem.design.with_intercept(coefs), "svd")
         return
     theta = start
     for strength in strengths:

@@ -35,7 +35,6 @@ class Spectrum:
     to_coef: Callable[[Array], Array]  # C -> W C; for wide data W is never formed
     left: Array | None = None  # U, for wide data
     core: Array | None = None  # if given, it has the singular values and sigma has not
-    W: Array | None = None  # if it has been formed
 
     def curvature(self, alphas: Array) -> Array:
         """Return sigma^2 + alpha, of shape (alphas, directions)."""
@@ -51,7 +50,7 @@ class Spectrum:
 
     def directions(self) -> Array:
         """Return W."""
-        return self.to_coef(np.eye(self.singular.size)) if self.W is None else self.W
+        return self.to_coef(np.eye(self.singular.size))
 
 
 def decompose(design: Design, l2: Array, *, penalised: bool = True) -> Spectrum:
@@ -79,7 +78,7 @@ def _decompose_gram(design: Design, l2: Array, live: Array) -> Spectrum:
         more_W, more_singular, U = _measure_weak(design, weak, W / singular)
         W, singular = np.hstack([more_W, W]), np.concatenate([more_singular, singular])
         projections = np.concatenate([U.T @ design.targets, projections])
-    return Spectrum(l2, singular, singular > 0, projections, W.__matmul__, W=W)
+    return Spectrum(l2, singular, singular > 0, projections, W.__matmul__)
 
 
 def _measure_weak(

@@ -6,7 +6,7 @@ problem: a quadratic model, as a Gram matrix or as columns.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from ..quadratic.columns import MAX_DENSE
 from ..quadratic.sweeps import Ending, Goal
 from ..quadratic.working_set import working_set
 from .polish import polished_iterates
-from .working_set import WorkingSet
+from .working_set import WholeSet, WorkingSet
 
 _PATIENCE = 4  # rounds without progress after which rounding has the last word
 # scikit-learn's sweeps go on until their steps are within tol. Ours go a little
@@ -29,33 +29,20 @@ _LEAST_STEP = 1e-13  # smaller ones are rounding
 _FEW_ENTERING, _ROUGH_GAIN = 10, 1e-3
 
 
-class Start(NamedTuple):
-    w: Array
-    correlations: Array  # of all features with the residual
-    error: float
-
-
 class CoordinateDescent:
     """The solver for one target. It keeps its columns from one alpha to the next."""
 
-    def __init__(
-        self, design: Design, target: int, signs: Array, is_path: bool = False
-    ) -> None:
-        self.norms, self.signs = design.norms, signs
-        self.working = WorkingSet.on(design, target, is_path)
+    def __init__(self, design: Design, target: int, is_path: bool = False) -> None:
+        kind = WorkingSet if design.gram is None else WholeSet
+        self.norms, self.working = design.norms, kind(design, target, is_path)
         self.correlations = np.zeros(design.n_features)  # at the latest iterate
 
-    def start_at(self, w: Array) -> Start:
-        w = np.where((w * self.signs < 0) | (self.norms == 0), 0.0, w)
-        self.working.choose(w != 0)
-        return Start(w, *self.working.all_correlations(w))
-
     def iterates(
-        self, penalty: Penalty, start: Start, tolerance: Tolerance
+        self, penalty: Penalty, w: Array, tolerance: Tolerance
     ) -> Iterator[Iterate]:
         """Yield an iterate a round, and polished ones once rounding defeats those."""
-        rounds = self._rounds(penalty, start, tolerance)
-        for state, gap_error in _while_gaining(rounds):
+        w = np.where((w * penalty.signs < 0) | (self.norms == 0), 0.0, w)
+        for state, gap_error in _while_gaining(self._rounds(penalty, w, tolerance)):
             # Rounding could hide a gap that breaks the promise.
             is_unsure = 2 * gap_error > tolerance.allowed(state)
             if is_unsure and tolerance.is_met(state) and _can_polish(state.parameters):
@@ -68,11 +55,12 @@ class CoordinateDescent:
                 yield state
 
     def _rounds(
-        self, penalty: Penalty, start: Start, tolerance: Tolerance
+        self, penalty: Penalty, w: Array, tolerance: Tolerance
     ) -> Iterator[tuple[Iterate, float]]:
         """Yield each iterate with the error of its gap."""
-        working, (w, c, _) = self.working, start
-        step, was_met = _STEP_SHARE * tolerance.tol, False
+        working, step, was_met = self.working, _STEP_SHARE * tolerance.tol, False
+        working.choose(w != 0)
+        c, _ = working.all_correlations(w)
         while True:
             n_entering = 0 if working.is_whole else self._choose(w, c, penalty)
             # While many features are still to enter, precision here would be wasted.
@@ -80,7 +68,7 @@ class CoordinateDescent:
             is_rough = is_early and not was_met
             w = working.minimise(w, c, penalty, Goal(step, _ROUGH_GAIN * is_rough))
             c, error = working.all_correlations(w)
-            cost, gap, gap_error = working.certificate(w, c, error, penalty, self.norms)
+            cost, gap, gap_error = working.certificate(w, c, error, penalty)
             self.correlations, state = c, Iterate(w, cost, gap)
             is_met = tolerance.is_met(state)
             ending = working.model.ending if working.features.size else Ending.EXACT
@@ -98,7 +86,7 @@ class CoordinateDescent:
 
     def _choose(self, w: Array, c: Array, penalty: Penalty) -> int:
         """Choose the next working set. Return how many features should enter."""
-        excess = violation(c, penalty.l1, self.signs) * reciprocal(self.norms)
+        excess = violation(c, penalty.l1, penalty.signs) * reciprocal(self.norms)
         excess[self.norms == 0] = -np.inf
         wanted, n_entering = working_set(w != 0, excess)
         self.working.choose(wanted)

@@ -1,24 +1,10 @@
 """The duality gap: a proof that a lasso or an elastic net is near its optimum."""
 
-import math
+import numpy as np
 
 from ..._data.arrays import Array
-from ..._model.penalty import Penalty
+from ..._model.penalty import Penalty, soft_threshold
 from ..compiled import kernel
-from ..quadratic.active_set import residual_rounding
-
-
-@kernel(reorder=True)
-def subgradient_interval(w: float, l1: float, sign: float) -> tuple[float, float]:
-    """Return the range of the slopes of l1 |w|, which is infinite on the wrong side."""
-    if w != 0:
-        return (l1, l1) if w > 0 else (-l1, -l1)
-    return -math.inf if sign > 0 else -l1, math.inf if sign < 0 else l1
-
-
-@kernel(reorder=True)
-def _clip(value: float, low: float, high: float) -> float:
-    return min(max(value, low), high)
 
 
 @kernel(reorder=True)
@@ -46,16 +32,19 @@ def duality_gap(
         if w[j] == 0 and abs(c[j]) * (c[j] * signs[j] >= 0) + noise <= l1[j]:
             continue
         g = c[j] - l2[j] * w[j] if norms[j] > 0 else 0.0
-        low, high = subgradient_interval(w[j], l1[j], signs[j])
-        optimal = _clip(g, low, high)
-        g = _clip(optimal, g - noise, g + noise)
+        if w[j] != 0:
+            optimal = l1[j] if w[j] > 0 else -l1[j]
+        else:  # zero is optimal for any g within l1, or on the side that a sign forbids
+            optimal = g if g * signs[j] < 0 else min(max(g, -l1[j]), l1[j])
+        miss = soft_threshold(g - optimal, noise)
+        g = optimal + miss
         if noise > 0:
             share_of_l1 = max(share_of_l1, noise / l1[j])
             error_by_l2 += noise * noise / l2[j]
         l1_term += l1[j] * abs(w[j])
         l2_term += l2[j] * w[j] * w[j]
         if l1[j] == 0 and l2[j] > 0:  # strongly convex, so it needs no rescaling
-            smooth_gap += (g - optimal) * (g - optimal) / (2 * l2[j])
+            smooth_gap += miss * miss / (2 * l2[j])
             continue
         aligned += g * w[j]
         pull = abs(g) * (g * signs[j] >= 0)
@@ -72,21 +61,13 @@ def duality_gap(
 
 
 @kernel(reorder=True)
-def path_gaps(
-    stack: tuple[Array, Array, Array],
-    unit: Penalty,
-    strengths: Array,
-    norms: Array,
-    target_norm: float,
-    out: Array,
-) -> None:
-    """For each w, c and error, write `duality_gap` and its rounding to a column."""
-    w, c, errors = stack
-    penalty = Penalty(unit.l1.copy(), unit.l2.copy(), unit.signs)
-    for k in range(strengths.size):
-        for j in range(norms.size):
-            penalty.l1[j] = strengths[k] * unit.l1[j]
-            penalty.l2[j] = strengths[k] * unit.l2[j]
-        out[3, k] = residual_rounding(w[k], norms, target_norm)
-        found = duality_gap(w[k], c[k], errors[k], penalty, norms, out[3, k])
-        out[0, k], out[1, k], out[2, k] = found
+def duality_gaps(
+    w: Array, c: Array, error: Array, penalty: Penalty, norms: Array, rounding: Array
+) -> Array:
+    """Return the same for a stack of models, whose l1 and l2 have a row for each."""
+    found = np.empty((3, len(w)))
+    for k in range(len(w)):
+        own = Penalty(penalty.l1[k], penalty.l2[k], penalty.signs)
+        cost, gap, hidden = duality_gap(w[k], c[k], error[k], own, norms, rounding[k])
+        found[0, k], found[1, k], found[2, k] = cost, gap, hidden
+    return found

@@ -5,16 +5,18 @@ alphas are first solved exactly on the features likely to matter, and then check
 together in one product. Coordinate descent mends any that fails the check.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from ..._data.arrays import Array, reciprocal
-from ..._model.penalty import Penalty, violation
-from ..driver import Iterate, Result, Tolerance
+from ..._model.penalty import violation
+from ..._model.problem import LeastSquares
+from ..driver import Result, drive
 from ..quadratic.gram import GramModel
-from .coordinate_descent import CoordinateDescent, Start
-from .duality import path_gaps
+from ..settings import Settings
+from ..targets import tolerance_for
+from .coordinate_descent import CoordinateDescent
 
 # The likely features are twice those in the model and so many more. They are trusted
 # down to this share of the last alpha, by when the model has seldom doubled.
@@ -22,81 +24,63 @@ _SPARE, _REACH = 40, 0.6
 
 
 class Path:
-    """One target's path. `finish` takes iterates until one is good enough."""
+    """One target's path, which goes on from the coefficients `w`."""
 
     def __init__(
-        self,
-        solver: CoordinateDescent,
-        unit: Penalty,
-        tolerance: Tolerance,
-        finish: Callable[[Iterator[Iterate]], Result],
-        start: Array,
+        self, problem: LeastSquares, target: int, settings: Settings, w: Array
     ) -> None:
-        self.solver, self.unit = solver, unit
-        self.tolerance, self.finish = tolerance, finish
-        self.alpha, self.w = np.inf, start  # the latest solution
+        self.solver = CoordinateDescent(problem.design, target, is_path=True)
+        self.unit, self.max_iter = problem.unit_penalty, settings.max_iter
+        self.tolerance = tolerance_for(problem, target, settings)
+        self.alpha, self.w = np.inf, w  # the latest solution
 
-    def follow(self, alphas: Array, coefs: Array) -> list[Result]:
-        """Fill a row of `coefs` for each alpha. Return the results of any mending."""
-        solver, done, results = self.solver, 0, []
-        while done < alphas.size:
-            near, out = self._within_reach(alphas[done:]), coefs[done:]
-            if near.size:
-                starts = self._solve_together(near, out[: near.size])
+    def follow(self, alphas: Array, coefs: Array) -> Iterator[Result]:
+        """Fill a row of `coefs` for each alpha. Yield the results of any mending."""
+        while alphas.size:
+            if count := self._within_reach(alphas):
+                failed = self._solve_together(alphas[:count], coefs[:count])
             else:
-                near = alphas[done : done + 1]
-                starts = {0: solver.start_at(self.w)}
-            for k, start in starts.items():
-                penalty = self.unit.times(near[k])
+                coefs[0], count, failed = self.w, 1, [0]
+            for k in failed:
                 # Where the Gram matrix has lost its digits, so has its solution.
-                if k - 1 in starts:
-                    start = solver.start_at(out[k - 1])
-                states = solver.iterates(penalty, start, self.tolerance)
-                results.append(self.finish(states))
-                out[k] = results[-1].theta
-                if not solver.working.is_whole:
-                    near = near[: k + 1]  # the later ones lack the same features
+                start = coefs[k - 1 if k - 1 in failed else k]
+                penalty = self.unit.times(alphas[k])
+                states = self.solver.iterates(penalty, start, self.tolerance)
+                yield (result := drive("cd", states, self.max_iter, self.tolerance))
+                coefs[k] = result.theta
+                if not self.solver.working.is_whole:
+                    count = k + 1  # the later ones lack the same features
                     break
-            self.alpha, self.w = near[-1], out[near.size - 1].copy()
-            done += near.size
-        return results
+            self.alpha, self.w = alphas[count - 1], coefs[count - 1].copy()
+            alphas, coefs = alphas[count:], coefs[count:]
 
-    def _within_reach(self, alphas: Array) -> Array:
-        """Choose the features for the next alphas, and return those that they serve."""
+    def _within_reach(self, alphas: Array) -> int:
+        """Choose the features for the next alphas, and return how many they serve."""
         solver, w = self.solver, self.w
         if solver.working.is_whole:
             # A lone alpha is an ordinary fit, whose sweeps find the support sooner.
-            return alphas if alphas.size > 1 or self.alpha < np.inf else alphas[:0]
-        near = alphas[alphas >= _REACH * self.alpha]
+            return alphas.size if alphas.size > 1 or self.alpha < np.inf else 0
+        n_near = int(np.count_nonzero(alphas >= _REACH * self.alpha))
         count = min(2 * int(np.count_nonzero(w)) + _SPARE, w.size)
-        if not (near.size and solver.working.keeps_gram(count)):
-            return alphas[:0]
+        if not (n_near and solver.working.keeps_gram(count)):
+            return 0
         c, likely = solver.correlations, (w != 0) | (self.unit.l1 == 0)
         pull = violation(c, 0.0, self.unit.signs) * reciprocal(self.unit.l1)
         pull[likely] = np.inf
         likely[np.argpartition(pull, -count)[-count:]] = True
         solver.working.choose(likely & (solver.norms > 0))
-        return near if isinstance(solver.working.model, GramModel) else alphas[:0]
+        return n_near if isinstance(solver.working.model, GramModel) else 0
 
-    def _solve_together(self, alphas: Array, w: Array) -> dict[int, Start]:
+    def _solve_together(self, alphas: Array, w: Array) -> list[int]:
         """Write the solutions to the rows of w. Return those that fail the check."""
-        working, norms = self.solver.working, self.solver.norms
-        tolerance = self.tolerance
+        working, tolerance = self.solver.working, self.tolerance
         features = working.features
+        start, unit = self.w[features], self.unit.of(features)
         w[:] = 0.0
-        w[:, features] = working.model.path(
-            self.w[features], self.unit.of(features), alphas, tolerance.tol / 10
-        )
+        w[:, features] = working.model.path(start, unit, alphas, tolerance.tol / 10)
         c, errors = working.all_correlations(w)
-        c = np.ascontiguousarray(c)
-        self.solver.correlations = c[-1]
-        cost, gap, gap_error, rounding = found = np.empty((4, alphas.size))
-        path_gaps((w, c, errors), self.unit, alphas, norms, working.target_norm, found)
+        self.solver.correlations, penalties = c[-1], self.unit.times(alphas[:, None])
+        cost, gap, gap_error = working.certificate(w, c, errors, penalties)
         target = np.maximum(tolerance.tol * cost, tolerance.target(0.0))
-        allowed = np.maximum(target, tolerance.quiet * (cost - gap))
-        passes = (gap <= target) & (
-            2 * working.gap_error(gap_error, rounding) <= allowed
-        )
-        return {
-            k: Start(w[k], c[k], errors[k]) for k in np.flatnonzero(~passes).tolist()
-        }
+        is_sure = 2 * gap_error <= np.maximum(target, tolerance.quiet * (cost - gap))
+        return np.flatnonzero(~((gap <= target) & is_sure)).tolist()

@@ -13,7 +13,6 @@ import numpy as np
 from scipy.linalg import qr
 
 from ..._data.arrays import Array, reciprocal
-from ..._data.factor import scaled_cholesky
 from ..._model.penalty import Penalty, violation
 from ..direct.cholesky import cholesky_solve
 from ..driver import PROMISE, Iterate
@@ -24,7 +23,6 @@ from .working_set import WorkingSet
 
 _SEED = 1e-100  # gives a new feature its sign, and no say in the predictions
 _RESOLUTION = 1e-12  # a unit column this close to the span of the others is in it
-_MAX_CONDITION = 1e10  # a later step corrects what the Gram matrix gets wrong
 
 
 def polished_iterates(
@@ -71,10 +69,7 @@ def _solve_on_support(
 
 
 def _hessian_factor(working: WorkingSet, support: Array, l2: Array) -> Array:
-    """Return R with R'R the Hessian, from the columns if their Gram matrix is poor."""
-    R, condition = scaled_cholesky(working.model.gram(support) + np.diag(l2))
-    if condition <= _MAX_CONDITION:
-        return R
+    """Return R with R'R the Hessian, from the columns and not their Gram matrix."""
     stacked = np.vstack([working.columns(support), np.diag(np.sqrt(l2))])
     return qr(stacked, mode="r")[0][: support.size]
 
@@ -96,8 +91,9 @@ def _checked(
     residual, image = working.residual(part), working.times(step)
     c = working.correlate(residual - image)
     c[features] -= local.l2 * step
-    rounding = 100 * residual_rounding(step, working.norms, np.linalg.norm(residual))
-    error = residual @ residual + design.leftover[working.target]
+    square = residual @ residual
+    rounding = 100 * residual_rounding(step, working.norms, np.sqrt(square))
+    error = square + design.leftover[working.target]
     cost, gap, gap_error = duality_gap(w, c, error, penalty, design.norms, rounding)
     gap += image @ image + local.l2 @ step**2
     return Iterate(w, cost, min(gap, cost)), c, gap_error

@@ -1,7 +1,5 @@
 """The few columns that coordinate descent works on between two looks at all of them."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +14,7 @@ from ..quadratic.active_set import Products, residual_rounding
 from ..quadratic.columns import ColumnModel
 from ..quadratic.gram import GramModel
 from ..quadratic.sweeps import Goal
-from .duality import duality_gap
+from .duality import duality_gap, duality_gaps
 
 _GRAM_ROUNDING = 4  # the error of a Gram matrix's entries, in that of one product
 # An update on a Gram matrix costs one operation for each column of the set, and one on
@@ -42,11 +40,6 @@ class WorkingSet:
         self.features = np.zeros(0, dtype=np.intp)
         self.norms = self.means = np.zeros(0)
         self.model: Any = None  # a `GramModel` or a `ColumnModel` of the features
-
-    @staticmethod
-    def on(design: Design, target: int, is_path: bool) -> WorkingSet:
-        kind = WorkingSet if design.gram is None else WholeSet
-        return kind(design, target, is_path)
 
     @cached_property
     def b(self) -> Array:
@@ -133,19 +126,13 @@ class WorkingSet:
     def correlate(self, residual: Array) -> Array:
         """Return every feature's correlation with a residual, or a stack of them."""
         c = self.design.by_rows.transposed_times(np.atleast_2d(residual).T)
-        return c.T.reshape(*residual.shape[:-1], -1)
+        return np.ascontiguousarray(c.T).reshape(*residual.shape[:-1], -1)
 
-    def certificate(
-        self, w: Array, c: Array, error: float, penalty: Penalty, norms: Array
-    ) -> tuple[float, float, float]:
-        """Return the cost, the gap and its error over the features with these norms."""
-        rounding = residual_rounding(w, norms, self.target_norm)
-        cost, gap, gap_error = duality_gap(w, c, error, penalty, norms, rounding)
-        return cost, gap, self.gap_error(gap_error, rounding)
-
-    def gap_error(self, of_residual: Any, rounding: Any) -> Any:
-        """Return how much of a gap rounding may hide, given the residual's part."""
-        return of_residual
+    def certificate(self, w: Array, c: Array, error: Any, penalty: Penalty) -> Any:
+        """Return the cost, the gap and the gap's error, of one model or a stack."""
+        rounding = residual_rounding(w, self.design.norms, self.target_norm)
+        gap_of = duality_gap if w.ndim == 1 else duality_gaps
+        return gap_of(w, c, error, penalty, self.design.norms, rounding)
 
 
 class WholeSet(WorkingSet):
@@ -175,6 +162,8 @@ class WholeSet(WorkingSet):
     def correlate(self, residual: Array) -> Array:
         return residual @ self.transposed.T
 
-    def gap_error(self, of_residual: Any, rounding: Any) -> Any:
+    def certificate(self, w: Array, c: Array, error: Any, penalty: Penalty) -> Any:
         """From a Gram matrix, the squared error too is a difference of large terms."""
-        return _GRAM_ROUNDING * (of_residual + rounding**2 / (4 * EPS))
+        cost, gap, gap_error = super().certificate(w, c, error, penalty)
+        rounding = residual_rounding(w, self.norms, self.target_norm)
+        return cost, gap, _GRAM_ROUNDING * (gap_error + rounding**2 / (4 * EPS))

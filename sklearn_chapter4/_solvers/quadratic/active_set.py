@@ -11,11 +11,13 @@ has passed its bound, |c_j| > l1_j, enters it. When none does either, w is optim
 Along a path the support changes little, so one Cholesky factor serves every alpha.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..._data.arrays import EPS, Array
 from ..._model.penalty import Penalty
-from ..compiled import kernel
+from ..compiled import also_in_kernels, kernel
 from .cholesky import (
     CORRECTIONS,
     OPERATIONS,
@@ -50,13 +52,10 @@ class Products(NamedTuple):
     resolution: float = 1e-6
 
 
-@kernel(reorder=True)
-def residual_rounding(w: Array, norms: Array, target_norm: float) -> float:
-    """Return the length of the rounding error in b - A w."""
-    size = target_norm
-    for j in range(w.size):
-        size += abs(w[j]) * norms[j]
-    return 4 * EPS * size
+@also_in_kernels
+def residual_rounding(w: Array, norms: Array, target_norm: float) -> Any:
+    """Return the length of the rounding error in b - A w, for one w or a stack."""
+    return 4 * EPS * (target_norm + np.abs(w) @ norms)
 
 
 @kernel(reorder=True)
@@ -181,23 +180,24 @@ def newton_step(
     for j in range(w.size):
         kinks[j] = l1[j] + abs(signs[j])
         direction[j] = image[j] = 0.0
-    previous, corrections, enough = 0.0, 0, -1.0
+    last_gain, corrections, first_slope = 0.0, 0, 0.0
     while corrections < _MAX_CORRECTIONS:
         size, steepest = counts[SIZE], 0.0
         for i in range(size):
             x[i] = downhill[features[i]]
             steepest = max(steepest, abs(x[i]) / norms[features[i]])
-        enough = reduction * steepest if enough < 0 else enough
-        if steepest <= (enough if previous else 0.0):
+        first_slope = first_slope or steepest
+        is_correction = last_gain != 0  # of a step on the same support
+        if steepest == 0 or (is_correction and steepest <= reduction * first_slope):
             break
         solve_lower(R, size, x)
         solve_upper(R, size, x)
         counts[OPERATIONS] += 1
-        corrections += previous != 0
+        corrections += is_correction
         gain, curvature = 0.0, 0.0
         for i in range(size):
             gain += x[i] * downhill[features[i]]
-        beta = gain / previous if previous else 0.0  # as in `conjugate_gradient`
+        beta = gain / last_gain if is_correction else 0.0  # as in `conjugate_gradient`
         for i in range(size):
             j = features[i]
             direction[i] = x[i] + beta * direction[i]
@@ -211,7 +211,7 @@ def newton_step(
         for i in range(size):
             downhill[features[i]] -= length * x[i]
         drop_zeros(factor, w)
-        previous = gain if counts[SIZE] == size else 0.0
+        last_gain = gain if counts[SIZE] == size else 0.0
     counts[CORRECTIONS] += corrections
 
 

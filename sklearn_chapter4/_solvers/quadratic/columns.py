@@ -5,7 +5,6 @@ rows. Sweeps do most of the work. Where they crawl they are extrapolated, and th
 finished by Newton steps on the support.
 """
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +45,7 @@ class ColumnModel:
         self, A: Matrix, norms: Array, means: Array, scale: float, B: Matrix = None
     ) -> None:
         """`norms` are the roots of H's diagonal. `scale` is as in `GramModel.of`."""
-        self.A, self.B = A, A if B is None else B
+        self.A, self.B, self.transposed = A, A if B is None else B, A.T
         self.norms, self.means, self.scale = norms, means, scale
         values, places, starts = flatten(A)
         signed = values if B is None else flatten(B)[0]
@@ -60,20 +59,14 @@ class ColumnModel:
         self.ending = Ending.UNFINISHED
 
     def times(self, d: Array) -> Array:
-        return self.B @ (self._transposed @ d) - self.means * (self.means @ d)
-
-    @cached_property
-    def _transposed(self) -> Matrix:
-        return self.A.T
-
-    def gram(self, places: Array | slice) -> Array:
-        """Return H for some of the features."""
-        A, means = self.A[places], self.means[places]
-        H = (A if self.B is self.A else self.B[places]) @ A.T
-        return (H.toarray(order="C") if self.is_sparse else H) - np.outer(means, means)
+        return self.B @ (self.transposed @ d) - self.means * (self.means @ d)
 
     def _as_matrix(self, places: Array | slice) -> GramModel:
-        return GramModel.of(self.gram(places), self.scale, self.is_damped)
+        """Return the model of some of the features, with H as a matrix."""
+        A, means = self.A[places], self.means[places]
+        H = (A if self.B is self.A else self.B[places]) @ A.T
+        H = (H.toarray(order="C") if self.is_sparse else H) - np.outer(means, means)
+        return GramModel.of(H, self.scale, self.is_damped)
 
     def minimise(self, w: Array, c: Array, penalty: Penalty, goal: Goal) -> Array:
         """Improve w, where minus the gradient is c. w is overwritten.
@@ -133,9 +126,7 @@ class ColumnModel:
         w = point.w.copy()
         exact.move_to(w[places], point.c[places])
         w[places] = exact.solve(w[places], penalty.of(places))
-        moves, means = w[places] - point.w[places], self.means
-        image = self.B @ (moves @ self.A[places]) - means * (means[places] @ moves)
-        return _Point(w, point.c - image)
+        return self._moved(point, w)
 
     def _is_due_by_rows(self, size: int, penalty: Penalty) -> bool:
         """An L2 term can keep more features than rows, and sweeps crawl on those."""
@@ -149,8 +140,8 @@ class ColumnModel:
         The means are taken out afterwards, by Sherman and Morrison's formula.
         """
         A = self.A[support].toarray() if self.is_sparse else self.A[support]
-        solve = InverseByRows(A.T, diagonal)
-        x, z = solve(b), solve(means := self.means[support])
+        solve = InverseByRows(A.T, diagonal[support])
+        x, z = solve(b[support]), solve(means := self.means[support])
         return x + z * (means @ x) / (1 - means @ z)
 
     def _projected_newton(self, start: _Point, penalty: Penalty) -> _Point:
@@ -167,9 +158,7 @@ class ColumnModel:
             if not (support := np.flatnonzero(w)).size:
                 break
             downhill, moved = c - l2 * w - l1 * np.sign(w), w.copy()
-            moved[support] += self._by_rows(
-                support, diagonal[support], downhill[support]
-            )
+            moved[support] += self._by_rows(support, diagonal, downhill)
             crossed = (moved * w < 0) & has_kink
             point = self._moved(point, np.where(crossed, 0.0, moved))
             if _gain(start, point, penalty) >= 0:

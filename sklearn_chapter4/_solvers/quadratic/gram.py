@@ -45,10 +45,6 @@ class GramModel:
     def times(self, d: Array) -> Array:
         return d @ self.products.gram
 
-    def gram(self, places: Array) -> Array:
-        """Return H for some of the features."""
-        return self.products.gram[np.ix_(places, places)]
-
     def minimise(self, w: Array, c: Array, penalty: Penalty, goal: Goal) -> Array:
         """Improve w, where minus the gradient is c. w is overwritten.
 
