@@ -45,7 +45,7 @@ def fitted(model, X, y, form):
 
 
 def target_for(model, y):
-    if isinstance(model, ours.GLMRegressor):
+    if isinstance(model, ours.GLMRegressor | ours.GLMRegressorCV):
         return np.exp(y / 3)
     return y > 0 if is_classifier(model) else y
 
@@ -97,7 +97,7 @@ def test_nearly_dependent_columns_stay_as_they_are_under_a_penalty():
     model = ours.SoftmaxClassifier(100)
     found, expected = (cost(model.fit(held, y)) for held in (X, np.float64(X)))
     assert found == pytest.approx(expected, rel=1e-8)
-    assert found < 0.3
+    assert found == pytest.approx(0.2991819, abs=1e-7)
 
 
 @pytest.mark.parametrize("kind", ["shares", "total"])
@@ -127,11 +127,17 @@ def test_rank_is_judged_by_the_rounding_of_each_type(kind, form):
     "model",
     [
         ours.SoftmaxClassifier(np.inf),
+        ours.SoftmaxClassifier(np.inf, solver="lbfgs"),
+        ours.SoftmaxClassifier(np.inf, solver="gd"),
         ours.GLMRegressor(),
+        ours.GLMRegressor(family="gamma"),
         ours.GDRegressor(),
         ours.GDRegressor(loss="huber"),
         ours.ManualLinearRegression(positive=True),
+        ours.ManualRidge(0),
         ours.ManualRidge(0, solver="sparse_cg"),
+        ours.ManualLasso(0),
+        ours.ManualElasticNet(0),
         ours.ManualRidgeCV(),
     ],
     ids=repr,
@@ -153,6 +159,12 @@ def assert_alike(exact, rounded, X):
     [
         *((ours.ManualLasso(0.01), form) for form in ("array", "dask", "stream")),
         (ours.ManualLassoCV(alphas=5), "array"),
+        (ours.ManualElasticNet(0.01), "sparse"),
+        (ours.ManualElasticNetCV(alphas=5), "array"),
+        (ours.GDRegressor(alpha=0.01), "array"),
+        (ours.GLMRegressor(0.01), "array"),
+        (ours.GLMRegressorCV(alphas=5), "array"),
+        (ours.SoftmaxClassifierCV(alphas=5), "array"),
         (ours.ManualRidge(), "array"),
         (ours.ManualRidgeCV(), "array"),
         (ours.SoftmaxClassifier(), "array"),
