@@ -31,7 +31,7 @@ from ._estimator.parameters import (
 from ._estimator.search import AlphaSearch
 from ._estimator.warnings import warn
 from ._inference import notes
-from ._inference.analysis import analyse
+from ._inference.analysis import Analysis
 from ._inference.hypothesis import read_hypothesis
 from ._inference.per_row import influence, intervals
 from ._inference.sandwich import Sampling
@@ -140,6 +140,7 @@ def summarize(
         has_weights=sample_weight is not None,
         rows_are_draws=bool(sampling_weights),
         class_factors=factors,
+        level=float(level),
     )
     has_errors = not getattr(model, "_epsilon_collapsed", False)
 
@@ -154,7 +155,8 @@ def summarize(
             difference = fitted.difference_from_fit(model, design, names[1:])
         problem = objective.problem(design)
         _require_no_held_coefficient(problem, theta, names)
-        analysis = analyse(problem, theta, level, sampling, has_errors)
+        analysis = Analysis(problem, theta, sampling, has_errors)
+        statistics = analysis.statistics()
 
     said = [] if has_errors else [notes.COLLAPSED]
     if difference and is_cross_fitted:
@@ -162,11 +164,11 @@ def summarize(
     elif difference:
         other_data = notes.OTHER_DATA.format(difference=difference)
         said.append(other_data + (notes.MAYBE_A_STEP if steps else ""))
-    elif analysis.shortfall:
-        said.append(notes.not_optimal(*analysis.shortfall, fitted.stops_early(model)))
+    elif has_errors and (shortfall := analysis.shortfall()):
+        said.append(notes.not_optimal(*shortfall, fitted.stops_early(model)))
     for message in said:
         warn(message, UserWarning)
-    said += notes.notes_on(analysis, names, loss, sampling, has_errors)
+    said += notes.notes_on(analysis, names)
     if supervised := pipelines.supervised_steps(steps):
         said.append(notes.SAW_TARGETS.format(steps=" and ".join(supervised)))
     if isinstance(model, AlphaSearch):
@@ -176,12 +178,14 @@ def summarize(
 
     terms = slice(0 if model.fit_intercept else 1, None)
     scores = 0 if loss.n_outputs == 1 else slice(None)
+    table = analysis.terms.tested(analysis.uncertainty)
+    table["vif"] = np.resize([np.nan, *analysis.cost.axes.vif], table["coef"].shape)
     bare = fitted.bare_copy(model)
     bare._keep_spread(design.moments)  # by which a plot ranks the terms
     return Summary(
         names=names[terms],
-        **{name: values[scores, terms] for name, values in analysis.terms.items()},
-        **{name: float(value) for name, value in analysis.statistics.items()},
+        **{name: values[scores, terms] for name, values in table.items()},
+        **statistics,
         overall_test=analysis.overall_test,
         classes=model.classes_.copy() if loss.predicts_classes else None,
         n_rows=design.moments.n_rows,
@@ -189,14 +193,14 @@ def summarize(
         n_clusters=sampling.n_clusters,
         max_lag=sampling.max_lag,
         sampling_weights=sampling.rows_are_draws,
-        level=float(level),
+        level=sampling.level,
         notes=said,
         _steps=copy.deepcopy(steps),
         _is_cross_fitted=is_cross_fitted,
         _model=bare,
         _class_factors=factors,
         _has_weights=sampling.has_weights,
-        _has_constant=analysis.columns.ones is not None,
+        _has_constant=analysis.has_constant,
         _is_penalised=analysis.is_penalised,
         _uncertainty=analysis.uncertainty._asdict(),
     )

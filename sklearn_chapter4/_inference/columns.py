@@ -6,8 +6,6 @@ z z' is the identity. The matrices left to invert are then well conditioned in a
 units, and a direction in which the rows do not vary is simply not an axis.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack, qr
@@ -21,54 +19,48 @@ _MAX_CONDITION = 1e6  # of a Gram matrix whose inverse still has ten digits
 _WHOLE = 1 - 1e-9  # a share that is 1 to within those digits
 
 
-class Columns(NamedTuple):
-    basis: Array  # T: a row for the intercept and for each feature, a column an axis
-    l2: Array  # the penalty on each feature
-    penalty: Array  # the diagonal of T' diag(l2) T, which is zero elsewhere
-    vif: Array
-    condition_number: float
-    is_constant: Array
-    ones: Array | None  # the gamma whose score is 1 in every row, if there is one
-    is_dependent: Array  # whether the other columns reproduce a column exactly
-    null_space: Matrix  # a column for each change of w that neither X nor l2 notices
-    slack: Array  # how far from zero rounding can take (x - mean)'n, for each such n
+class Columns:
+    """`basis` is T: a row for the intercept and each feature, and a column an axis.
 
+    `l2` is each feature's penalty. The collinearity of X does not depend on it.
+    """
 
-def examine_columns(design: Design, l2: Array) -> Columns:
-    """`l2` is each feature's penalty. The collinearity of X does not depend on it."""
-    is_live = design.norms > 0
-    T, condition = _standard_axes(design)
-    rank = T.shape[1]
-    null_space: Matrix = np.zeros((design.n_features, 0))
-    if rank < design.n_features:
-        null_space = _null_space(design, np.arange(design.n_features), rank)
-    is_dependent = abs(null_space).sum(axis=1) > 0
-    makes_constant = _parts_of_a_constant(design, T)
-    # VIF_j = 1 / (1 - R²_j) = var(x_j) (T T')_jj, for R²_j of x_j on the other columns.
-    # Without any constant, R²_j and the variance are both taken around zero.
-    spread = design.moments.spread[: design.n_features]
-    vif = column_squares(T.T) * (spread if makes_constant.any() else design.norms) ** 2
-    vif[makes_constant] = np.nan  # as for the intercept that they stand for
-    vif[is_dependent] = np.inf
+    def __init__(self, design: Design, l2: Array) -> None:
+        self.l2, p = l2, design.n_features
+        T, self.condition_number = _standard_axes(design)
+        rank = T.shape[1]
+        # A column for each change n of w that neither X nor l2 notices.
+        self.null_space: Matrix = np.zeros((p, 0))
+        if rank < p:
+            self.null_space = _null_space(design, np.arange(p), rank)
+        # Whether the other columns reproduce a column exactly.
+        self.is_dependent = abs(self.null_space).sum(axis=1) > 0
+        makes_constant = _parts_of_a_constant(design, T)
+        # VIF_j = 1 / (1 - R²_j) = var(x_j) (T T')_jj, for R²_j of x_j on the others.
+        # Without any constant, R²_j and the variance are both taken around zero.
+        spread = design.moments.spread[:p] if makes_constant.any() else design.norms
+        self.vif = column_squares(T.T) * spread**2
+        self.vif[makes_constant] = np.nan  # as for the intercept that they stand for
+        self.vif[self.is_dependent] = np.inf
 
-    penalty = np.zeros(rank)
-    if l2[is_live].any():
-        ridge = decompose(design, l2)
-        T = ridge.directions() / ridge.singular
-        penalty = ridge.penalised / ridge.singular**2
-    if l2.any() and is_dependent.any():
-        null_space = _null_space(design, np.flatnonzero(l2 == 0), rank)
-    first = int(design.fit_intercept)  # of the axes that are made of features
-    basis = np.zeros((design.n_features + 1, first + T.shape[1]))
-    basis[0, :first], basis[1:, first:] = 1.0, T
-    ones = basis[0] if design.fit_intercept else None
-    if makes_constant.any() and not l2.any():  # the columns do an intercept's work
-        ones = design.moments.mean[: design.n_features] @ T
-    sizes = 1e-8 * design.norms + 1e-10 * np.abs(design.centre[: design.n_features])
-    slack = (sizes + 10 * design.noise()) @ abs(null_space)
-    axes = basis, l2, np.append(np.zeros(first), penalty)
-    dependence = is_dependent, null_space, slack
-    return Columns(*axes, vif, condition, ~is_live, ones, *dependence)
+        penalty = np.zeros(rank)  # the diagonal of T' diag(l2) T; the rest is zero
+        if l2[design.norms > 0].any():
+            ridge = decompose(design, l2)
+            T = ridge.directions() / ridge.singular
+            penalty = ridge.penalised / ridge.singular**2
+        if l2.any() and self.is_dependent.any():
+            self.null_space = _null_space(design, np.flatnonzero(l2 == 0), rank)
+        first = int(design.fit_intercept)  # of the axes that are made of features
+        self.penalty = np.append(np.zeros(first), penalty)
+        self.basis = np.zeros((p + 1, first + T.shape[1]))
+        self.basis[0, :first], self.basis[1:, first:] = 1.0, T
+        # The gamma whose score is 1 in every row, if there is one.
+        self.ones = self.basis[0] if design.fit_intercept else None
+        if makes_constant.any() and not l2.any():  # the columns do an intercept's work
+            self.ones = design.moments.mean[:p] @ T
+        # How far from zero rounding can take (x - mean)'n, for each n.
+        sizes = 1e-8 * design.norms + 1e-10 * np.abs(design.centre[:p])
+        self.slack = (sizes + 10 * design.noise()) @ abs(self.null_space)
 
 
 def _parts_of_a_constant(design: Design, T: Array) -> Array:

@@ -41,19 +41,30 @@ _DOUBTFUL = 1e-8
 _FAR = 100.0  # separated margins grow by half of this, and their curvature vanishes
 
 
-class Expansion(NamedTuple):
+class Expansion:
     """cost(gamma + d) ≈ cost + g'd + d'H d / 2, where H is the loss's plus penalty's.
 
-    The columns v of `directions` make H diagonal, and v'H v are the `curvatures`.
+    The columns v of `directions` make H diagonal, and v'H v are the `curvatures`. The
+    arguments g and H are those of the `loss` alone. None stands for the MSE's H = 2 I.
     """
 
-    gamma: Array
-    loss: float  # the cost without the penalty
-    cost: float
-    gradient: Array
-    loss_hessian: Array
-    curvatures: Array
-    directions: Array
+    def __init__(
+        self, cost: CostOnAxes, gamma: Array, loss: float, g: Array, H: Array | None
+    ) -> None:
+        # Scaled, an axis with a huge penalty cannot drown the others in rounding.
+        diagonal = np.outer(cost.axes.penalty, cost.coupling.diagonal()).ravel()
+        scale = 1 / np.sqrt(1 + diagonal)
+        if H is None:
+            H = np.diag(np.full(gamma.size, 2.0))
+            self.curvatures, self.directions = (2 + diagonal) * scale**2, np.diag(scale)
+        else:
+            scaled = (H + cost.penalty) * scale * scale[:, None]
+            self.curvatures, vectors = np.linalg.eigh(scaled)
+            self.directions = scale[:, None] * vectors
+        penalty_gradient = (cost.axes.penalty[:, None] * gamma @ cost.coupling).ravel()
+        self.gamma, self.loss, self.loss_hessian = gamma, loss, H
+        self.cost = loss + penalty_gradient @ gamma.ravel() / 2
+        self.gradient = g.ravel() + penalty_gradient
 
     def inverse_root_and_flat_directions(self) -> tuple[Array, Array]:
         """Return L with L L' = H⁻¹ where H is not flat, and orthonormal flat ones."""
@@ -88,29 +99,38 @@ class CostOnAxes:
 
     Sums are taken over (1, x) for the rows x of a `Piece`, and `basis` turns them onto
     the axes. A piece holds the columns as they are, which keeps sparse rows sparse,
-    unless that would lose digits or `exact` is set. It is then on the axes already.
+    unless that would lose digits. It is then on the axes already.
     """
 
-    def __init__(self, problem: Problem, axes: Columns, exact: bool = False) -> None:
-        self.problem, self.axes, self.loss = problem, axes, problem.loss
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.loss, design = problem, problem.loss, problem.design
+        usual = 1.0  # a divisor that frees the cost's curvature of the units of y
+        if power := power_of(self.loss):
+            usual = float(design.moments.mean[-1] or 1.0) ** (2 - power)
+        self.weight = design.moments.weight * usual
+        self.unit = problem.loss_weight * usual  # of this cost, in the problem's
+        self.axes = axes = Columns(design, problem.penalty.l2[1:, 0] / self.unit)
         n_terms, n_axes = axes.basis.shape
         K = self.loss.n_outputs
         self.shape = n_axes, max(K - 1, 1)
         # Of all W for K classes with contrasts d, the least |W|² is d'(I - 11'/K) d.
         self.coupling = np.eye(self.shape[1]) - (K > 1) / K
-        self.weight = problem.design.moments.weight * usual_curvature(problem)
 
-        view = problem.design.by_rows
+        view = design.by_rows
         self.rows: Any = view.shifted  # in memory, or in chunks
         self.basis = axes.basis.copy()
         self.basis[0] -= view.offset @ axes.basis[1:]
         sizes = np.hypot(view.norms, view.offset)[:, None]
         self.stretch = np.sqrt(column_squares(axes.basis[1:] * sizes).max(initial=0.0))
         is_wide = 2 * n_axes < n_terms  # then sums on the axes need far less memory
-        self._onto_axes = None
-        if self.stretch and (exact or is_wide or self.stretch > _MAX_STRETCH):
+        self._onto_axes: Array | None = None
+        if is_wide or self.stretch > _MAX_STRETCH:
+            self.sum_on_axes()
+
+    def sum_on_axes(self) -> None:
+        if self.stretch and self._onto_axes is None:
             self._onto_axes = self.basis
-            self.basis = np.eye(n_axes + 1)[:, 1:]
+            self.basis = np.eye(self.shape[0] + 1)[:, 1:]
 
     def piece(self, block: Rows, gamma: Array) -> Piece:
         X = block.X if block.is_sparse else block.dense()
@@ -156,10 +176,10 @@ class CostOnAxes:
         missing = self.loss.n_outputs - self.shape[1]
         return np.hstack([np.zeros((len(parameters), missing)), parameters])
 
-    def expand_at_fit(self, beta: Array) -> Expansion:
+    def expand_at(self, beta: Array) -> Expansion:
         gamma, design = self.gamma_of(beta), self.problem.design
         if not self.loss.is_quadratic:
-            return self._with_penalty(gamma, *self.of_loss(gamma))
+            return Expansion(self, gamma, *self.of_loss(gamma))
         # The moments give the MSE = |b - A w|² + β_0², and its Hessian 2 mean(z z').
         correlations, error = design.correlations(beta[1:, 0], 0)
         if error < _NEARLY_PERFECT * design.null_errors[0]:
@@ -167,7 +187,7 @@ class CostOnAxes:
         gradient = 2 * np.append(beta[0], -correlations) @ self.axes.basis
         is_rough = self.stretch > _ROUGH_AXES and not self.axes.penalty.any()
         hessian = self.of_loss(gamma)[2] if is_rough else None
-        return self._with_penalty(gamma, error + beta[0, 0] ** 2, gradient, hessian)
+        return Expansion(self, gamma, error + beta[0, 0] ** 2, gradient, hessian)
 
     def reweighted(self, factors: Array) -> CostOnAxes:
         """Multiply the weight of each row, but not the total that divides the sums."""
@@ -198,40 +218,21 @@ class CostOnAxes:
         turned = self.basis.T @ np.ascontiguousarray(pairs.swapaxes(1, 2)) @ self.basis
         return turned.transpose(2, 0, 3, 1).reshape(r * K, r * K)
 
-    def _with_penalty(
-        self, gamma: Array, loss: float, gradient: Array, hessian: Array | None
-    ) -> Expansion:
-        # Scaled, an axis with a huge penalty cannot drown the others in rounding.
-        diagonal = np.outer(self.axes.penalty, self.coupling.diagonal()).ravel()
-        scale = 1 / np.sqrt(1 + diagonal)
-        if hessian is None:
-            hessian = np.diag(np.full(gamma.size, 2.0))
-            values, directions = (2 + diagonal) * scale**2, np.diag(scale)
-        else:
-            scaled = (hessian + self.penalty) * scale * scale[:, None]
-            values, vectors = np.linalg.eigh(scaled)
-            directions = scale[:, None] * vectors
-        penalty_gradient = (self.axes.penalty[:, None] * gamma @ self.coupling).ravel()
-        cost = loss + penalty_gradient @ gamma.ravel() / 2
-        gradient = gradient.ravel() + penalty_gradient
-        return Expansion(gamma, loss, cost, gradient, hessian, values, directions)
+    def limit_of(self, beta: Array, fitted: Expansion) -> Array | None:
+        """Return a model to expand the cost at in place of the fit, if it may be flat.
 
-
-def limit_of(problem: Problem, beta: Array, fitted: Expansion) -> Array | None:
-    """Return a model to expand the cost at in place of the fit, if it may be flat.
-
-    Separated rows lose their curvature as their margins grow, so the directions that
-    only they hold in place go flat. The other parameters keep the values and errors
-    that the remaining rows give them.
-    """
-    if problem.loss.is_of_residual:
-        return None
-    gap = fitted.gap() * problem.loss_weight * usual_curvature(problem)
-    direction = Separation(problem, beta, gap).direction()
-    if not direction.any() and (fitted.curvatures > _DOUBTFUL).all():
-        return None
-    best = solve(problem, Settings(tol=1e-12, max_iter=100), problem.to_theta(beta))
-    return problem.to_beta(best.theta) + _FAR * direction
+        Separated rows lose their curvature as their margins grow, so the directions
+        that only they hold in place go flat. The other parameters keep the values and
+        errors that the remaining rows give them.
+        """
+        problem = self.problem
+        if self.loss.is_of_residual:
+            return None
+        direction = Separation(problem, beta, fitted.gap() * self.unit).direction()
+        if not direction.any() and (fitted.curvatures > _DOUBTFUL).all():
+            return None
+        best = solve(problem, Settings(tol=1e-12, max_iter=100), problem.to_theta(beta))
+        return problem.to_beta(best.theta) + _FAR * direction
 
 
 def power_of(loss: Loss) -> float | None:
@@ -247,13 +248,6 @@ def information(loss: Loss, scores: Array, y: Array, slopes: Array) -> Array:
     if (power := power_of(loss)) is None:
         return loss.second_order(scores, y, slopes)
     return np.exp((2 - power) * scores)
-
-
-def usual_curvature(problem: Problem) -> float:
-    """Return a divisor that frees the cost's curvature of the units of y."""
-    if (power := power_of(problem.loss)) is None:
-        return 1.0
-    return float(problem.design.moments.mean[-1] or 1.0) ** (2 - power)
 
 
 def contrasts(parameters: Array) -> Array:

@@ -6,10 +6,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from .._data.arrays import Array
-from .._model.losses import Loss
-from .analysis import Analysis, has_known_noise
+from .analysis import Analysis
 from .expansion import power_of
-from .sandwich import Sampling
 
 _MAX_NAMES = 20
 _FEW_CLUSTERS = 30  # with fewer, clustered errors are often markedly too small
@@ -65,10 +63,9 @@ def not_optimal(share: float, distance: float, has_stopped_early: bool) -> str:
     )
 
 
-def notes_on(
-    analysis: Analysis, names: Array, loss: Loss, sampling: Sampling, has_errors: bool
-) -> Iterator[str]:
+def notes_on(analysis: Analysis, names: Array) -> Iterator[str]:
     """`names` has the intercept first, whether the model has one or not."""
+    loss, sampling = analysis.loss, analysis.sampling
     if analysis.is_penalised:
         plain = "SoftmaxClassifier(C=np.inf)" if loss.predicts_classes else "alpha=0"
         yield (
@@ -77,22 +74,23 @@ def notes_on(
             f"so there are no p-values or intervals. For those, refit with {plain}."
         )
     yield from _on_columns(analysis, names)
-    if analysis.gaps.is_flat.any():
-        yield from _on_flat_terms(analysis, names[analysis.gaps.is_flat], loss)
-    if has_errors:
-        yield from _on_missing_errors(analysis, names, loss, sampling)
-    if sampling.kind == "classical" and _is_overdispersed(analysis, loss):
+    if analysis.terms.is_flat.any():
+        yield from _on_flat_terms(analysis, names[analysis.terms.is_flat])
+    if analysis.has_errors:
+        yield from _on_missing_errors(analysis, names)
+    if sampling.kind == "classical" and _is_overdispersed(analysis):
         yield (
             "The counts are overdispersed: Pearson's estimate of the dispersion is "
             f"{analysis.pearson:.3g}, and these errors take it to be 1. They are about "
             f"{analysis.pearson**0.5:.2g} times too small. Use covariance='robust'."
         )
     are_counts = loss.predicts_classes and sampling.kind in ("classical", "robust")
-    if are_counts and not sampling.rows_are_draws and analysis.mean_weight < _NO_COUNT:
+    mean_weight = analysis.design.moments.mean_weight
+    if are_counts and not sampling.rows_are_draws and mean_weight < _NO_COUNT:
         yield (
-            "The weights are read as counts, but their mean is "
-            f"{analysis.mean_weight:.2g}, so these errors are those of fewer rows than "
-            "you have. If the weights are only relative, pass sampling_weights=True."
+            f"The weights are read as counts, but their mean is {mean_weight:.2g}, so "
+            "these errors are those of fewer rows than you have. If the weights are "
+            "only relative, pass sampling_weights=True."
         )
     if sampling.clusters and (fewest := min(sampling.n_clusters)) < _FEW_CLUSTERS:
         yield (
@@ -103,16 +101,16 @@ def notes_on(
 
 
 def _on_columns(analysis: Analysis, names: Array) -> Iterator[str]:
-    is_constant = np.append(False, analysis.columns.is_constant)
-    is_dependent = np.append(False, analysis.columns.is_dependent) & ~is_constant
-    if analysis.columns.ones is not None and not analysis.columns.basis[0].any():
+    is_constant = np.append(False, analysis.design.norms == 0)
+    is_dependent = np.append(False, analysis.cost.axes.is_dependent) & ~is_constant
+    if analysis.has_constant and not analysis.design.fit_intercept:
         yield "The columns hold a constant, which is counted as the intercept."
     if is_constant.any():
         yield (
             "Constant columns have no effect of their own to estimate: "
             f"{listed(names[is_constant])}."
         )
-    if (lost := analysis.gaps.is_unidentified & ~is_constant).any():
+    if (lost := analysis.terms.is_unidentified & ~is_constant).any():
         yield (
             "The data cannot identify these terms, whose columns are linearly "
             f"dependent: {listed(names[lost])}. Drop a column from each dependent "
@@ -125,19 +123,19 @@ def _on_columns(analysis: Analysis, names: Array) -> Iterator[str]:
         )
 
 
-def _on_flat_terms(analysis: Analysis, flat: Array, loss: Loss) -> Iterator[str]:
-    if loss.predicts_classes:
+def _on_flat_terms(analysis: Analysis, flat: Array) -> Iterator[str]:
+    if analysis.loss.predicts_classes:
         yield (
             "The classes are separable, at least in part, so these terms have no "
             f"finite estimate: {listed(flat)}. Penalise them (a finite C), or merge "
             "the classes or categories that are empty or perfectly predicted."
         )
-        if len(coef := analysis.terms["coef"]) > 1 and np.isnan(coef[:, 1:]).all():
+        if len(coef := analysis.terms.coef) > 1 and np.isnan(coef[:, 1:]).all():
             yield (
                 "Every class is compared with the first. If only that one is "
                 "separable, relabel y so that another comes first."
             )
-    elif power_of(loss):
+    elif power_of(analysis.loss):
         yield (
             "The columns can set apart some rows whose targets are all zero, so these "
             f"terms have no finite estimate: {listed(flat)}. Penalise them (an alpha "
@@ -150,14 +148,12 @@ def _on_flat_terms(analysis: Analysis, flat: Array, loss: Loss) -> Iterator[str]
         )
 
 
-def _on_missing_errors(
-    analysis: Analysis, names: Array, loss: Loss, sampling: Sampling
-) -> Iterator[str]:
-    gaps = analysis.gaps
-    lacking = listed(names[gaps.lacks_error & ~gaps.is_confined])
-    needs_residuals = sampling.kind != "classical" or not has_known_noise(loss)
+def _on_missing_errors(analysis: Analysis, names: Array) -> Iterator[str]:
+    terms, is_classical = analysis.terms, analysis.sampling.kind == "classical"
+    lacking = listed(names[terms.lacks_error & ~terms.is_confined])
+    needs_residuals = not (is_classical and analysis.has_known_noise)
     has_no_spare_rows = np.isnan(analysis.uncertainty.covariance).any() or (
-        analysis.statistics["df_residual"] <= 0 and not loss.predicts_classes
+        analysis.df_residual <= 0 and not analysis.loss.predicts_classes
     )
     if needs_residuals and has_no_spare_rows:
         yield (
@@ -165,7 +161,7 @@ def _on_missing_errors(
             "the noise from. Use fewer columns, or an L2 penalty such as ManualRidge's."
         )
         return
-    if analysis.is_perfect:
+    if not analysis.has_known_noise and analysis.fitted.loss <= analysis.rounding:
         yield "The fit is perfect, so the errors and tests show only rounding error."
     elif lacking:
         yield (
@@ -174,13 +170,12 @@ def _on_missing_errors(
             "overlap can exceed the sum of the two one-way variances. Use more "
             "clusters, or cluster one way, by the column with fewer clusters."
         )
-    if gaps.is_confined.any():
-        yield _on_confined_terms(analysis, names[gaps.is_confined], loss, sampling)
+    if terms.is_confined.any():
+        yield _on_confined_terms(analysis, names[terms.is_confined])
 
 
-def _on_confined_terms(
-    analysis: Analysis, terms: Array, loss: Loss, sampling: Sampling
-) -> str:
+def _on_confined_terms(analysis: Analysis, terms: Array) -> str:
+    loss, sampling = analysis.loss, analysis.sampling
     unit = "clusters" if sampling.clusters else "rows"
     note = (
         f"These terms rest on single {unit}, whose noise the fit absorbs, so they have "
@@ -192,7 +187,7 @@ def _on_confined_terms(
     if not sampling.clusters:
         return f"{note} Look also for a row that is very far from all others."
     n_confined = analysis.uncertainty.unknown.shape[1]
-    excess = np.sqrt(1 + n_confined / analysis.statistics["df_residual"]) - 1
+    excess = np.sqrt(1 + n_confined / analysis.df_residual) - 1
     if loss.is_quadratic and excess >= 0.01:
         note += (
             " As in R, the correction for small samples counts these terms, which "
@@ -201,10 +196,10 @@ def _on_confined_terms(
     return note
 
 
-def _is_overdispersed(analysis: Analysis, loss: Loss) -> bool:
+def _is_overdispersed(analysis: Analysis) -> bool:
     """If the counts are Poisson, df times Pearson's estimate is about χ² on df."""
-    df, pearson = analysis.statistics["df_residual"], analysis.pearson
-    is_large = power_of(loss) == 1 and pearson > _OVERDISPERSED
+    df, pearson = analysis.df_residual, analysis.pearson
+    is_large = power_of(analysis.loss) == 1 and pearson > _OVERDISPERSED
     return is_large and chdtrc(df, df * pearson) < _CHANCE
 
 

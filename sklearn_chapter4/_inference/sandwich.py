@@ -41,7 +41,7 @@ FULL_LEVERAGE = 1 - 1e-8
 
 
 class Sampling(NamedTuple):
-    """How the rows were drawn, as far as the errors depend on it."""
+    """How the rows were drawn, as far as the errors and intervals depend on it."""
 
     kind: str  # "classical", or one of the three above
     clusters: list[Array]  # for one or two ways, each row's cluster, counted from 0
@@ -49,6 +49,7 @@ class Sampling(NamedTuple):
     has_weights: bool
     rows_are_draws: bool  # whether the weights are sampling weights
     class_factors: Array | None  # the part of the weights that is from `class_weight`
+    level: float  # the share of such samples in which an interval holds the truth
 
     @property
     def n_clusters(self) -> tuple[int, ...]:
@@ -138,12 +139,10 @@ def _hc3_sums(cost: CostOnAxes, root: Array, piece: Piece) -> Sums:
 
 def _classifier_sums(cost: CostOnAxes, sampling: Sampling, piece: Piece) -> Sums:
     """A row seen c times, with a class weight f, adds c f² times its square to M."""
-    if sampling.rows_are_draws:
-        return (products(_gradients(cost, piece, piece.s)),)
-    squares = piece.s  # c f
-    if sampling.class_factors is not None:
-        squares = squares * sampling.class_factors[piece.y.astype(np.intp)]
-    return (products(_gradients(cost, piece, np.sqrt(squares))),)
+    weights, f = piece.s, sampling.class_factors  # those are c f
+    if not sampling.rows_are_draws:
+        weights = np.sqrt(weights * (1 if f is None else f[piece.y.astype(np.intp)]))
+    return (products(_gradients(cost, piece, weights)),)
 
 
 def _gradients_of(cost: CostOnAxes, gamma: Array, selection: slice | Array) -> Matrix:

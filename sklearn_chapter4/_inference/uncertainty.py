@@ -67,50 +67,46 @@ class Uncertainty(NamedTuple):
         return (covariance + covariance.T) / 2
 
 
-class Gaps(NamedTuple):
-    """For each term, why it lacks an estimate or an error."""
-
-    is_unidentified: Array  # because columns are dependent
-    is_flat: Array  # the cost has no curvature, as when classes are separable
-    lacks_error: Array  # it has an estimate, but the residuals cannot give its error
-    is_confined: Array  # and that is because it rests on one cluster, or on one row
-
-
-def estimate_terms(
-    problem: Problem, theta: Array, fit: Uncertainty, flat: Array
-) -> tuple[Array, Array, Gaps]:
-    """Return the estimates and their errors, with a row for each score.
+class Estimates:
+    """The terms' `coef` and `error`, a row for each score, and why some are missing.
 
     θ_j = β_j for a feature. The intercept is the score at x = 0, β_0 - mean'β, so it is
     known only if the data extends there. A constant column is taken as a part of it.
     """
-    coef, is_constant = contrasts(theta).copy(), problem.design.norms == 0
-    coef[0] += (problem.centre * is_constant) @ coef[1:]
-    is_outside = np.abs((problem.centre * ~is_constant) @ fit.null_space) > fit.slack
-    is_unidentified = np.append(is_outside.any(), abs(fit.null_space).sum(axis=1) > 0)
 
-    Z, each_score = fit.term_axes(), np.eye(coef.shape[1])[None]
-    is_flat = _is_involved(Z, each_score, flat) & ~is_unidentified[:, None]
-    is_missing = is_flat | is_unidentified[:, None]
-    errors = np.sqrt(fit.variances(Z, each_score))
-    lacks_error = np.isnan(errors) & ~is_missing
-    is_confined = lacks_error & _is_involved(Z, each_score, fit.unknown)
-    coef[is_missing] = errors[is_missing] = np.nan
-    in_any_class = (it.any(axis=1) for it in (is_flat, lacks_error, is_confined))
-    return coef.T, errors.T, Gaps(is_unidentified, *in_any_class)
+    def __init__(
+        self, problem: Problem, theta: Array, fit: Uncertainty, flat: Array
+    ) -> None:
+        coef, is_constant = contrasts(theta).copy(), problem.design.norms == 0
+        coef[0] += (problem.centre * is_constant) @ coef[1:]
+        away = np.abs((problem.centre * ~is_constant) @ fit.null_space)
+        is_dependent = abs(fit.null_space).sum(axis=1) > 0
+        self.is_unidentified = np.append((away > fit.slack).any(), is_dependent)
 
+        Z, each_score = fit.term_axes(), np.eye(coef.shape[1])[None]
+        # The cost has no curvature in some terms, as when classes are separable.
+        is_flat = _is_involved(Z, each_score, flat) & ~self.is_unidentified[:, None]
+        is_missing = is_flat | self.is_unidentified[:, None]
+        error = np.sqrt(fit.variances(Z, each_score))
+        # Others have an estimate, but the residuals cannot give its error.
+        lacks_error = np.isnan(error) & ~is_missing
+        # That may be because it rests on one cluster, or on one row.
+        is_confined = lacks_error & _is_involved(Z, each_score, fit.unknown)
+        coef[is_missing] = error[is_missing] = np.nan
+        self.coef, self.error, self.is_flat = coef.T, error.T, is_flat.any(axis=1)
+        self.lacks_error, self.is_confined = lacks_error.any(1), is_confined.any(1)
 
-def significance(coef: Array, error: Array, fit: Uncertainty) -> dict[str, Array]:
-    """t = coef / error, p = P(|T| > |t|), and the interval is coef ± q error.
+    def tested(self, fit: Uncertainty) -> dict[str, Array]:
+        """t = coef / error, p = P(|T| > |t|), and the interval is coef ± q error.
 
-    All are NaN if q is: around a biased estimate they would not mean what they say.
-    """
-    q = fit.critical_value
-    with np.errstate(divide="ignore", invalid="ignore"):
-        t = coef / (error * np.nan if np.isnan(q) else error)
-    tail = ndtr(-np.abs(t)) if fit.df is None else stdtr(fit.df, -np.abs(t))
-    tested = {"coef": coef, "std_error": error, "statistic": t, "p_value": 2 * tail}
-    return tested | {"lower": coef - q * error, "upper": coef + q * error}
+        All are NaN if q is: around a biased estimate they would mislead.
+        """
+        coef, error, q = self.coef, self.error, fit.critical_value
+        with np.errstate(divide="ignore", invalid="ignore"):
+            t = coef / (error * np.nan if np.isnan(q) else error)
+        tail = ndtr(-np.abs(t)) if fit.df is None else stdtr(fit.df, -np.abs(t))
+        tested = {"coef": coef, "std_error": error, "statistic": t, "p_value": 2 * tail}
+        return tested | {"lower": coef - q * error, "upper": coef + q * error}
 
 
 def critical_value(level: float, df: float | None) -> float:
