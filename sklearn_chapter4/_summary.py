@@ -11,8 +11,7 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from ._data.arrays import Array, require_room
-from ._data.chunked import AnyRows
-from ._data.design import Design, make_design
+from ._data.design import make_design
 from ._data.rows import Rows
 from ._data.threads import threads_for
 from ._estimator import fitted, pipelines
@@ -35,7 +34,7 @@ from ._inference.analysis import Analysis
 from ._inference.hypothesis import read_hypothesis
 from ._inference.per_row import influence, intervals
 from ._inference.sandwich import Sampling
-from ._inference.table import Layout, as_html, as_text, tabulate
+from ._inference.table import Layout, as_html, as_text
 from ._inference.uncertainty import Uncertainty, contrast_test
 from ._model.losses import Loss
 from ._model.problem import Problem
@@ -144,15 +143,18 @@ def summarize(
     )
     has_errors = not getattr(model, "_epsilon_collapsed", False)
 
+    def compared(rows: Any) -> tuple[Any, str | None]:
+        rows = rows.without_zero_weights()
+        design = make_design(rows, model.fit_intercept, gram=rows.is_tall)
+        return design, fitted.difference_from_fit(model, design, names[1:])
+
     with threads_for(all_rows, sparse_is_iterative=False):
-        design = _design_of(all_rows, model)
-        difference = fitted.difference_from_fit(model, design, names[1:])
+        design, difference = compared(all_rows)
         is_cross_fitted = bool(difference) and any(map(pipelines.cross_fits, steps))
         if is_cross_fitted:
             transformed, _ = pipelines.transform(steps, X, y, pipelines.cross_fits)
             rows = fitted.read_again(model, transformed, y, sample_weight, factors)
-            design = _design_of(rows, model)
-            difference = fitted.difference_from_fit(model, design, names[1:])
+            design, difference = compared(rows)
         problem = objective.problem(design)
         _require_no_held_coefficient(problem, theta, names)
         analysis = Analysis(problem, theta, sampling, has_errors)
@@ -291,11 +293,6 @@ def _dependence(
             "be dozens. For one series in time order, use covariance='hac'."
         )
     return ways, None
-
-
-def _design_of(rows: AnyRows, model: LinearModel) -> Design:
-    rows = rows.without_zero_weights()
-    return make_design(rows, model.fit_intercept, gram=rows.is_tall)
 
 
 def _require_no_held_coefficient(problem: Problem, theta: Array, names: Array) -> None:
@@ -643,10 +640,7 @@ class Summary:
         return pandas.DataFrame(columns, index=index)
 
     def __repr__(self) -> str:
-        return as_text(self._table())
+        return as_text(Layout(self))
 
     def _repr_html_(self) -> str:
-        return as_html(self._table())
-
-    def _table(self) -> Layout:
-        return tabulate(self, type(self._model).__name__, self._loss)
+        return as_html(Layout(self))

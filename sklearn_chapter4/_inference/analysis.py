@@ -18,7 +18,7 @@ from .._data.arrays import EPS, Array
 from .._data.rows import Rows, Sums
 from .._model.problem import Problem
 from .._solvers.driver import PROMISE
-from .expansion import CostOnAxes, Piece, information, power_of
+from .expansion import CostOnAxes, Piece, power_of
 from .sandwich import Sampling, sandwich
 from .uncertainty import Estimates, Uncertainty, critical_value, overall_test, times
 
@@ -79,7 +79,11 @@ class Analysis:
         self.overall_test = (
             None if self.is_penalised else overall_test(fit, end.gamma, cost.axes.ones)
         )
-        self.rounding = _rounding(problem, theta)
+        # The mean squared error that rounding alone can leave in the scores.
+        noise = float(design.noise() @ np.abs(theta[1:, 0]))
+        self.rounding = (noise + 2 * EPS * abs(fit.baseline)) ** 2
+        if power_of(loss):  # the solver sees only the first digits of such a loss
+            self.rounding = noise**2 + 10 * EPS
 
     def _degrees_of_freedom(self, inverse: Array) -> tuple[float, float]:
         """Return the effective number of parameters, and what the residuals have left.
@@ -110,8 +114,7 @@ class Analysis:
             return 2 * cost.weight * self.fitted.loss / self.df_residual
 
         def sums(piece: Piece) -> Sums:
-            squares = piece.slopes[0] ** 2
-            curvatures = information(loss, piece.scores, piece.y, piece.slopes)[0]
+            squares, curvatures = piece.slopes[0] ** 2, piece.curvatures[0]
             if not loss.epsilon:
                 np.divide(squares, curvatures, out=squares, where=squares > 0)
             return squares @ piece.s, curvatures @ piece.s
@@ -226,11 +229,3 @@ class Analysis:
 
 def _explained(loss: float, null: float) -> float:
     return 1 - loss / null if null else np.nan
-
-
-def _rounding(problem: Problem, theta: Array) -> float:
-    """Return the mean squared error that rounding alone can leave in the scores."""
-    noise = problem.design.noise() @ np.abs(theta[1:, 0])
-    if power_of(problem.loss):  # the solver sees only the first digits of such a loss
-        return float(noise) ** 2 + 10 * EPS
-    return float(noise + 2 * EPS * abs(problem.baseline[0])) ** 2

@@ -15,10 +15,9 @@ from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from .._data.arrays import Array, Matrix, column_squares
-from .._data.rows import NEARLY_DENSE, Rows, Sums, add_sums
+from .._data.rows import Rows, Sums, add_sums
 from .._model.hessian import Entries, Hessian, Terms
 from .._model.losses import Loss
 from .._model.problem import Problem
@@ -63,7 +62,7 @@ class Expansion:
             self.directions = scale[:, None] * vectors
         penalty_gradient = (cost.axes.penalty[:, None] * gamma @ cost.coupling).ravel()
         self.gamma, self.loss, self.loss_hessian = gamma, loss, H
-        self.cost = loss + penalty_gradient @ gamma.ravel() / 2
+        self.cost = loss + float(penalty_gradient @ gamma.ravel()) / 2
         self.gradient = g.ravel() + penalty_gradient
 
     def inverse_root_and_flat_directions(self) -> tuple[Array, Array]:
@@ -79,8 +78,8 @@ class Expansion:
 
     def gap(self) -> float:
         """cost - optimal cost ≈ g'H⁻¹ g / 2, and no cost is negative."""
-        slopes = self.gradient @ self.directions
-        return min(slopes**2 @ (0.5 / np.maximum(self.curvatures, _FLAT)), self.cost)
+        gains = (self.gradient @ self.directions) ** 2 / self.curvatures.clip(_FLAT)
+        return min(float(gains.sum()) / 2, self.cost)
 
 
 class Piece(NamedTuple):
@@ -89,9 +88,9 @@ class Piece(NamedTuple):
     X: Matrix
     y: Array
     s: Array  # the weights
-    scores: Array  # like the slopes, with a row for each output
     losses: Array
-    slopes: Array
+    slopes: Array  # with a row for each output
+    curvatures: Array  # likewise, as `information` gives them
 
 
 class CostOnAxes:
@@ -136,10 +135,12 @@ class CostOnAxes:
         X = block.X if block.is_sparse else block.dense()
         if self._onto_axes is not None:
             X = affine(X, self._onto_axes)
-        scores = affine(X, self.all_scores(self.basis @ gamma)).T.copy()
+        missing = self.loss.n_outputs - self.shape[1]  # the first class's zeros
+        scores = affine(X, np.pad(self.basis @ gamma, [(0, 0), (missing, 0)])).T.copy()
         y = block.Y[:, 0] - self.problem.baseline[0]
         losses, slopes = self.loss.evaluate(scores.copy(), y)
-        return Piece(X, y, block.row_weights, scores, losses, slopes)
+        curvatures = information(self.loss, scores, y, slopes)
+        return Piece(X, y, block.row_weights, losses, slopes, curvatures)
 
     def piece_size(self, rows: Rows) -> int:
         """Return how many rows to take at once."""
@@ -171,11 +172,6 @@ class CostOnAxes:
         products = np.vstack([beta[0], products + self.axes.l2[:, None] * beta[1:]])
         return self.axes.basis.T @ products / (1 + self.axes.penalty[:, None])
 
-    def all_scores(self, parameters: Array) -> Array:
-        """Put back the first class's column of zeros, if it was left out."""
-        missing = self.loss.n_outputs - self.shape[1]
-        return np.hstack([np.zeros((len(parameters), missing)), parameters])
-
     def expand_at(self, beta: Array) -> Expansion:
         gamma, design = self.gamma_of(beta), self.problem.design
         if not self.loss.is_quadratic:
@@ -199,20 +195,19 @@ class CostOnAxes:
         """Return the mean loss, its gradient and its expected Hessian, on the axes."""
         q, K = len(self.basis), self.loss.n_outputs
         terms = Terms(np.zeros(q), np.zeros(0, np.intp), 1 / self.weight)
-        everything, loss = Entries.of(np.ones((q, K), bool)), self.loss
+        everything = Entries.of(np.ones((q, K), bool))
 
         def sums(piece: Piece) -> Sums:
-            X, y, s, scores, losses, slopes = piece
-            rows = Rows(X, information(loss, scores, y, slopes).T, s)
+            rows = Rows(piece.X, piece.curvatures.T, piece.s)
             H = Hessian(terms, lambda: rows).matrix(everything)
-            return losses @ s, H, *terms.block_sums(rows, slopes)
+            return piece.losses @ piece.s, H, *terms.block_sums(rows, piece.slopes)
 
         total, H, *parts = self.over_rows(sums, gamma)
         gradient = self.basis.T @ terms.total(*parts)[:, -self.shape[1] :]
         return total / self.weight, gradient, self.to_axes(H)
 
     def to_axes(self, matrix: Array) -> Array:
-        """Return T'M T, for a matrix M over the columns of `outer_rows`."""
+        """Return T'M T, for a matrix M over (1, x) for each score in turn."""
         (q, r), K = self.basis.shape, self.shape[1]
         pairs = matrix.reshape(-1, q, len(matrix) // q, q)[-K:, :, -K:]
         turned = self.basis.T @ np.ascontiguousarray(pairs.swapaxes(1, 2)) @ self.basis
@@ -274,27 +269,3 @@ def affine(X: Matrix, M: Array) -> Array:
     product = X @ M[1:]
     product += M[0]
     return product
-
-
-def outer_rows(X: Matrix, factors: Array) -> Matrix:
-    """Return f_1 (1, x), f_2 (1, x), ... side by side, for each row x and its factors.
-
-    `factors` has a column for each row. If they are slopes, the result holds each
-    row's gradient.
-    """
-    ones = np.ones((X.shape[0], 1))
-    if sparse.issparse(X):
-        Z = sparse.hstack([sparse.csr_array(ones), X], "csr")
-        return sparse.hstack(
-            [sparse.diags_array(f).tocsr() @ Z for f in factors], "csr"
-        )
-    Z = np.hstack([ones, X])
-    return (factors.T[:, :, None] * Z[:, None]).reshape(len(Z), -1)
-
-
-def products(U: Matrix) -> Array:
-    """Return U'U as a dense matrix."""
-    if sparse.issparse(U) and U.nnz > NEARLY_DENSE * np.prod(U.shape):
-        U = U.toarray()
-    product = U.T @ U
-    return product.toarray() if sparse.issparse(product) else product

@@ -22,25 +22,25 @@ def intervals(rows: Rows, fit: Uncertainty, loss: Loss, noise: float) -> Array:
     Log-odds are then turned into probabilities, and log means into means.
     """
     require_finite(rows)
-    (ends,) = _for_each_row(rows, fit, partial(_ends, fit, noise))
+
+    def of_block(block: Rows) -> Sums:
+        scores = _centred_times(block, fit, fit.beta) + fit.baseline
+        mixtures = np.ones((1, 1, 1))
+        if scores.shape[1] > 1:
+            scores, mixtures = _log_odds(scores)
+        variances = fit.variances(_centred_times(block, fit, fit.basis), mixtures)
+        if fit.slack.size:
+            away = block.X @ fit.null_space - np.zeros((block.n_rows, 1))  # now dense
+            is_outside = np.abs(away - fit.offset @ fit.null_space) > fit.slack
+            variances[is_outside.any(axis=1)] = np.nan
+        half = fit.critical_value * np.sqrt(variances + noise)
+        return ([np.stack([scores - half, scores + half], axis=-1)],)
+
+    (ends,) = _for_each_row(rows, fit, of_block)
     if loss.predicts_classes:
         return sigmoid(ends)
     with np.errstate(over="ignore"):
         return np.exp(ends) if power_of(loss) else ends
-
-
-def _ends(fit: Uncertainty, noise: float, block: Rows) -> Sums:
-    scores = _centred_times(block, fit, fit.beta) + fit.baseline
-    mixtures = np.ones((1, 1, 1))
-    if scores.shape[1] > 1:
-        scores, mixtures = _log_odds(scores)
-    variances = fit.variances(_centred_times(block, fit, fit.basis), mixtures)
-    if fit.slack.size:
-        away = block.X @ fit.null_space - np.zeros((block.n_rows, 1))  # now dense
-        is_outside = np.abs(away - fit.offset @ fit.null_space) > fit.slack
-        variances[is_outside.any(axis=1)] = np.nan
-    half = fit.critical_value * np.sqrt(variances + noise)
-    return ([np.stack([scores - half, scores + half], axis=-1)],)
 
 
 def _log_odds(scores: Array) -> tuple[Array, Array]:

@@ -23,18 +23,9 @@ import numpy as np
 from scipy import sparse
 
 from .._data.arrays import Array, Matrix, column_squares
-from .._data.rows import Sums
+from .._data.rows import NEARLY_DENSE, Sums
 from .._data.threads import map_reduce
-from .expansion import (
-    CostOnAxes,
-    Expansion,
-    Piece,
-    affine,
-    information,
-    outer_rows,
-    products,
-    rows_in_cache,
-)
+from .expansion import CostOnAxes, Expansion, Piece, affine, rows_in_cache
 
 # The fit passes through a row whose leverage is this close to 1, whatever its target.
 FULL_LEVERAGE = 1 - 1e-8
@@ -119,8 +110,22 @@ def _confined_directions(
 
 
 def _gradients(cost: CostOnAxes, piece: Piece, weights: Array) -> Matrix:
-    """u_i = weight_i slope_i (1, x_i), for the scores that have parameters."""
-    return outer_rows(piece.X, weights * piece.slopes[-cost.shape[1] :])
+    """u_i = weight_i slope_i (1, x_i), side by side for the scores with parameters."""
+    factors, ones = weights * piece.slopes[-cost.shape[1] :], np.ones((weights.size, 1))
+    if sparse.issparse(piece.X):
+        Z = sparse.hstack([sparse.csr_array(ones), piece.X], "csr")
+        blocks = [sparse.diags_array(f).tocsr() @ Z for f in factors]
+        return sparse.hstack(blocks, "csr")
+    Z = np.hstack([ones, piece.X])
+    return (factors.T[:, :, None] * Z[:, None]).reshape(len(Z), -1)
+
+
+def _products(U: Matrix) -> Array:
+    """Return U'U as a dense matrix."""
+    if sparse.issparse(U) and U.nnz > NEARLY_DENSE * np.prod(U.shape):
+        U = U.toarray()
+    product = U.T @ U
+    return product.toarray() if sparse.issparse(product) else product
 
 
 def _hc3_sums(cost: CostOnAxes, root: Array, piece: Piece) -> Sums:
@@ -130,11 +135,10 @@ def _hc3_sums(cost: CostOnAxes, root: Array, piece: Piece) -> Sums:
     directions H⁻¹ z in which such rows move the fit have no robust error.
     """
     Z = affine(piece.X, root)
-    curvatures = information(cost.loss, piece.scores, piece.y, piece.slopes)[0]
-    leverage = piece.s * curvatures * column_squares(Z.T)
+    leverage = piece.s * piece.curvatures[0] * column_squares(Z.T)
     is_alone = leverage > FULL_LEVERAGE
     weights = piece.s / np.where(is_alone, np.inf, 1 - leverage)
-    return products(_gradients(cost, piece, weights)), [Z[is_alone]]
+    return _products(_gradients(cost, piece, weights)), [Z[is_alone]]
 
 
 def _classifier_sums(cost: CostOnAxes, sampling: Sampling, piece: Piece) -> Sums:
@@ -142,7 +146,7 @@ def _classifier_sums(cost: CostOnAxes, sampling: Sampling, piece: Piece) -> Sums
     weights, f = piece.s, sampling.class_factors  # those are c f
     if not sampling.rows_are_draws:
         weights = np.sqrt(weights * (1 if f is None else f[piece.y.astype(np.intp)]))
-    return (products(_gradients(cost, piece, weights)),)
+    return (_products(_gradients(cost, piece, weights)),)
 
 
 def _gradients_of(cost: CostOnAxes, gamma: Array, selection: slice | Array) -> Matrix:
@@ -166,7 +170,7 @@ def _clustered_middle(cost: CostOnAxes, gamma: Array, clusters: Array) -> Array:
 
     def of_batch(own_edges: Array) -> Array:
         starts = range(own_edges[0], own_edges[-1], size)
-        return products(sum(sums_in(own_edges, start) for start in starts))
+        return _products(sum(sums_in(own_edges, start) for start in starts))
 
     # Batches of whole clusters, with a piece's rows or so, keep the memory small.
     cuts = np.unique([*np.searchsorted(edges, range(0, order.size, size)), G])
@@ -191,7 +195,7 @@ def _lagged_middle(cost: CostOnAxes, gamma: Array, max_lag: int) -> Array:
         padding = (window - n_earlier, n_beyond), (0, 0)
         totals = np.pad(U.toarray() if sparse.issparse(U) else U, padding)
         np.cumsum(totals, axis=0, out=totals)
-        return products(totals[window:] - totals[:-window])
+        return _products(totals[window:] - totals[:-window])
 
     M: Array = map_reduce(from_row, range(0, n, size), np.add)
     return M / window

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from html import escape
 from textwrap import fill
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -31,16 +31,23 @@ _STATISTICS = {
 }
 
 
-class Layout(NamedTuple):
-    title: str
-    facts: list[tuple[str, str]]
-    heads: Row
-    groups: list[tuple[str, list[Row]]]  # a caption, and a row for each term
-    notes: list[str]
+class Layout:
+    """A summary's cells and notes, without the numbers that do not apply to it."""
+
+    def __init__(self, summary: Any) -> None:
+        columns = _columns(summary)
+        self.title = _title(type(summary._model).__name__, summary._loss)
+        self.facts = _facts(summary)
+        self.heads = ("", *(head for head, _, _ in columns))
+        self.groups = []  # each a caption, and a row for each term
+        for k, caption in enumerate(captions(summary.classes)):
+            cells = (map(show, np.atleast_2d(values)[k]) for _, values, show in columns)
+            rows = zip(map(printable, summary.names), *cells, strict=True)
+            self.groups.append((printable(caption), list(rows)))
+        self.notes = [_method(summary, summary._loss), *map(printable, summary.notes)]
 
 
-def tabulate(summary: Any, model_name: str, loss: Loss) -> Layout:
-    """Leave out the statistics and the columns that do not apply."""
+def _columns(summary: Any) -> list[tuple[str, Array, Callable[[float], str]]]:
     letter = "z" if summary._uncertainty["df"] is None else "t"
     tail = 50 * (1 - summary.level)
     estimate = _estimate_format(summary.coef, summary.std_error)
@@ -59,14 +66,7 @@ def tabulate(summary: Any, model_name: str, loss: Loss) -> Layout:
     vif = np.where(summary._is_penalised & np.isinf(summary.vif), np.nan, summary.vif)
     if not np.isnan(vif).all():
         columns.append(("VIF", vif, lambda vif: "" if np.isnan(vif) else _ratio(vif)))
-    groups = []
-    for k, caption in enumerate(captions(summary.classes)):
-        cells = (map(show, np.atleast_2d(values)[k]) for _, values, show in columns)
-        rows = zip(map(printable, summary.names), *cells, strict=True)
-        groups.append((printable(caption), list(rows)))
-    heads = ("", *(head for head, _, _ in columns))
-    notes = [_method(summary, loss), *map(printable, summary.notes)]
-    return Layout(_title(model_name, loss), _facts(summary), heads, groups, notes)
+    return columns
 
 
 def _title(model_name: str, loss: Loss) -> str:

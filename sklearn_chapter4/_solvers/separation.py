@@ -138,9 +138,8 @@ class Separation:
 
         def goals(block: Rows) -> Array:
             old, moves = block.Y.T[1:], _margins(scores(block), block)
-            return np.where(
-                (old == _LIFTED) & (low < moves) & (moves < high), goal, old
-            )
+            is_marked = (old == _LIFTED) & (low < moves) & (moves < high)
+            return np.where(is_marked, goal, old)
 
         self.rows = _with_goals(self.rows, goals)
 

@@ -162,10 +162,7 @@ class AlphaSearchDisplay(Display):
     ) -> Self:
         """Draw the curves, their bands and the marks.
 
-        Parameters
-        ----------
-        {ax}
-        {new_name}
+        {where_to_plot}
         **kwargs : dict
             Passed to :meth:`matplotlib.axes.Axes.plot` for every curve.
 
@@ -188,7 +185,7 @@ class AlphaSearchDisplay(Display):
                 ax.fill_between(alphas, *band, color=color, alpha=0.2, linewidth=0)
             )
         scale_alpha_axis(ax)
-        self._mark(ax, name, curves, is_error)
+        self._mark(name, curves, is_error)
         ax.set_ylabel(f"Cross-validated {literal(quantity)}")
         return self._with_legend()
 
@@ -212,30 +209,24 @@ class AlphaSearchDisplay(Display):
             )
         return name, is_error, np.where(is_finite, mean, np.nan), std_error
 
-    def _mark(
-        self, ax: Axes, name: str | None, curves: np.ndarray, is_error: bool
-    ) -> None:
-        def style(what: str, alpha: float) -> dict[str, Any]:
-            return {
-                "color": self.lines_[k].get_color(),
-                "label": legend_label(name, f"{what} at {alpha:.3g}"),
-            }
+    def _mark(self, name: str | None, curves: np.ndarray, is_error: bool) -> None:
+        def upright(what: str, alpha: float, dashes: str) -> Any:
+            label = legend_label(name, f"{what} at {alpha:.3g}")
+            return self.ax_.axvline(alpha, ls=dashes, c=line.get_color(), label=label)
 
         sign = 1 if is_error else -1
         # Scores such as accuracy often tie. The alpha that the model kept then wins.
         is_other = curves[:, 0] != self.chosen_alpha
         flat = best_index(-sign * curves[:, 1].ravel(), is_other.ravel())
         k, i = divmod(flat, curves.shape[2])
-        alphas, mean, std_error = curves[k]
+        (alphas, mean, std_error), line = curves[k], self.lines_[k]
         # In the order of the search, largest first, so that ties fall the same way.
         j = one_standard_error(alphas[::-1], sign * mean[::-1], std_error[::-1])
-        best, one_se = alphas[i], alphas[::-1][j]
         what = "lowest error" if is_error else "highest score"
-        self.best_line_ = ax.axvline(best, ls="--", **style(what, best))
-        self.one_se_line_ = ax.axvline(one_se, ls=":", **style("1se rule", one_se))
+        self.best_line_ = upright(what, alphas[i], "--")
+        self.one_se_line_ = upright("1se rule", alphas[::-1][j], ":")
         self.chosen_marker_ = None
         if (alpha := self.chosen_alpha) is not None:
-            height = np.interp(alpha, alphas, mean)
-            (self.chosen_marker_,) = ax.plot(
-                alpha, height, "o", markeredgecolor="black", **style("chosen", alpha)
-            )
+            label = legend_label(name, f"chosen at {alpha:.3g}")
+            height = float(np.interp(alpha, alphas, mean))
+            self.chosen_marker_ = self._dot(alpha, height, line, label)

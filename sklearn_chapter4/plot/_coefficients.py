@@ -144,28 +144,25 @@ class CoefficientDisplay(Display):
     ) -> Self:
         """Draw the coefficients.
 
-        Parameters
-        ----------
-        {ax}
-        {new_name}
+        {where_to_plot}
         **kwargs : dict
             Passed to :meth:`matplotlib.axes.Axes.errorbar`.
 
         {display}
         """
-        terms, note = self._terms()
+        terms, kept, note = self._terms()
         is_new, name = ax is None, self.name if name is None else name
         ax, n_groups = self._draw_on(ax), len(terms.coef)
         n_earlier = len(ax.containers)
-        lines = _lines_for(ax, terms.names, is_shared=n_earlier > 0)
+        lines = _lines_for(ax, terms.names[kept], is_shared=n_earlier > 0)
         if not n_earlier:
             ax.axvline(0, color="grey", linewidth=0.8, zorder=0)
         self.errorbars_, heights = [], _heights(n_groups, n_earlier // n_groups)
-        for k, (group, coef) in enumerate(zip(terms.groups, terms.coef, strict=True)):
+        for k, group in enumerate(terms.groups):
             label = legend_label(name, group and printable(group), terms.kind)
             style = line_style(kwargs, marker="o", linestyle="", label=label)
-            y = lines + heights[k]
-            reach = None if terms.reach is None else terms.reach[k]
+            coef, y = terms.coef[k, kept], lines + heights[k]
+            reach = None if terms.reach is None else terms.reach[k, kept]
             bars = ax.errorbar(coef, y, xerr=reach, **style)
             for collection in bars.lines[2]:
                 collection.set_linestyle("--" if terms.is_biased else "-")
@@ -180,26 +177,27 @@ class CoefficientDisplay(Display):
             self.figure_.set_figheight(max(self.figure_.get_figheight(), needed))
         return self._with_legend()
 
-    def _terms(self) -> tuple[Dots, str]:
-        """Return the terms to draw, and a note if they are not all."""
+    def _terms(self) -> tuple[Dots, Any, str]:
+        """Return the terms, the places of those to draw, and a note on the rest."""
         require(COUNT | NONE, "top", self.top, "CoefficientDisplay")
         if isinstance(self.summary, Summary):
-            terms = terms_of_summary(self.summary, self.intercept)
+            terms = terms_of_summary(self.summary)
         elif self.estimator is not None:
-            terms = terms_of_model(self.estimator, self.intercept)
+            terms = terms_of_model(self.estimator)
         else:
             raise TypeError(
                 f"Expected a Summary, not a {type(self.summary).__name__}. For a "
                 "model, call CoefficientDisplay.from_estimator(model)."
             )
-        n_terms = len(terms.names)
+        places = np.arange(0 if self.intercept else terms.first, len(terms.names))
         room = max(int(_SCREEN / _inches_per_term(len(terms.coef))), 5)
-        if self.top is None and n_terms <= room:
-            return terms, ""
-        n_used = int(np.any(terms.coef, axis=0).sum())
-        terms = terms.largest(self.top or min(room, n_used) or room)
-        note = f"The {len(terms.names):,} strongest of {n_terms:,} terms"
-        return terms, note if len(terms.names) < n_terms else ""
+        if self.top is None and places.size <= room:
+            return terms, places, ""
+        sizes = np.nan_to_num(np.abs(terms.sizes[:, places]), posinf=np.inf).max(axis=0)
+        count = self.top or min(room, terms.coef[:, places].any(axis=0).sum()) or room
+        kept = places[np.argsort(-sizes, stable=True)[:count]]
+        note = f"The {kept.size:,} strongest of {places.size:,} terms"
+        return terms, kept, note if kept.size < places.size else ""
 
 
 def _inches_per_term(n_groups: int) -> float:

@@ -34,7 +34,7 @@ class CostSlice:
         table, weights = map(np.concatenate, rows.reduce(reduced))
         self.shares = weights * (problem.loss_weight / weights.sum())
         if problem.loss.is_quadratic:  # four rows can have the same norms as all rows
-            table = np.linalg.qr(np.sqrt(self.shares)[:, None] * table, mode="r")
+            table = np.array(np.linalg.qr(np.sqrt(self.shares)[:, None] * table, "r"))
             self.shares = np.ones(len(table))
         (self.y,), self.columns, self.held_scores = np.split(table.T.copy(), [1, 3])
         self.loss, self.output = problem.loss, output

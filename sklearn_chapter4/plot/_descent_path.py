@@ -174,10 +174,7 @@ class DescentPathDisplay(Display):
     ) -> Self:
         """Draw the path and the contours.
 
-        Parameters
-        ----------
-        {ax}
-        {new_name}
+        {where_to_plot}
         grid_resolution : int, default=100
             The points along each axis at which to compute the cost.
         **kwargs : dict
@@ -191,13 +188,7 @@ class DescentPathDisplay(Display):
         marker = "." if len(path) <= _MAX_DOTS else ""
         style = line_style(kwargs, label=legend_label(name), marker=marker)
         (self.line_,) = ax.plot(*path.T, **style)
-        (self.end_marker_,) = ax.plot(
-            *path[-1],
-            "o",
-            color=self.line_.get_color(),
-            markeredgecolor="black",
-            zorder=self.line_.get_zorder() + 1,
-        )
+        self.end_marker_ = self._dot(path[-1, 0], path[-1, 1], self.line_)
         self._replace_contours(ax, grid_resolution)
         across, up = map(literal, self.parameter_names)
         ax.set(xlabel=across, ylabel=up)

@@ -97,10 +97,7 @@ class LossCurveDisplay(Display):
     ) -> Self:
         """Draw the curves.
 
-        Parameters
-        ----------
-        {ax}
-        {new_name}
+        {where_to_plot}
         **kwargs : dict
             Passed to :meth:`matplotlib.axes.Axes.plot` for both curves.
 
@@ -123,14 +120,9 @@ class LossCurveDisplay(Display):
             style |= {"color": color, "linestyle": "--", "label": label}
             (self.validation_line_,) = ax.plot(epochs, losses, **style)
             if (best := self.best_iteration) is not None:
-                (self.best_marker_,) = ax.plot(
-                    epochs[best],
-                    losses[best],
-                    "o",
-                    color=color,
-                    markeredgecolor="black",
-                    label=legend_label(name, f"best epoch ({epochs[best]})"),
-                )
+                label = legend_label(name, f"best epoch ({epochs[best]})")
+                point = epochs[best], losses[best]
+                self.best_marker_ = self._dot(*point, self.line_, label)
         if ax.get_xscale() == "linear":
             ax.locator_params(axis="x", integer=True)
         ax.set(xlabel="Epoch", ylabel="Loss")

@@ -23,7 +23,10 @@ _DOCS = {
         name : str, default=None
             The name in the legend.
         """,
-    "new_name": """
+    "where_to_plot": """
+        Parameters
+        ----------
+        {ax}
         name : str, default=None
             The name in the legend. None keeps the display's own.
         """,
@@ -58,6 +61,11 @@ class Display:
             ax = plt.subplots(layout="constrained")[1]
         self.ax_, self.figure_ = ax, cast("Figure", ax.figure)
         return ax
+
+    def _dot(self, x: float, y: float, line: Any, label: str = "") -> Any:
+        """Mark a point of a line, in its colour."""
+        style = {"color": line.get_color(), "zorder": line.get_zorder() + 1}
+        return self.ax_.plot(x, y, "o", mec="black", label=label, **style)[0]
 
     def _with_legend(self, **placement: Any) -> Self:
         """List everything labelled on the axes, without the space of `legend_label`."""

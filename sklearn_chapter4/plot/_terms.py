@@ -1,7 +1,7 @@
 """The named coefficients of a fitted model or of a summary, ready to draw."""
 
 from functools import reduce
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
@@ -22,20 +22,10 @@ class Dots(NamedTuple):
     reach: Array | None = None  # of the bars, to each side
     kind: str | None = None  # what the bars show
     is_biased: bool = False
-
-    def largest(self, count: int) -> Self:
-        sizes = np.nan_to_num(np.abs(self.sizes), posinf=np.inf).max(axis=0)
-        return self.of(np.argsort(-sizes, stable=True)[:count])
-
-    def of(self, kept: Any) -> Self:
-        reach = None if self.reach is None else self.reach[:, kept]
-        coef, sizes = self.coef[:, kept], self.sizes[:, kept]
-        return self._replace(
-            names=self.names[kept], coef=coef, sizes=sizes, reach=reach
-        )
+    first: int = 1  # the place of the first feature
 
 
-def terms_of_summary(summary: Summary, intercept: bool) -> Dots:
+def terms_of_summary(summary: Summary) -> Dots:
     is_biased, coef = summary._is_penalised, np.atleast_2d(summary.coef)
     first = int(summary._model.fit_intercept)
     sizes = np.full(coef.shape, np.inf)  # which keeps an intercept, at the top
@@ -51,10 +41,11 @@ def terms_of_summary(summary: Summary, intercept: bool) -> Dots:
         np.atleast_2d(summary.std_error if is_biased else summary.upper - summary.coef),
         "± 1 standard error (biased)" if is_biased else interval,
         is_biased,
-    ).of(slice(0 if intercept else first, None))
+        first,
+    )
 
 
-def terms_of_model(estimator: Any, intercept: bool) -> Dots:
+def terms_of_model(estimator: Any) -> Dots:
     steps, model = split_pipeline(estimator)
     while hasattr(model, "best_estimator_"):
         more, model = split_pipeline(model.best_estimator_)
@@ -73,5 +64,4 @@ def terms_of_model(estimator: Any, intercept: bool) -> Dots:
     labels = getattr(model, "classes_", range(len(coef)))
     word = "class" if hasattr(model, "classes_") else "target"
     groups: list[Any] = [f"{word} {label}" for label in labels]
-    terms = Dots(names, coef, sizes, groups if len(coef) > 1 else [None])
-    return terms if intercept else terms.of(slice(1, None))
+    return Dots(names, coef, sizes, groups if len(coef) > 1 else [None])
