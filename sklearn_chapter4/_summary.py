@@ -28,6 +28,7 @@ from ._estimator.parameters import (
     require,
 )
 from ._estimator.search import AlphaSearch
+from ._estimator.tables import warn_if_misaligned
 from ._estimator.warnings import warn
 from ._inference import notes
 from ._inference.analysis import Analysis
@@ -127,6 +128,7 @@ def summarize(
     loss = objective.loss
     if covariance == "classical" and (loss.epsilon or sampling_weights):
         covariance = "robust"  # the cost is no likelihood
+    warn_if_misaligned(X, y, sample_weight)
     factors = fitted.class_factors_of(model, y, sample_weight)
     transformed, features = pipelines.transform(steps, X)
     all_rows = fitted.read_again(model, transformed, y, sample_weight, factors)
@@ -168,6 +170,8 @@ def summarize(
         said.append(other_data + (notes.MAYBE_A_STEP if steps else ""))
     elif has_errors and (shortfall := analysis.shortfall()):
         said.append(notes.not_optimal(*shortfall, fitted.stops_early(model)))
+    if covariance == "hac" and _has_shuffled_dates(X):
+        said.append(notes.SHUFFLED)
     for message in said:
         warn(message, UserWarning)
     said += notes.notes_on(analysis, names)
@@ -293,6 +297,13 @@ def _dependence(
             "be dozens. For one series in time order, use covariance='hac'."
         )
     return ways, None
+
+
+def _has_shuffled_dates(X: Any) -> bool:
+    index: Any = getattr(X, "index", None)
+    if getattr(index, "inferred_type", None) not in ("datetime64", "period", "date"):
+        return False
+    return not (index.is_monotonic_increasing or index.is_monotonic_decreasing)
 
 
 def _require_no_held_coefficient(problem: Problem, theta: Array, names: Array) -> None:
@@ -590,6 +601,7 @@ class Summary:
                 "TargetEncoder encodes each training row by the targets of the others, "
                 "so pass all the training rows, in their order."
             )
+        warn_if_misaligned(X, y, sample_weight)
         refit = pipelines.cross_fits if self._is_cross_fitted else None
         X, _ = pipelines.transform(self._steps, X, y, refit)
         rows = fitted.read_again(

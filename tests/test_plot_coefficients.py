@@ -59,7 +59,10 @@ def test_top_ranks_per_standard_deviation_and_draws_in_the_users_units(data):
     display = draw(model, *data, top=2)
     assert names(display) == ["c", "b"]
     np.testing.assert_allclose(dots(display), [model.coef_[[2, 1]]])
-    assert display.ax_.get_ylabel() == "The 2 strongest of 3 terms"
+    assert (
+        display.ax_.get_ylabel()
+        == "The 2 strongest of 3 terms,\nper standard deviation"
+    )
     assert names(draw(model, *data, top=9, intercept=True)) == ["intercept", *"cba"]
 
 
@@ -96,3 +99,10 @@ def test_what_cannot_be_drawn_is_refused():
     with pytest.raises(NotFittedError):
         draw(ManualLasso())
     assert not plt.get_fignums()
+
+
+def test_long_names_are_not_cut_off():
+    display = draw(ManualRidge().fit(X.add_prefix("a long question " * 7), y))
+    display.figure_.draw_without_rendering()
+    assert display.ax_.get_tightbbox().x0 >= 0
+    assert display.ax_.get_window_extent().width > 2 * display.figure_.dpi

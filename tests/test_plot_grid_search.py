@@ -169,3 +169,9 @@ def test_each_kind_of_search_is_sent_to_its_display():
         draw(ManualRidgeCV().fit(X, y))
     with pytest.raises(NotFittedError):
         draw(GridSearchCV(Told(), {"alpha": [0, 1]}))
+
+
+def test_scores_that_nearly_tie_have_nearly_one_colour():
+    scores = 0.489 + 1e-5 * np.arange(4).reshape(2, 2)
+    display = GridSearchDisplay(scores=scores, x_values=[1, 2], y_values=[1, 2]).plot()
+    assert np.ptp(display.image_.norm(scores)) < 0.01

@@ -347,6 +347,25 @@ def test_groups_in_another_order_than_x_are_reported():
             clustered(OLS, pd.DataFrame(X), y, groups)
 
 
+def test_targets_in_another_order_than_x_are_reported():
+    X, y, _ = data()
+    X, y = pd.DataFrame(X), pd.Series(y)
+    summary = summary_of(OLS, X, y)
+    with pytest.warns(UserWarning, match="same index in different orders"):
+        summary.influence(X, y[::-1])
+
+
+@pytest.mark.parametrize("times", [pd.date_range, pd.period_range])
+def test_lags_on_shuffled_dates_are_reported(times):
+    X, y, _ = data()
+    X = pd.DataFrame(X, times("2020", periods=len(X), freq="D"))
+    for order in slice(None), slice(None, None, -1):  # either has the same errors
+        assert not summary_of(OLS, X[order], y[order], covariance="hac").notes
+    order = np.random.default_rng(0).permutation(len(X))
+    with pytest.warns(UserWarning, match="Sort X and y by date"):
+        summary_of(OLS, X.iloc[order], y[order], covariance="hac")
+
+
 @each_kind
 def test_a_tiny_epsilon_has_no_errors_of_any_kind(kind):
     X, y, _ = data()

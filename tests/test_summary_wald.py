@@ -168,6 +168,7 @@ def test_contrasts_are_matched_by_their_labels():
     frame = pd.DataFrame(columns, index=["a", "b"])
     tables = [frame, pl.DataFrame(columns), pa.table(columns), pd.DataFrame(R)]
     tables += [[frame.loc["a"], {"x3": 3, "x2": 1}], R.astype(object), frame.T]
+    tables.append(frame.to_records(index=False))
     for given in tables:
         assert_allclose(summary.test(given, [1, 2]).statistic, wald(summary, R, [1, 2]))
     for given in frame.loc["a"], {"x2": -2, "x0": 1}, pd.Series(R[0]):

@@ -69,6 +69,9 @@ def _rows(terms: Any, names: Array, pairs: list[Any]) -> tuple[Array, list[Any]]
 
 def _labels_across(given: Any, known: set[Any]) -> Any:
     """Turn a frame that has the known labels down its side, so that they head it."""
+    if isinstance(given, np.ndarray | np.void) and (fields := given.dtype.names):
+        rows = [dict(zip(fields, row, strict=True)) for row in given.ravel().tolist()]
+        return rows[0] if len(rows) == 1 else rows  # numpy's records are labelled too
     given = given.to_pandas() if hasattr(given, "coords") else given  # from xarray
     is_turned = is_pandas_dataframe(given) and known.isdisjoint(given.columns)
     return given.T if is_turned and not known.isdisjoint(given.index) else given

@@ -29,6 +29,10 @@ OTHER_FOLDS = (
     "the model was fitted to. Give the encoder folds that repeat, such as "
     "cv=KFold(shuffle=True, random_state=0), refit, and pass the same X and y."
 )
+SHUFFLED = (
+    "HAC errors take the rows to be in time order, but the dates in the index of X are "
+    "not. Sort X and y by date. For many series, use covariance='cluster'."
+)
 COLLAPSED = (
     "There are no errors or tests, because epsilon has collapsed to almost zero: it is "
     "set by the median residual, and the model fits over half of the rows exactly. "

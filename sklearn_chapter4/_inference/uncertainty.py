@@ -148,7 +148,7 @@ def contrast_test(fit: Uncertainty, R: Array, values: Array) -> Bunch:
         raise ValueError(
             "The data cannot determine what is to be tested, because the residuals "
             "give some mix of these terms no positive variance. With clusters, test "
-            "fewer terms than there are clusters."
+            "fewer terms than there are clusters, and cluster one way rather than two."
         )
     return test
 

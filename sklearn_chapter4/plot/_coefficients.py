@@ -15,6 +15,7 @@ from ._terms import Dots, terms_of_model, terms_of_summary
 _GAP, _BAND = 0.16, 0.7
 # In inches: a line of text, a dot, and the terms of a figure on a screen or a poster.
 _LINE, _DOT, _SCREEN, _POSTER = 0.22, 0.13, 6.7, 39
+_LETTER, _BESIDE = 0.08, 3.5  # and across: a letter of a name, and the room for dots
 
 
 @dataclass(eq=False, repr=False)
@@ -174,7 +175,9 @@ class CoefficientDisplay(Display):
         ax.grid(axis="y", color="0.92")
         if is_new:
             needed = 1 + min(len(lines) * _inches_per_term(n_groups), _POSTER)
-            self.figure_.set_figheight(max(self.figure_.get_figheight(), needed))
+            wide = _BESIDE + _LETTER * max(map(len, terms.names[kept]), default=0)
+            size = np.maximum(self.figure_.get_size_inches(), [wide, needed])
+            self.figure_.set_size_inches(*size)
         return self._with_legend()
 
     def _terms(self) -> tuple[Dots, Any, str]:
@@ -197,6 +200,9 @@ class CoefficientDisplay(Display):
         count = self.top or min(room, terms.coef[:, places].any(axis=0).sum()) or room
         kept = places[np.argsort(-sizes, stable=True)[:count]]
         note = f"The {kept.size:,} strongest of {places.size:,} terms"
+        sizes, coef = terms.sizes[:, terms.first :], terms.coef[:, terms.first :]
+        if not np.allclose(sizes, coef, atol=0, equal_nan=True):
+            note += ",\nper standard deviation"  # or the first might look the weakest
         return terms, kept, note if kept.size < places.size else ""
 
 

@@ -182,7 +182,7 @@ def _lowest_shown(scores: Any, most: float) -> float:
     best = scores.max()
     size = abs(best) or 1.0
     reach = np.clip(4 * (best - np.ma.median(scores)), size / 20, most * size)
-    return max(scores.min(), best - reach)
+    return max(min(scores.min(), best - size / 20), best - reach)
 
 
 def _label_ticks(axis: Any, values: Sequence[Any]) -> None:

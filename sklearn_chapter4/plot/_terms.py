@@ -50,12 +50,12 @@ def terms_of_model(estimator: Any) -> Dots:
     while hasattr(model, "best_estimator_"):
         more, model = split_pipeline(model.best_estimator_)
         steps += more
-    require_fitted(
-        model, "coef_", "Pass a linear model, or a pipeline that ends in one."
-    )
-    coef = np.atleast_2d(
-        model.coef_.toarray() if issparse(model.coef_) else model.coef_
-    )
+    advice = "Pass a linear model, or a pipeline that ends in one."
+    if hasattr(model, "regressor_"):
+        advice = "Pass its regressor_, whose coefficients are for the transformed y."
+    require_fitted(model, "coef_", advice)
+    coef = model.coef_
+    coef = np.atleast_2d(coef.toarray() if issparse(coef) else coef)
     sizes = np.atleast_2d(getattr(model, "standardized_coef_", coef))
     names = getattr(model, "feature_names_in_", reduce(names_after, steps, None))
     names = np.array(["intercept", *names_or_default(names, coef.shape[1])], object)
