@@ -78,6 +78,7 @@ MISTAKES = {
         ("(X_val) - y_val", "(X_train) - y_train", "smallest alpha"),
         ("alphas[np.argmin(errors)]", "np.argmin(errors)", "its index"),
         ("argmin", "argmax", "highest error"),
+        ("in alphas", "in alphas[:-1]", "should be"),
         (
             "ManualRidge(alpha)",
             "make_pipeline(PolynomialFeatures(1), "
@@ -96,6 +97,8 @@ MISTAKES = {
         (" - y.mean()", "", "intercept of zero"),
         (" / len(y)", "", "m times"),
         ("np.abs", "", "its size"),
+        (".max()", "[-1]", "should be"),
+        (".max()", "[0]", "should be"),
     ],
     "best_epoch": [
         (">=", ">", "later"),
@@ -166,6 +169,7 @@ MISTAKES = {
         ("epoch - best_epoch >=", "(bad := locals().get('bad', 0) + 1) >=", "Reset"),
         ("break", "pass", "all the epochs"),
         ("range(max_epochs)", "range(1, max_epochs)", "one step fewer"),
+        ("break\n    return best_", "return best_theta\n    return ", "should be"),
         ("y_train.max() + 1", "3", "should have shape (3, 2)"),
         ("return best_theta", "return best_theta, best_epoch", "a tuple of length 2"),
     ],
@@ -183,6 +187,7 @@ MISTAKES = {
         (" * years_new", "", "Those are claims per year"),
         (", sample_weight=years", "", "no weights"),
         ("claims / years", "claims", "Your target"),
+        ("* years_new", "* years[: len(X_new)]", "should be"),
         ("GLMRegressor()", "GLMRegressor(alpha=1)", "should be"),
     ],
     "dispersion": [

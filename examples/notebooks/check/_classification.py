@@ -151,7 +151,9 @@ def softmax(function):
         "One shift for all rows can leave a row whose exponentials are all 0. Shift "
         "each row apart.": shifted(np.max, axis=None),
         f"Subtracting a row's minimum {too_large}": shifted(np.min),
-        f"Subtracting a row's mean {too_large}": shifted(np.mean),
+        f"Subtracting a middling score, such as the mean, {too_large}": (
+            shifted(np.mean)
+        ),
         "Your columns add up to 1, and the rows should.": partial(
             special.softmax, axis=0
         ),
@@ -219,7 +221,8 @@ def train(function):
         (*species, 0.5, 20, 3),
         (*two_classes, 0.5, 20, 3),
         # At this rate the loss zigzags, so each rule for stopping ends elsewhere.
-        *((*species, 7.0, patience, 40) for patience in (2, 3, 4)),
+        *((*species, 7.0, patience, 40) for patience in (1, 2, 3, 4)),
+        (*species, 7.0, 3, 5),  # the epochs run out just after the best one
     ]
     mistakes = {
         "Your steps go uphill. Subtract the gradient.": partial(_train, factor=-1),

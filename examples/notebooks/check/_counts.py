@@ -71,7 +71,7 @@ def expected_claims(function):
         ),
     }
     X, claims, years = textbook.claims_data()
-    cases = [(X[:m], claims[:m], years[:m], X[m : m + 3], years[:3]) for m in (40, 60)]
+    cases = [(X[:m], claims[:m], years[:m], X[m : m + 3], years[-3:]) for m in (40, 60)]
     advice = "The model, without a penalty, predicts claims per year."
     compare(function, cases, right, advice, mistakes, tol=1e-3)
 

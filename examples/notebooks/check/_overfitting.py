@@ -208,7 +208,7 @@ def _alpha_case(seed):
     """
     X, y, _ = data(m=40, n=8, seed=seed)
     X, y = (X - X[:14].mean(axis=0)) / X[:14].std(axis=0), y[:, 0] + 20
-    return [30, 0.01, 1000, 3, 0.3, 10, 1, 100], X[:14], y[:14], X[14:], y[14:]
+    return [30, 0.01, 1000, 3, 0.3, 100, 1, 10], X[:14], y[:14], X[14:], y[14:]
 
 
 @exercise
@@ -294,11 +294,12 @@ def alpha_max(function):
         "A slope may be negative, and it is its size that counts.": (
             lambda X, y: slopes(X, y).max()
         ),
-        "That sets the first coefficient to zero, but not the last. Take the largest "
-        "slope.": lambda X, y: np.abs(slopes(X, y)).min(),
+        "That is the gentlest slope, and the others' coefficients would still move. "
+        "Take the steepest.": lambda X, y: np.abs(slopes(X, y)).min(),
     }
     advice = "It is the size of the steepest slope, at coefficients of zero."
     cases = [(X, factor * y.ravel()) for X, y, _ in tables() for factor in (1, -3)]
+    cases += [(np.roll(X, -1, axis=1), y) for X, y in cases]  # another column decides
     compare(function, cases, right, advice, mistakes, tol=1e-3)
 
 
