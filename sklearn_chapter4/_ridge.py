@@ -15,6 +15,7 @@ from ._estimator.parameters import (
     share_of_objective,
 )
 from ._estimator.solved import LeastSquaresModel
+from ._estimator.tables import in_order_of
 from ._model.losses import SquaredLoss
 from ._solvers.driver import Result
 from ._solvers.settings import Settings
@@ -107,9 +108,7 @@ class ManualRidge(LeastSquaresModel):
 
     def _objective(self) -> Objective:
         """Σ s r² + alpha |w|², divided by 2 Σ s."""
-        alpha, targets = self.alpha, getattr(self, "_target_labels", [])
-        if hasattr(alpha, "loc") and set(alpha.index) == set(targets):
-            alpha = alpha.loc[targets]
+        alpha = in_order_of(getattr(self, "_target_labels", []), self.alpha)
         alpha = np.asarray(alpha, dtype=np.float64)
         return objective_of(
             self, SquaredLoss(), alpha, loss_weight=0.5, penalises_sum=True

@@ -238,9 +238,19 @@ def test_targets_and_numbered_columns_must_keep_their_order():
     assert model.score(X, Y) == model.score(X.to_numpy(float), Y.to_numpy())
 
 
-def test_alphas_are_matched_to_the_targets_by_name():
+@pytest.mark.parametrize("held", ["polars", "arrow"])
+def test_targets_of_any_library_must_keep_their_order(held):
+    X, Y = table(MODELS[0])[NAMES], CONTAINERS[held](table(MODELS[0]))
+    model = ours.ManualRidge().partial_fit(X, Y.select(["y", "firm"]))
+    for method in model.score, model.partial_fit:
+        with pytest.raises(ValueError, match="y has the columns.*another order"):
+            method(X, Y.select(["firm", "y"]))
+
+
+@pytest.mark.parametrize("held", ["pandas", "polars", "arrow"])
+def test_alphas_are_matched_to_the_targets_by_name(held):
     given = table(MODELS[0])
-    X, Y = given[NAMES], given[["y", "firm"]]
+    X, Y = given[NAMES], CONTAINERS[held](given[["y", "firm"]])
     by_name = ours.ManualRidge(pd.Series({"firm": 1000, "y": 1})).fit(X, Y)
     assert_array_equal(by_name.coef_, ours.ManualRidge([1, 1000]).fit(X, Y).coef_)
 
@@ -252,3 +262,23 @@ def test_a_theta_to_start_from_is_matched_by_name(as_table):
     model = ours.GDRegressor(learning_rate=1e-15, max_iter=1, tol=None)
     model.fit(X, y, coef_init=theta.to_frame() if as_table else theta)
     assert_allclose([model.intercept_, *model.coef_], [9, 1, 2, 3, 4])
+
+
+@pytest.mark.parametrize("held", [pd.DataFrame, pl.DataFrame, pa.table, None])
+def test_coefficients_to_start_from_are_matched_by_name(held):
+    X, y, *_ = split(table(MODELS[0]))
+    coef = {"dose": 4.0, "age": 1.0, "member": 3.0, "visits": 2.0}
+    coef = held({name: [w] for name, w in coef.items()}) if held else coef
+    model = ours.GDRegressor(learning_rate=1e-15, max_iter=1, tol=None)
+    assert_allclose(model.fit(X, y, coef_init=coef).coef_, [1, 2, 3, 4])
+
+
+def test_a_start_is_matched_to_the_classes():
+    X, y = table(MODELS[0])[NAMES], np.resize(list("abc"), N)
+    intercept = pd.Series({"c": 3.0, "a": 1.0, "b": 2.0})
+    coef = pd.DataFrame({name: intercept for name in NAMES})
+    theta = pd.concat([intercept.to_frame("const"), coef], axis=1).T
+    model = ours.SoftmaxClassifier(learning_rate=1e-15, max_iter=1, tol=None)
+    for start in {"coef_init": coef, "intercept_init": intercept}, {"coef_init": theta}:
+        model.fit(X, y, **start)
+        assert_allclose([model.intercept_, *model.coef_.T], [[1, 2, 3]] * 5)

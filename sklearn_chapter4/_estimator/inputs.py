@@ -25,6 +25,7 @@ from .tables import (
     column_values,
     frame_values,
     is_frame,
+    labels_of,
     refuse_dates,
     rounding_of,
 )
@@ -238,8 +239,7 @@ def check_units_and_labels(model: Any, data: Any, name: str, *, reset: bool) -> 
     """
     check_time_units(model, data, name, reset=reset)
     state, key = vars(model), "_column_labels" if name == "X" else "_target_labels"
-    is_table = hasattr(data, "iloc") and data.ndim == 2  # of pandas or Dask
-    labels = data.columns.tolist() if is_table else []
+    labels = labels_of(data)
     if reset:
         state.pop(key, None)
         if set(map(type, labels)) - ({str, np.str_} if name == "X" else set()):

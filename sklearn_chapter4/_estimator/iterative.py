@@ -6,6 +6,7 @@ from dataclasses import fields
 from functools import cached_property
 from typing import Any, Self
 
+import narwhals as nw
 import numpy as np
 from sklearn.utils import check_random_state
 
@@ -24,7 +25,7 @@ from .callbacks import reporting
 from .docs import shared_docs
 from .inputs import finite_floats
 from .objective import in_column_order
-from .tables import warn_if_misaligned
+from .tables import in_order_of, is_frame, warn_if_misaligned
 from .warnings import warn_if_short
 
 TIGHT = 1e-10  # the tol="auto" of a solver that can reach the optimum
@@ -73,7 +74,8 @@ class IterativeModel(LinearModel):
         {sample_weight}
         coef_init : array-like, default=None
             Coefficients to start from, shaped like ``coef_``. Or the book's θ, which
-            has one more row: the intercept first, and a column for each score.
+            has one more row: the intercept first, and a column for each score. The
+            labels of a dict or a table are matched to the features and the classes.
         intercept_init : float or array-like, default=None
             The intercept to start from.
         X_val : array-like of shape (n_validation, n_features), default=None
@@ -140,9 +142,9 @@ class IterativeModel(LinearModel):
             is_theta = np.shape(coef) in ((p + 1, n_outputs), (p + 1,))
             if is_theta and np.shape(coef) != (n_outputs, p):
                 intercept, coef = self._split_theta(coef)
-        if hasattr(coef, "iloc") and coef.shape[-1] == p:  # pandas has labels to match
-            table = coef.to_frame().T if coef.ndim == 1 else coef
-            by_output = (row for _, row in table.iterrows())
+        classes = getattr(self, "classes_", [])
+        coef, intercept = in_order_of(classes, coef), in_order_of(classes, intercept)
+        if by_output := _labelled_rows(coef, p):
             coef = [in_column_order(self, "coef_init", row, 0.0) for row in by_output]
         if continues:
             coef = self.coef_ if coef is None else coef
@@ -155,7 +157,7 @@ class IterativeModel(LinearModel):
         """The intercept is the first row, or the one that no column is named after."""
         names = getattr(self, "feature_names_in_", [])
         if hasattr(theta, "iloc") and theta.index.isin(names).sum() == len(theta) - 1:
-            return theta.drop(names).to_numpy()[0], theta.loc[names].T
+            return theta.drop(names).iloc[0], theta.loc[names].T
         return np.asarray(theta)[0], np.asarray(theta)[1:].T
 
     def _theta(self, coef: Any, intercept: Any, shape: tuple[int, int]) -> Array:
@@ -232,6 +234,17 @@ def _naming_validation_rows() -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(f"In the validation rows: {error}") from error
+
+
+def _labelled_rows(coef: Any, n_features: int) -> list[Any]:
+    """Return the coefficients of each output, if they have labels for the features."""
+    if isinstance(coef, dict):
+        return [coef]
+    if getattr(coef, "shape", ())[-1:] != (n_features,):
+        return []
+    if hasattr(coef, "iloc"):
+        return [coef] if coef.ndim == 1 else [row for _, row in coef.iterrows()]
+    return nw.from_native(coef).rows(named=True) if is_frame(coef) else []
 
 
 def _initial(values: Any, name: str, shape: tuple[int, int]) -> Array:

@@ -59,6 +59,19 @@ def _own_types(frame: Any) -> list[Any]:
     return list(frame.dtypes) if hasattr(frame, "dtypes") else frame.schema.types
 
 
+def labels_of(data: Any) -> list[Any]:
+    """Return the labels of a frame's columns. Anything else has none."""
+    if hasattr(data, "iloc"):  # pandas or Dask
+        return data.columns.tolist() if data.ndim == 2 else []
+    return nw.from_native(data).columns if is_frame(data) else []
+
+
+def in_order_of(labels: Any, given: Any) -> Any:
+    """Sort the rows of a pandas object that has one for each of these labels."""
+    has_them = hasattr(given, "loc") and set(given.index) == set(labels)
+    return given.reindex(labels) if has_them else given
+
+
 def column_values(data: Any) -> Any:
     """Return a Series as an array of its own type, and anything else as it is."""
     if isinstance(data, np.ndarray):
