@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from ._elastic_net import ManualElasticNet, ManualLasso
 from ._elastic_net_cv import ManualElasticNetCV, ManualLassoCV
 from ._estimator.base import LinearModel
+from ._estimator.descent import TOL_IN_BATCHES
 from ._estimator.parameters import InvalidParameterError
 from ._glm import GLMRegressor
 from ._gradient_descent import GDRegressor
@@ -105,6 +106,10 @@ def _descent(theirs: Params) -> LinearModel:
     penalty, schedule = theirs["penalty"], theirs["learning_rate"]
     has_steps = schedule in ("constant", "invscaling") and not theirs["average"]
     runs_all_epochs = theirs["tol"] in (None, -np.inf)  # the book writes -np.infty
+    tol = None if runs_all_epochs else "auto"
+    # Their default, 1e-3, becomes ours. Whoever asked for less gets that much less.
+    if tol and theirs["tol"] < 1e-3 and not theirs["early_stopping"]:
+        tol = TOL_IN_BATCHES * theirs["tol"] / 1e-3
     patience = None if runs_all_epochs else theirs["n_iter_no_change"]
     if not theirs["early_stopping"]:  # which alone has a use for it here
         patience = GDRegressor().n_iter_no_change
@@ -120,7 +125,7 @@ def _descent(theirs: Params) -> LinearModel:
         schedule=schedule if has_steps else "auto",
         sampling="shuffle" if theirs["shuffle"] else "cyclic",
         max_iter=theirs["max_iter"],
-        tol=None if runs_all_epochs else "auto",
+        tol=tol,
         n_iter_no_change=patience,
     )
 

@@ -201,6 +201,14 @@ def test_the_books_plain_and_ridge_descents():
     assert_allclose(*predictions, atol=0.01)
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_third_editions_tighter_tol_is_tighter_here_too():
+    X, y = textbook.linear_data()
+    theirs = lm.SGDRegressor(tol=1e-5, penalty=None, n_iter_no_change=100)
+    model = from_sklearn(theirs.set_params(random_state=42)).fit(X, y.ravel())
+    assert_allclose([model.intercept_, *model.coef_], [4.2128, 2.7727], atol=0.02)
+
+
 def test_the_books_early_stopping_loop_falls_and_rises():
     X, y = textbook.quadratic_data()
     X, X_val, y, y_val = train_test_split(
@@ -359,6 +367,13 @@ def test_their_parameters_point_to_from_sklearn(theirs):
             type(model)(**{name: 1})
         with pytest.raises(ValueError, match=message.format(name)):
             model.set_params(**{name: 1})
+
+
+def test_the_first_editions_epochs_and_a_classifiers_loss_are_explained():
+    with pytest.raises(TypeError, match="'n_iter'.*max_iter, with tol=None"):
+        ours.GDRegressor(n_iter=50)
+    with pytest.raises(TypeError, match="'loss'.*from_sklearn"):
+        ours.SoftmaxClassifier(loss="log_loss")
 
 
 def test_their_schedules_point_to_from_sklearn():

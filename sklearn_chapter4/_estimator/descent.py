@@ -29,7 +29,7 @@ from .warnings import warn, warn_if_short
 
 # tol="auto" aims at the optimum, unless noisy batches put that out of reach. Plain
 # steps are slow to get there, so they are quiet once they are close.
-_IN_BATCHES, _CLOSE = 0.005, 0.01
+TOL_IN_BATCHES, _CLOSE = 0.005, 0.01
 
 
 class DescentModel(IterativeModel):
@@ -66,7 +66,9 @@ class DescentModel(IterativeModel):
             return Settings(None, 1, "gd", descent=how)
         tol, quiet = self.tol, PROMISE
         if tol == "auto":
-            tol = _IN_BATCHES if how.batch_size and not self.early_stopping else TIGHT
+            tol = (
+                TOL_IN_BATCHES if how.batch_size and not self.early_stopping else TIGHT
+            )
             quiet = _CLOSE if how.batch_size or not how.is_accelerated else PROMISE
         return Settings(tol, self.max_iter, "gd", quiet=quiet, descent=how)
 

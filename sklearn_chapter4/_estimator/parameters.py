@@ -205,11 +205,12 @@ def check_parameters(estimator: Any) -> None:
 
 # The parameters of scikit-learn's counterparts that one of our classes lacks.
 _THEIR_NAMES = set(
-    "average dual eta0 intercept_scaling l1_ratios link n_jobs penalty power refit "
-    "shuffle solver use_legacy_attributes verbose".split()
+    "average dual eta0 intercept_scaling l1_ratios link loss n_jobs penalty power "
+    "refit shuffle solver use_legacy_attributes verbose".split()
 )
 _INSTEAD = dict.fromkeys(_THEIR_NAMES, _CONVERT) | {
     "multi_class": "Leave it out: three or more classes always get softmax regression.",
+    "n_iter": "To run so many epochs, give them as max_iter, with tol=None.",
     "exposure": "Fit the rate y / exposure, with the exposure as sample_weight.",
     "offset": "Fit the rate y / exp(offset), with exp(offset) as sample_weight.",
 }
