@@ -21,7 +21,9 @@ _CAUTION = 10
 # A step that gains this share of the cost is not the last, and may be rough.
 _FAR = 1e-5
 _VERY_FAR = 3e-3  # and after such a step, a block for each class will do
-_CRAWL = 0.05  # near the end, a step should expect less than this share of the last one
+# A step should expect less than this share of what the last one did, and near the end
+# less than the second. If it does not, its model was too rough.
+_CRAWL, _CRAWL_NEAR = 0.5, 0.05
 _FEW = 50  # entries of beta, whose Hessian takes no longer than choosing among them
 
 
@@ -55,7 +57,9 @@ class ProximalSteps:
             direction, decrease = model.minimum(problem, point, True)
         # A model that has failed must not pass for one that has nothing to gain.
         decrease = abs(decrease)
-        if model.is_rough and is_near and decrease > _CRAWL * previous:
+        is_closing_in = is_near or (length == 1 and not is_far)
+        crawls = decrease > (_CRAWL_NEAR if is_near else _CRAWL) * previous
+        if model.is_rough and is_closing_in and crawls:
             self.care = self.care._replace(effort=2 * self.care.effort)
         self.decrease, self.was_rough = decrease, model.is_rough
         may_grow = not (model.is_rough or problem.unit_penalty.has_signs)
