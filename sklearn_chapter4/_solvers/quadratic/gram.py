@@ -87,14 +87,13 @@ class GramModel:
         An easy problem is then spared the seconds that the active set takes to compile.
         """
         (gram, cross, norms, *_), (l1, l2, signs) = self.products, penalty
-        H, has_kink = gram + np.diag(l2), (l1 > 0) | (signs != 0)
+        has_kink = (l1 > 0) | (signs != 0)
         for _ in range(_GUESSES):
             w, support = np.zeros(sides.size), np.flatnonzero(sides)
             if support.size:
-                part, right_side = H[support][:, support], (cross - l1 * sides)[support]
-                R, w[support], failed = lapack.dposv(part, right_side)
-                if failed or (R.diagonal() ** 2 < _CLEAR * part.diagonal()).any():
+                if (R := self._cholesky(support, l2)) is None:
                     return None
+                w[support] = lapack.dpotrs(R, (cross - l1 * sides)[support])[0]
             c = cross - w @ gram
             is_past_bound = violation(c, l1, signs) > _SLACK * l1
             enters = is_past_bound & (sides == 0) & (norms > 0)
@@ -104,9 +103,26 @@ class GramModel:
             sides = np.where(enters, np.sign(c), sides * ~leaves)
         return None
 
+    def _first_factor(self, w: Array, l2: Array) -> Factor:
+        """LAPACK factorises a large support far faster than one feature at a time."""
+        factor, support = Factor.empty(w.size), np.flatnonzero(w)
+        if (size := support.size) > _FEW_FEATURES:
+            if (R := self._cholesky(support, l2)) is not None:
+                factor.R[:size, :size], factor.features[:size] = R, support
+                factor.ridge[support], factor.counts[SIZE] = l2[support], size
+        return factor
+
+    def _cholesky(self, support: Array, l2: Array) -> Array | None:
+        """Return R with R'R = H on the support, unless its columns are dependent."""
+        H = self.products.gram[support][:, support] + np.diag(l2[support])
+        R, failed = lapack.dpotrf(H)
+        is_clear = not failed and (R.diagonal() ** 2 >= _CLEAR * H.diagonal()).all()
+        return R if is_clear else None
+
     def path(self, w: Array, unit: Penalty, strengths: Array, tol: float) -> Array:
         """Return the exact solutions for descending strengths, starting from w."""
-        self.factor = factor = self.factor or Factor.empty(w.size)
+        factor = self.factor or self._first_factor(w, unit.l2 * strengths[0])
+        self.factor = factor
         solutions, scratch = np.empty((strengths.size, w.size)), np.empty((8, w.size))
         slack, done = min(tol, _SLACK), 0
         while done < strengths.size:
