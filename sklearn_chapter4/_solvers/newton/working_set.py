@@ -8,6 +8,7 @@ Importing this module imports numba.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import log
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,18 @@ from ..._data.arrays import Array, reciprocal
 from ..._data.rows import Rows
 from ..._model.penalty import violation
 from ..._model.problem import Problem
-from ..driver import Iterate, Tolerance
+from ..driver import Iterate, Tolerance, drive
 from ..quadratic.working_set import working_set
 from .loop import newton
 from .proximal_step import ProximalSteps
 
 _WORTH_COPYING = 1 / 4  # a share of the columns; more would save too little
 _SPARE = 30  # more features, so that a set serves several strengths of a path
+_FEW_ROWS = 4  # for each column
+_WEAK = 50  # a strength so far below the largest useful one is still quick from zero
+# Each stage divides the strength by the first number. It ends once its cautious gap is
+# within the second share of its cost, or after the third number of steps.
+_STAGE, _STAGE_GAP, _STAGE_STEPS = 5.0, 0.7, 20
 
 
 class WorkingSets:
@@ -36,6 +42,29 @@ class WorkingSets:
         self.strength = 0.0  # at which that was taken
 
     def iterates(
+        self, problem: Problem, beta: Array, tolerance: Tolerance | None
+    ) -> Iterator[Iterate]:
+        """Approach a weak penalty in stages, each of which counts as an iteration.
+
+        With few rows for each column, the first steps from zero would otherwise take
+        up nearly every coefficient, and the later ones drop them one at a time.
+        """
+        is_short = problem.design.moments.n_rows < _FEW_ROWS * problem.shape[0]
+        if is_short and problem.has_l1 and not beta[1:].any():
+            self.downhill = -problem.evaluate(beta).gradient
+            # At so many times the strength, all coefficients would stay at zero.
+            factor = 1 + self._violations(problem).max()
+            n_stages = int(log(max(factor / _WEAK, 1), _STAGE))
+            rough = Tolerance(_STAGE_GAP, problem.null_model[1])
+            for power in range(n_stages, 0, -1):
+                stage = problem.at(problem.strength * _STAGE**power)
+                states = self._on_sets(stage, beta, rough)
+                beta = drive("stage", states, _STAGE_STEPS, rough).theta
+                cost = problem.costs([beta])[0]
+                yield Iterate(beta, cost, gap=cost)
+        yield from self._on_sets(problem, beta, tolerance)
+
+    def _on_sets(
         self, problem: Problem, beta: Array, tolerance: Tolerance | None
     ) -> Iterator[Iterate]:
         rows, cost = problem.design.rows, np.inf
