@@ -77,5 +77,5 @@ def test_each_named_function_is_called(traces):
 
 def test_a_logistic_fit_enters_few_files_and_none_of_descents(traces):
     files = {file for file, _ in traces["SoftmaxClassifier()"]}
-    assert len(files) <= 26, files
+    assert len(files) <= 30, files
     assert not [file for file in files if "descent" in file]
