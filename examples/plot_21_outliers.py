@@ -38,7 +38,7 @@ summaries = {name: summarize(model, X, y) for name, model in models.items()}
 grid = np.linspace(0, 2, 50)[:, None]
 _, ax = plt.subplots(layout="constrained")
 ax.plot(X[~is_wrong], y[~is_wrong], ".", color="grey", label="Correct target")
-ax.plot(X[is_wrong], y[is_wrong], "x", color="C3", label="Wrong target")
+ax.plot(X[is_wrong], y[is_wrong], "x", color="tab:red", label="Wrong target")
 ax.plot(grid, clean.predict(grid), "k:", label="Least squares on the correct targets")
 for name, model in models.items():
     (line,) = ax.plot(grid, model.predict(grid), label=name)
@@ -70,7 +70,7 @@ _, axes = plt.subplots(1, 2, figsize=(9, 3.5), layout="constrained")
 panels = {"Leverage": influence.leverage, "Cook's distance": influence.cooks_distance}
 for ax, (title, values) in zip(axes, panels.items(), strict=True):
     ax.plot(X[~is_wrong], values[~is_wrong], ".", color="grey", label="Correct target")
-    ax.plot(X[is_wrong], values[is_wrong], "x", color="C3", label="Wrong target")
+    ax.plot(X[is_wrong], values[is_wrong], "x", color="tab:red", label="Wrong target")
     ax.set(xlabel="x", ylabel=title)
 ax.legend()
 plt.show()

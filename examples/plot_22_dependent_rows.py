@@ -49,7 +49,9 @@ for ax, kind in zip(axes, samples[0], strict=True):
     upper = np.array([sample[kind].upper[1] for sample in samples])
     holds = (lower < 1) & (1 < upper)
     ax.hlines(number[holds], lower[holds], upper[holds], "silver", label="Holds it")
-    ax.hlines(number[~holds], lower[~holds], upper[~holds], "C3", label="Misses it")
+    ax.hlines(
+        number[~holds], lower[~holds], upper[~holds], "tab:red", label="Misses it"
+    )
     ax.axvline(1, color="black", linewidth=1, label="The true slope")
     ax.set_title(f"{kind}: {np.sum(~holds)} of 100 miss")
     ax.set_xlabel("95% interval for the slope")

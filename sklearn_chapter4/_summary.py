@@ -121,7 +121,11 @@ def summarize(
     >>> summary.coef.round(2), summary.std_error.round(2)
     (array([0.8, 2.1]), array([0.62, 0.25]))
     """
-    _check_options(covariance, groups, max_lag, sampling_weights, level)
+    require(_COVARIANCE, "covariance", covariance, "summarize")
+    require(_LEVEL, "level", level, "summarize")
+    require(_LAG, "max_lag", max_lag, "summarize")
+    require(_MEANING, "sampling_weights", sampling_weights, "summarize")
+    _require_matching_options(covariance, groups, max_lag)
     steps, model = pipelines.split_pipeline(estimator)
     _require_an_answer(model)
     objective, theta = model._objective(), fitted.theta_of(model)
@@ -192,7 +196,7 @@ def summarize(
         names=names[terms],
         **{name: values[scores, terms] for name, values in table.items()},
         **statistics,
-        overall_test=analysis.overall_test,
+        overall_test=analysis.overall_test and Bunch(**analysis.overall_test),
         classes=model.classes_.copy() if loss.predicts_classes else None,
         n_rows=design.moments.n_rows,
         covariance=covariance,
@@ -212,13 +216,7 @@ def summarize(
     )
 
 
-def _check_options(
-    covariance: Any, groups: Any, max_lag: Any, sampling_weights: Any, level: Any
-) -> None:
-    require(_COVARIANCE, "covariance", covariance, "summarize")
-    require(_LEVEL, "level", level, "summarize")
-    require(_LAG, "max_lag", max_lag, "summarize")
-    require(_MEANING, "sampling_weights", sampling_weights, "summarize")
+def _require_matching_options(covariance: str, groups: Any, max_lag: Any) -> None:
     for name, value, kind in ("groups", groups, "cluster"), ("max_lag", max_lag, "hac"):
         if value is not None and covariance != kind:
             raise InvalidParameterError(
@@ -511,7 +509,7 @@ class Summary:
         R, values = read_hypothesis(terms, value, self.names, classes)
         if not self._model.fit_intercept:
             R = np.insert(R, 0, 0.0, axis=-1)
-        return contrast_test(self._fit, R, values)
+        return Bunch(**contrast_test(self._fit, R, values))
 
     def _require_tests(self, consequence: str) -> None:
         if self._is_penalised:

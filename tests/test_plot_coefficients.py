@@ -61,7 +61,7 @@ def test_top_ranks_per_standard_deviation_and_draws_in_the_users_units(data):
     np.testing.assert_allclose(dots(display), [model.coef_[[2, 1]]])
     assert (
         display.ax_.get_ylabel()
-        == "The 2 strongest of 3 terms,\nper standard deviation"
+        == "The 2 strongest of 3 terms,\nranked per standard deviation"
     )
     assert names(draw(model, *data, top=9, intercept=True)) == ["intercept", *"cba"]
 

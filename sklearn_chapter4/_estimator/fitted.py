@@ -11,7 +11,6 @@ from sklearn.utils import column_or_1d
 from .._data.arrays import EPS, Array
 from .._data.chunked import AnyRows
 from .._data.design import Design
-from .._inference.expansion import power_of
 from .base import LinearModel
 from .classifier import class_factors, count_labels, encode_labels, number_labels
 from .dask import is_dask
@@ -68,7 +67,7 @@ def read_again(
     encode: Encoder = numeric_targets
     if is_classifier(model):
         encode = partial(encode_labels, model.classes_, factors)
-    elif power := power_of(model._objective().loss):
+    elif power := model._objective().loss.power:
         encode = partial(tweedie_targets, power)
     if weights_in_Y:
         encode = partial(_beside_targets, encode)

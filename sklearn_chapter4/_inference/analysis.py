@@ -18,7 +18,7 @@ from .._data.arrays import EPS, Array
 from .._data.rows import Rows, Sums
 from .._model.problem import Problem
 from .._solvers.driver import PROMISE
-from .expansion import CostOnAxes, Piece, power_of
+from .expansion import CostOnAxes, Piece
 from .sandwich import Sampling, sandwich
 from .uncertainty import Estimates, Uncertainty, critical_value, overall_test, times
 
@@ -34,7 +34,7 @@ class Analysis:
         self.problem, self.sampling, self.has_errors = problem, sampling, has_errors
         self.design, self.loss = design, loss = problem.design, problem.loss
         # The variance of a class or of a Poisson count follows from its prediction.
-        self.has_known_noise = loss.predicts_classes or power_of(loss) == 1
+        self.has_known_noise = loss.predicts_classes or loss.power == 1
         are_counts = loss.predicts_classes and not sampling.rows_are_draws
         self.n = design.moments.weight if are_counts else float(design.moments.n_rows)
         # Sampling weights have no scale of their own, so a mean one counts as a row.
@@ -82,7 +82,7 @@ class Analysis:
         # The mean squared error that rounding alone can leave in the scores.
         noise = float(design.noise() @ np.abs(theta[1:, 0]))
         self.rounding = (noise + 2 * EPS * abs(fit.baseline)) ** 2
-        if power_of(loss):  # the solver sees only the first digits of such a loss
+        if loss.power:  # the solver sees only the first digits of such a loss
             self.rounding = noise**2 + 10 * EPS
 
     def _degrees_of_freedom(self, inverse: Array) -> tuple[float, float]:
@@ -161,7 +161,7 @@ class Analysis:
         elif self.loss.predicts_classes:
             null = self.design.moments.weight * self.problem.null_model[1]
             found |= {"log_likelihood": -total, "pseudo_r2": _explained(total, null)}
-        elif power_of(self.loss):
+        elif self.loss.power:
             found |= self._of_counts_or_amounts(total / self.unit)
         if self.sampling.rows_are_draws:  # the weighted sum is no likelihood of those
             found["log_likelihood"] = np.nan

@@ -36,7 +36,7 @@ _MAX_STRETCH, _ROUGH_AXES = 1e3, 1e6
 # An MSE below this share of y's variance is mostly rounding if taken from the moments.
 _NEARLY_PERFECT = 1e-12
 # Below this, a curvature summed over the columns as they are may be rounding error.
-_DOUBTFUL = 1e-8
+DOUBTFUL = 1e-8
 _FAR = 100.0  # separated margins grow by half of this, and their curvature vanishes
 
 
@@ -71,11 +71,6 @@ class Expansion:
         L = self.directions.compress(kept, axis=1) / np.sqrt(self.curvatures[kept])
         return L, np.linalg.qr(self.directions[:, ~kept])[0]
 
-    def loss_inverse_root(self) -> Array:
-        """Return such an L for the Hessian without the penalty."""
-        values, vectors = np.linalg.eigh(self.loss_hessian)
-        return vectors[:, values > _DOUBTFUL] / np.sqrt(values[values > _DOUBTFUL])
-
     def gap(self) -> float:
         """cost - optimal cost ≈ g'H⁻¹ g / 2, and no cost is negative."""
         gains = (self.gradient @ self.directions) ** 2 / self.curvatures.clip(_FLAT)
@@ -104,7 +99,7 @@ class CostOnAxes:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.loss, design = problem, problem.loss, problem.design
         usual = 1.0  # a divisor that frees the cost's curvature of the units of y
-        if power := power_of(self.loss):
+        if power := self.loss.power:
             usual = float(design.moments.mean[-1] or 1.0) ** (2 - power)
         self.weight = design.moments.weight * usual
         self.unit = problem.loss_weight * usual  # of this cost, in the problem's
@@ -224,15 +219,10 @@ class CostOnAxes:
         if self.loss.is_of_residual:
             return None
         direction = Separation(problem, beta, fitted.gap() * self.unit).direction()
-        if not direction.any() and (fitted.curvatures > _DOUBTFUL).all():
+        if not direction.any() and (fitted.curvatures > DOUBTFUL).all():
             return None
         best = solve(problem, Settings(tol=1e-12, max_iter=100), problem.to_theta(beta))
         return problem.to_beta(best.theta) + _FAR * direction
-
-
-def power_of(loss: Loss) -> float | None:
-    """Return p for a loss of counts or amounts, whose variance is taken to be φ μ^p."""
-    return getattr(loss, "power", None)
 
 
 def information(loss: Loss, scores: Array, y: Array, slopes: Array) -> Array:
@@ -240,9 +230,9 @@ def information(loss: Loss, scores: Array, y: Array, slopes: Array) -> Array:
 
     Only the curvatures of counts and amounts change by that, to μ^(2 - p).
     """
-    if (power := power_of(loss)) is None:
+    if not loss.power:
         return loss.second_order(scores, y, slopes)
-    return np.exp((2 - power) * scores)
+    return np.exp((2 - loss.power) * scores)
 
 
 def contrasts(parameters: Array) -> Array:

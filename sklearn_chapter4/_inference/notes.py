@@ -7,7 +7,6 @@ from scipy.special import chdtrc
 
 from .._data.arrays import Array
 from .analysis import Analysis
-from .expansion import power_of
 
 _MAX_NAMES = 20
 _FEW_CLUSTERS = 30  # with fewer, clustered errors are often markedly too small
@@ -82,11 +81,14 @@ def notes_on(analysis: Analysis, names: Array) -> Iterator[str]:
         yield from _on_flat_terms(analysis, names[analysis.terms.is_flat])
     if analysis.has_errors:
         yield from _on_missing_errors(analysis, names)
-    if sampling.kind == "classical" and _is_overdispersed(analysis):
+    # If the counts are Poisson, df times Pearson's estimate is about χ² on df.
+    df, pearson = analysis.df_residual, analysis.pearson
+    takes_one = loss.power == 1 and sampling.kind == "classical"
+    if takes_one and pearson > _OVERDISPERSED and chdtrc(df, df * pearson) < _CHANCE:
         yield (
             "The counts are overdispersed: Pearson's estimate of the dispersion is "
-            f"{analysis.pearson:.3g}, and these errors take it to be 1. They are about "
-            f"{analysis.pearson**0.5:.2g} times too small. Use covariance='robust'."
+            f"{pearson:.3g}, and these errors take it to be 1. They are about "
+            f"{pearson**0.5:.2g} times too small. Use covariance='robust'."
         )
     are_counts = loss.predicts_classes and sampling.kind in ("classical", "robust")
     mean_weight = analysis.design.moments.mean_weight
@@ -139,7 +141,7 @@ def _on_flat_terms(analysis: Analysis, flat: Array) -> Iterator[str]:
                 "Every class is compared with the first. If only that one is "
                 "separable, relabel y so that another comes first."
             )
-    elif power_of(analysis.loss):
+    elif analysis.loss.power:
         yield (
             "The columns can set apart some rows whose targets are all zero, so these "
             f"terms have no finite estimate: {listed(flat)}. Penalise them (an alpha "
@@ -198,13 +200,6 @@ def _on_confined_terms(analysis: Analysis, terms: Array) -> str:
             f"makes the other errors about {excess:.0%} too large."
         )
     return note
-
-
-def _is_overdispersed(analysis: Analysis) -> bool:
-    """If the counts are Poisson, df times Pearson's estimate is about χ² on df."""
-    df, pearson = analysis.df_residual, analysis.pearson
-    is_large = power_of(analysis.loss) == 1 and pearson > _OVERDISPERSED
-    return is_large and chdtrc(df, df * pearson) < _CHANCE
 
 
 def listed(names: Array) -> str:

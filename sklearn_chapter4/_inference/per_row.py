@@ -10,7 +10,7 @@ from .._data.arrays import Array
 from .._data.chunked import AnyRows
 from .._data.rows import Rows, Sums, require_finite
 from .._model.losses import Loss, sigmoid
-from .expansion import affine, in_pieces, information, power_of, rows_in_cache
+from .expansion import affine, in_pieces, information, rows_in_cache
 from .sandwich import FULL_LEVERAGE
 from .uncertainty import Uncertainty, score_products
 
@@ -40,7 +40,7 @@ def intervals(rows: Rows, fit: Uncertainty, loss: Loss, noise: float) -> Array:
     if loss.predicts_classes:
         return sigmoid(ends)
     with np.errstate(over="ignore"):
-        return np.exp(ends) if power_of(loss) else ends
+        return np.exp(ends) if loss.power else ends
 
 
 def _log_odds(scores: Array) -> tuple[Array, Array]:

@@ -25,7 +25,7 @@ from scipy import sparse
 from .._data.arrays import Array, Matrix, column_squares
 from .._data.rows import NEARLY_DENSE, Sums
 from .._data.threads import map_reduce
-from .expansion import CostOnAxes, Expansion, Piece, affine, rows_in_cache
+from .expansion import DOUBTFUL, CostOnAxes, Expansion, Piece, affine, rows_in_cache
 
 # The fit passes through a row whose leverage is this close to 1, whatever its target.
 FULL_LEVERAGE = 1 - 1e-8
@@ -77,7 +77,8 @@ def sandwich(
     # A penalty does not undo a term's dependence on one cluster. But on wide data it is
     # all that holds the model, since the columns could single out any row.
     if ways and cost.axes.penalty.any() and design.gram is not None:
-        L = end.loss_inverse_root()
+        values, vectors = np.linalg.eigh(end.loss_hessian)  # for an L without it
+        L = vectors[:, values > DOUBTFUL] / np.sqrt(values[values > DOUBTFUL])
     for way in ways:
         confined = np.hstack([confined, _confined_directions(cost, gamma, L, way)])
     return inverse @ cost.to_axes(M) @ inverse, confined

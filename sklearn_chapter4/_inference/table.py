@@ -9,7 +9,6 @@ import numpy as np
 
 from .._data.arrays import Array
 from .._model.losses import Loss
-from .expansion import power_of
 
 Row = tuple[str, ...]
 
@@ -72,7 +71,7 @@ def _columns(summary: Any) -> list[tuple[str, Array, Callable[[float], str]]]:
 def _title(model_name: str, loss: Loss) -> str:
     if loss.epsilon:
         return f"{model_name} with the Huber loss, epsilon = {loss.epsilon:.4g}"
-    if power := power_of(loss):
+    if power := loss.power:
         family = {1.0: "Poisson", 2.0: "gamma"}.get(power, f"Tweedie power {power:g}")
         return f"{model_name}: {family}, log link"
     return model_name
@@ -132,7 +131,7 @@ def _meaning_of_weights(summary: Any, loss: Loss) -> str:
             "The fit counts a row of weight 2 as two rows. The errors take each row as "
             "one draw, whatever its weight."
         )
-    if power_of(loss):
+    if loss.power:
         return "Weights are exposures, or precisions: weight 2 means half the variance."
     return "Weights are precisions: weight 2 means half the variance."
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtr, ndtri, stdtr, stdtrit
-from sklearn.utils import Bunch
 
 from .._data.arrays import Array, Matrix
 from .._data.factor import scaled_cholesky, triangular_solve
@@ -115,7 +114,7 @@ def critical_value(level: float, df: float | None) -> float:
     return -float(ndtri(tail) if df is None else stdtrit(df, tail))
 
 
-def contrast_test(fit: Uncertainty, R: Array, values: Array) -> Bunch:
+def contrast_test(fit: Uncertainty, R: Array, values: Array) -> dict:
     """Test R θ = values, for R of shape (contrasts, scores, intercept and features)."""
     # As in `estimate_terms`, constant columns are a part of the intercept.
     centre = (fit.origin + fit.offset) * fit.basis[1:].any(axis=1)
@@ -153,7 +152,7 @@ def contrast_test(fit: Uncertainty, R: Array, values: Array) -> Bunch:
     return test
 
 
-def overall_test(fit: Uncertainty, gamma: Array, ones: Array | None) -> Bunch | None:
+def overall_test(fit: Uncertainty, gamma: Array, ones: Array | None) -> dict | None:
     """Test that the scores are the same in all rows, if the data can.
 
     `ones` is the unit vector on the axes whose score is 1 in every row. If the
@@ -171,7 +170,7 @@ def overall_test(fit: Uncertainty, gamma: Array, ones: Array | None) -> Bunch | 
     return _wald(fit, parts[0][K:], parts[1][K:, K:], parts[2][K:, K:])
 
 
-def _wald(fit: Uncertainty, d: Array, V: Array, usual: Array) -> Bunch | None:
+def _wald(fit: Uncertainty, d: Array, V: Array, usual: Array) -> dict | None:
     """W = d'V⁻¹ d, for q differences d of covariance V. It is χ², or W / q is F.
 
     `usual` is the inverse Hessian for the same differences.
@@ -186,7 +185,7 @@ def _wald(fit: Uncertainty, d: Array, V: Array, usual: Array) -> Bunch | None:
     W, q = float(np.sum(triangular_solve(root, d, transposed=True) ** 2)), d.size
     statistic = W if fit.df is None else W / q
     p = float(chdtrc(q, W) if fit.df is None else fdtrc(q, fit.df, statistic))
-    return Bunch(statistic=statistic, df=q, df_denominator=fit.df, p_value=p)
+    return {"statistic": statistic, "df": q, "df_denominator": fit.df, "p_value": p}
 
 
 def times(A: Array, B: Array) -> Array:

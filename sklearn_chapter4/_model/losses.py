@@ -35,6 +35,7 @@ class Loss(ABC):
     is_of_residual = False  # if so, it depends on y - z alone, and y can be centred
     predicts_classes = False
     epsilon: float | None = None  # a residual beyond this pulls no harder
+    power = 0.0  # above 0 for counts or amounts, whose variance grows as μ^power
 
     @abstractmethod
     def evaluate(self, scores: Array, y: Array) -> tuple[Array, Array]:

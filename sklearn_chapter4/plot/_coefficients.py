@@ -202,7 +202,7 @@ class CoefficientDisplay(Display):
         note = f"The {kept.size:,} strongest of {places.size:,} terms"
         sizes, coef = terms.sizes[:, terms.first :], terms.coef[:, terms.first :]
         if not np.allclose(sizes, coef, atol=0, equal_nan=True):
-            note += ",\nper standard deviation"  # or the first might look the weakest
+            note += ",\nranked per standard deviation"  # unlike the dots
         return terms, kept, note if kept.size < places.size else ""
 
 
