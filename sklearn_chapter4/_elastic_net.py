@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.metadata_routing import UNUSED
 
-from ._data.arrays import Array
 from ._data.design import Design
 from ._estimator.base import PenaltyKind, as_csr
 from ._estimator.docs import shared_docs
@@ -13,7 +12,6 @@ from ._estimator.objective import Objective, objective_of
 from ._estimator.parameters import COUNT, NONE, rules_for
 from ._estimator.solved import LeastSquaresModel
 from ._model.losses import SquaredLoss
-from ._model.problem import Problem
 from ._solvers.driver import Result
 from ._solvers.settings import Settings
 
@@ -125,15 +123,6 @@ class ManualElasticNet(LeastSquaresModel):
 
     def _solver_settings(self) -> Settings:
         return Settings(self.tol, self.max_iter or 1000)
-
-    def _start(self, problem: Problem) -> Array | None:
-        is_warm = self.warm_start or hasattr(self, "_stream")
-        if not (is_warm and hasattr(self, "coef_")):
-            return None
-        # The optimum does not depend on the start, so one that does not fit is dropped.
-        coef = np.atleast_2d(np.asarray(self.coef_, dtype=np.float64)).T
-        theta = np.vstack([np.zeros(coef.shape[1]), coef])
-        return theta if theta.shape == problem.shape else None
 
     def _details(self, result: Result, design: Design) -> dict[str, Any]:
         """A direct solve is one round, with no gap."""

@@ -176,12 +176,7 @@ class GLMRegressor(LogLinearRegressor, SolvedRegressor):
         return Settings(self.tol, self.max_iter)
 
     def _start(self, problem: Problem) -> Array | None:
-        """Return the last fit's theta for a warm start, if it is of any use here."""
-        if not (self.warm_start and hasattr(self, "coef_")):
-            return None
-        intercept = getattr(self, "intercept_", 0.0) * self.fit_intercept
-        theta = np.append(intercept, self.coef_)[:, None]
-        if theta.shape != problem.shape:
+        if (theta := super()._start(problem)) is None:
             return None
         theta = problem.penalty.prox(theta, 0.0)  # the signs may have changed
         # On other data, exp may overflow at the last fit.

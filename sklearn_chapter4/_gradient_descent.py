@@ -231,6 +231,3 @@ class GDRegressor(LinearRegressor, DescentModel):
 
         is_noisy = how.batch_size or self.early_stopping
         return huber.find_epsilon(problem, start, refit, 0.005 if is_noisy else 1e-6)
-
-    def _shaped(self, theta: Array, y_ndim: int = 1) -> dict[str, Any]:
-        return {"coef_": theta[..., 1:, 0].copy(), "intercept_": theta[..., 0, 0] + 0.0}

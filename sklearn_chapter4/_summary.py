@@ -15,7 +15,7 @@ from ._data.design import make_design
 from ._data.rows import Rows
 from ._data.threads import threads_for
 from ._estimator import fitted, pipelines
-from ._estimator.base import LinearModel
+from ._estimator.base import LinearModel, theta_of
 from ._estimator.dask import is_dask, map_rows, refuse
 from ._estimator.groups import read_groups
 from ._estimator.inputs import as_matrix, check_columns
@@ -128,7 +128,7 @@ def summarize(
     _require_matching_options(covariance, groups, max_lag)
     steps, model = pipelines.split_pipeline(estimator)
     _require_an_answer(model)
-    objective, theta = model._objective(), fitted.theta_of(model)
+    objective, theta = model._objective(), theta_of(model)
     loss = objective.loss
     if covariance == "classical" and (loss.epsilon or sampling_weights):
         covariance = "robust"  # the cost is no likelihood
@@ -242,7 +242,7 @@ def _require_an_answer(model: Any) -> None:
             f"that ends in one, not {type(model).__name__}. {advice}"
         )
     check_is_fitted(model, "coef_")
-    n_terms, n_outputs = fitted.theta_of(model).shape
+    n_terms, n_outputs = theta_of(model).shape
     if n_outputs > 1 and not is_classifier(model):
         raise ValueError(
             f"A summary is of one target, and this model has {n_outputs}. Fit and "

@@ -161,12 +161,13 @@ class LinearModel(AutoRequestMixin, CallbackSupportMixin, BaseEstimator):
         return coef.toarray() if issparse(coef) else coef
 
     def _shaped(self, theta: Array, y_ndim: int = 1) -> dict[str, Any]:
-        """Return `coef_` and `intercept_` in scikit-learn's shapes."""
-        intercept = theta[0, 0] if y_ndim == 1 else theta[0].copy()
-        return {
-            "coef_": theta[1:, 0].copy() if theta.shape[1] == 1 else theta[1:].T.copy(),
-            "intercept_": intercept if self.fit_intercept else 0.0,
-        }
+        """Return `coef_` and `intercept_` in scikit-learn's shapes, also of a path."""
+        coef, intercept = theta[..., 1:, :].swapaxes(-1, -2), theta[..., 0, :]
+        if isinstance(self, RegressorMixin):
+            coef = coef[..., 0, :] if theta.shape[-1] == 1 else coef
+            if y_ndim == 1 or not self.fit_intercept:
+                intercept = intercept[..., 0]
+        return {"coef_": coef.copy(), "intercept_": intercept + 0.0}
 
     def _details(self, result: Result, design: Design) -> dict[str, Any]:
         """Return the attributes that say how a fit went."""
@@ -260,6 +261,13 @@ def to_score(
     predicted, y, weights = with_predictions(predict, X, y, sample_weight)
     y = column_values(unmasked(y, "y"))
     return predicted, y, as_weights(weights, len(predicted))
+
+
+def theta_of(model: LinearModel) -> Array:
+    """A `coef_` that was set by hand, for a warm start, may lack its intercept."""
+    coef = np.atleast_2d(model._dense_coef()).astype(np.float64)
+    intercept = getattr(model, "intercept_", 0.0)
+    return np.vstack([np.resize(intercept, len(coef)), coef.T])
 
 
 def as_csr(coef: Any) -> Any:

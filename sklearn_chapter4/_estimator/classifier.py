@@ -152,10 +152,6 @@ class LinearClassifier(ClassifierMixin, LinearModel):
     def _encoder(self) -> Encoder:
         return partial(encode_labels, self.classes_, self._class_factors)
 
-    def _shaped(self, theta: Array, y_ndim: int = 1) -> dict[str, Any]:
-        coef = theta[..., 1:, :].swapaxes(-1, -2)
-        return {"coef_": coef.copy(), "intercept_": theta[..., 0, :].copy()}
-
 
 def require_two_classes(
     classes: Array, where: str = "the data", mend: str = ""
@@ -238,9 +234,6 @@ def _as_labels(y: Any) -> Array:
 def _require_discrete(labels: Array) -> None:
     if labels.dtype.kind in "mM" and np.isnat(labels).any():
         raise ValueError("Input y contains NaN, as NaT. Drop the rows without a label.")
-    if labels.dtype.kind == "f" and np.isfinite(labels).all():
-        if not (labels % 1).any():
-            return
     assert_all_finite(labels, input_name="y")
     if (kind := type_of_target(labels, input_name="y")) not in ("binary", "multiclass"):
         raise ValueError(

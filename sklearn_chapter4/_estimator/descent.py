@@ -160,20 +160,26 @@ class DescentModel(IterativeModel):
         if rows.is_empty:  # none of its rows has weight
             return
         objective, settings = self._objective(), self._descent_settings(rows, True)
-        earlier = Moments(**self._seen) if continues else None
-        used = None
+        earlier = narrow = Moments(**self._seen) if continues else None
+        coef, start, used = self.coef_ if continues else None, None, None
         if self._can_skip_columns(objective, settings.descent):
             rows, used = rows.without_empty_columns()
-        with threads_for(rows):
-            if used is not None:
-                self._descend_on_columns(used, rows, objective, settings, earlier)
-                return
-            start, shape = None, (1 + rows.n_features, objective.loss.n_outputs)
-            if continues:
-                start = self._theta(self.coef_, self.intercept_, shape)
-            problem, settings = self._pose_chunk(rows, objective, settings, earlier)
-            self._keep_moments(settings.descent.seen, is_stream=True)
-            self._descend(problem, settings, start)
+        columns = None if used is None else UsedColumns(used, self.n_features_in_)
+        if earlier is not None:
+            narrow = columns.narrow_moments(earlier) if columns else earlier
+            of_used = self.coef_.take(columns.used, axis=-1) if columns else coef
+            shape = 1 + rows.n_features, objective.loss.n_outputs
+            start = self._theta(of_used, self.intercept_, shape)
+        with threads_for(rows), np.errstate(over="ignore", invalid="ignore"):
+            problem, settings = self._pose_chunk(rows, objective, settings, narrow)
+            how = settings.descent
+            seen = columns.wide_moments(earlier, how.seen) if columns else how.seen
+            self._keep_moments(seen, is_stream=True)
+            result = self._descend(problem, settings, start)
+            if columns:
+                coef, unused_penalty = columns.wide_coef(coef, problem, how, result)
+                self.coef_ = coef.reshape(*self.coef_.shape[:-1], -1)
+                self.loss_curve_[-1] += unused_penalty
 
     def _pose_chunk(
         self,
@@ -193,15 +199,12 @@ class DescentModel(IterativeModel):
     def _with_chunk(self, earlier: Moments | None, chunk: Design) -> Moments:
         """Return the moments of all rows so far. A further epoch on them adds none."""
         known, self._correlations = self._correlations, None
-        if earlier is None:
-            self._correlations = correlations_with_y(chunk)
-            return chunk.moments
-        if are_same_rows(earlier, chunk.moments):
+        if earlier is None or are_same_rows(earlier, chunk.moments):
             # Chunks that were scaled one by one also agree, but not in this.
             found = correlations_with_y(chunk)
-            if known is None or are_alike(known, found):
+            if earlier is None or known is None or are_alike(known, found):
                 self._correlations = found
-                return earlier
+                return earlier or chunk.moments
         return merge([earlier, chunk.moments])
 
     def _can_skip_columns(self, objective: Objective, how: Descent) -> bool:
@@ -210,32 +213,6 @@ class DescentModel(IterativeModel):
         shrinks_each = how.is_textbook and objective.has_l1
         is_watched = self.store_path or has_callbacks(self)
         return bool(how.batch_size) and is_uniform and not (shrinks_each or is_watched)
-
-    @np.errstate(over="ignore", invalid="ignore")
-    def _descend_on_columns(
-        self,
-        used: Array,
-        rows: AnyRows,
-        objective: Objective,
-        settings: Settings,
-        earlier: Moments | None,
-    ) -> None:
-        """Run one epoch of a stream on rows that hold only the columns `used`."""
-        columns = UsedColumns(used, self.n_features_in_)
-        coef = start = narrow = None
-        if earlier is not None:
-            coef, narrow = self.coef_, columns.narrow_moments(earlier)
-            shape = 1 + rows.n_features, objective.loss.n_outputs
-            start = self._theta(coef.take(used, axis=-1), self.intercept_, shape)
-        problem, settings = self._pose_chunk(rows, objective, settings, narrow)
-        result = self._descend(problem, settings, start)
-        coef, unused_penalty = columns.wide_coef(
-            coef, problem, settings.descent, result
-        )
-        self.coef_ = coef.reshape(*self.coef_.shape[:-1], -1)
-        self.loss_curve_[-1] += unused_penalty
-        seen = columns.wide_moments(earlier, settings.descent.seen)
-        self._keep_moments(seen, is_stream=True)
 
     def _warn(
         self,

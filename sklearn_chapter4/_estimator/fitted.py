@@ -6,24 +6,14 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.utils import column_or_1d
 
 from .._data.arrays import EPS, Array
 from .._data.chunked import AnyRows
 from .._data.design import Design
 from .base import LinearModel
 from .classifier import class_factors, count_labels, encode_labels, number_labels
-from .dask import is_dask
 from .descent import DescentModel
-from .inputs import (
-    Encoder,
-    numeric_targets,
-    one_column,
-    read_all_rows,
-    require_y,
-    tweedie_targets,
-    unmasked,
-)
+from .inputs import Encoder, one_column, read_all_rows, require_y
 
 _READS_WITH = (
     "coef_",
@@ -35,17 +25,12 @@ _READS_WITH = (
 )
 
 
-def theta_of(model: LinearModel) -> Array:
-    coef = np.atleast_2d(model._dense_coef())
-    return np.vstack([np.broadcast_to(model.intercept_, len(coef)), coef.T])
-
-
 def class_factors_of(model: Any, y: Any, sample_weight: Any) -> Array | None:
     """Return the factor that `class_weight` gives each class on this data."""
     if not is_classifier(model) or model.class_weight is None:
         return None
     require_y(model, y)
-    labels, totals = count_labels(_flat(y), sample_weight)
+    labels, totals = count_labels(one_column(y, warn=False), sample_weight)
     classes = model.classes_
     totals = np.bincount(number_labels(labels, classes), totals, classes.size)
     return class_factors(model.class_weight, classes, totals)
@@ -64,23 +49,13 @@ def read_again(
     Dask's chunks drop theirs, unless `weights_in_Y`.
     """
     require_y(model, y)
-    encode: Encoder = numeric_targets
-    if is_classifier(model):
+    encode = model._encoder()
+    if is_classifier(model):  # whose own factors are those of the data in `fit`
         encode = partial(encode_labels, model.classes_, factors)
-    elif power := model._objective().loss.power:
-        encode = partial(tweedie_targets, power)
     if weights_in_Y:
         encode = partial(_beside_targets, encode)
-    return read_all_rows(model, X, _flat(y), sample_weight, reset=False, encode=encode)
-
-
-def _flat(y: Any) -> Any:
-    """Flatten a column quietly: `fit` has warned about it already, if it minds."""
-    if not is_dask(y):
-        return column_or_1d(unmasked(y, "y"))
-    if y.ndim == 2 and y.shape[1] == 1:
-        return y[:, 0] if hasattr(y, "chunks") else y.iloc[:, 0]
-    return one_column(y)
+    y = one_column(y, warn=False)  # `fit` has warned of a column already, if it minds
+    return read_all_rows(model, X, y, sample_weight, reset=False, encode=encode)
 
 
 def _beside_targets(encode: Encoder, y: Any, s: Array | None) -> tuple[Array, None]:

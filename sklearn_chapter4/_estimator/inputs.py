@@ -171,16 +171,16 @@ def tweedie_targets(
     return y[:, None], weights
 
 
-def one_column(y: Any) -> Any:
+def one_column(y: Any, warn: bool = True) -> Any:
     """Flatten a y that is a column, with scikit-learn's warning; refuse a wider one."""
     if not is_dask(y):
         y = column_values(unmasked(y, "y"))
         if _is_plain(y) and y.ndim == 1:
             return y
-        return unboxed(column_or_1d(y, warn=not isinstance(y, TargetColumn)))
+        return unboxed(column_or_1d(y, warn=warn and not isinstance(y, TargetColumn)))
     if y.ndim == 1:
         return y
-    column_or_1d(stand_in(y), warn=True)
+    column_or_1d(stand_in(y), warn=warn)
     return y.iloc[:, 0] if hasattr(y, "iloc") else y[:, 0]
 
 

@@ -16,11 +16,12 @@ from .._data.threads import threads_for
 from .._model.problem import Problem
 from .._solvers.dispatch import solve
 from .._solvers.settings import Settings
-from .base import LinearRegressor, fit_method
+from .base import LinearRegressor, fit_method, theta_of
 from .callbacks import reporting
 from .docs import shared_docs
 from .inputs import n_dimensions, targets_for
 from .objective import Objective
+from .parameters import own_parameter
 from .repeats import are_same_rows
 from .warnings import warn, warn_if_short
 
@@ -75,7 +76,14 @@ class SolvedRegressor(LinearRegressor):
         return self._solver_settings()._replace(method="auto")
 
     def _start(self, problem: Problem) -> Array | None:
-        return None
+        """Return the last fit's theta for a warm start or a stream, if it is of use."""
+        is_warm = own_parameter(self, "warm_start") or hasattr(self, "_stream")
+        if not (is_warm and hasattr(self, "coef_")):
+            return None
+        theta = theta_of(self)
+        theta[0] *= self.fit_intercept
+        # The optimum does not depend on the start, so one that does not fit is dropped.
+        return theta if theta.shape == problem.shape else None
 
 
 class LeastSquaresModel(MultiOutputMixin, SolvedRegressor):

@@ -11,7 +11,8 @@ import numpy as np
 from .._data.arrays import Array
 from .._data.design import make_design
 from .._data.rows import Rows, Sums
-from .._estimator.fitted import class_factors_of, read_again, theta_of
+from .._estimator.base import theta_of
+from .._estimator.fitted import class_factors_of, read_again
 from .._inference.expansion import affine
 
 
