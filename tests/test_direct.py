@@ -191,7 +191,7 @@ def test_too_many_alphas_are_refused_before_memory_is_taken():
         ManualRidgeCV(n_alphas=10**10).fit(*problem(20, 3))
 
 
-@pytest.mark.parametrize("n, n_passes", [(1000, 4), (20_000, 3)])
+@pytest.mark.parametrize("n, n_passes", [(1000, 0), (20_000, 3)])
 def test_folds_find_their_roots_only_when_asked(calls, n, n_passes):
     X, y = one_hot(n, (40, 20))
     found = calls(factor, "pivoted_root")
@@ -199,12 +199,12 @@ def test_folds_find_their_roots_only_when_asked(calls, n, n_passes):
     w = np.random.default_rng(0).normal(size=(1, 60, 1))
     for k in range(3):
         train, test = folds.designs(k)
-        assert len(found) == k
+        assert len(found) == min(k, n_passes)
         residuals = (y - X @ w.ravel())[folds.test_index(k)]
         assert_allclose(test.errors(w), residuals.var())
-    # The roots of long pieces are merged; short ones are compressed anew, together.
+    # Long pieces are compressed once each; of short ones, the rows serve directly.
     assert_allclose(train.errors(w), (y - X @ w.ravel())[: n - n // 3].var())
-    assert len(found) == n_passes
+    assert len(found) == max(n_passes, 1)
 
 
 def test_hashed_columns_cost_little_more_than_one_vector_of_coefficients():

@@ -22,22 +22,25 @@ from .rows import Rows, Sums
 _WEAK = 1e-5
 
 
-def scaled_cholesky(matrix: Array) -> tuple[Array, float]:
-    """Return upper triangular R with R'R = matrix, and its condition number.
+def cholesky(matrix: Array, lengths: Array | float) -> tuple[Array, float]:
+    """Return upper triangular R with R'R = matrix, and its `inflation`.
 
-    The condition number is that of the matrix scaled to a unit diagonal, which is
-    what decides the accuracy, in any units. It is infinite if there is no factor.
+    That is infinite if there is no factor. The matrix is overwritten.
     """
-    if matrix.size == 0:
-        return matrix, 1.0
-    scale = np.sqrt(np.maximum(matrix.diagonal(), 0.0))
-    inverse = reciprocal(scale)
-    scaled = matrix * inverse * inverse[:, None]
-    norm = np.abs(scaled).sum(axis=0).max()
-    factor, failed = lapack.dpotrf(scaled.T, overwrite_a=True)
-    inverse_condition = 0.0 if failed else lapack.dpocon(factor, norm)[0]
-    factor *= scale
-    return factor, 1 / inverse_condition if inverse_condition > 0 else np.inf
+    lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+    return lower.T, np.inf if failed else inflation(lower.T, lengths)
+
+
+def scaled_cholesky(matrix: Array) -> tuple[Array, float]:
+    """Return R, and the condition number of the matrix scaled to a unit diagonal.
+
+    That is what decides the accuracy, in any units. It is infinite without a factor.
+    """
+    lengths = np.sqrt(np.abs(matrix.diagonal()))
+    R, growth = cholesky(matrix.copy(), lengths)
+    if growth < np.inf:
+        growth *= (np.abs(matrix) @ (1 / lengths) / lengths).max(initial=1.0)
+    return R, growth
 
 
 def triangular_solve(R: Array, b: Array, transposed: bool = False) -> Array:
@@ -54,10 +57,8 @@ def inflation(R: Array, lengths: Array | float) -> float:
 
     Like a variance inflation factor, it is how much collinearity magnifies an error.
     """
-    scaled, side = R / lengths, "U"
-    if scaled.flags.c_contiguous:
-        scaled, side = scaled.T, "L"
-    inverse = lapack.dpocon(scaled, 1.0, side)[0] if R.size else 1.0
+    lower = np.divide(R, lengths, order="C").T  # which LAPACK reads without a copy
+    inverse = lapack.dpocon(lower, 1.0, "L")[0] if R.size else 1.0
     return 1 / inverse if inverse > 0 else np.inf
 
 

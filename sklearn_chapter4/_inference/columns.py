@@ -91,8 +91,6 @@ def _standard_axes(design: Design) -> tuple[Array, float]:
     T, singular = spectrum.directions() / spectrum.singular, spectrum.singular
     if singular.size < np.count_nonzero(norms):
         return T, np.inf
-    if spectrum.core is not None:
-        singular = np.linalg.svdvals(spectrum.core)
     return T, singular.max() / singular.min() if singular.size else 1.0
 
 

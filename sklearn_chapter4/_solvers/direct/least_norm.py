@@ -13,7 +13,7 @@ import numpy as np
 from ..._data.arrays import Array
 from ..._data.factor import dependence, inflation, reveal_rank, triangular_solve
 from ..driver import Result
-from .cholesky import cholesky_solve
+from .cholesky import Factorised
 from .orthogonal import has_like_scales
 from .refinement import refined
 
@@ -45,14 +45,11 @@ def least_norm(design: Any, metric: Array) -> Result | None:
         w[involved] -= N @ (N.T @ (scale * w[involved])) / scale
         return w
 
-    def solve(gradient: Array) -> Array:
-        w = np.zeros(gradient.shape)
-        w[independent] = cholesky_solve(R1, gradient[independent])
-        return shortest(w)
-
     coef = np.zeros((design.n_features, design.n_targets))
     coef[independent] = triangular_solve(R1, Z)
-    growth = inflation(R1, design.norms[independent])
+    coef, growth = shortest(coef), inflation(R1, design.norms[independent])
     if growth > _UNCLEAR_RANK and null.size:
-        return Result(design.with_intercept(shortest(coef)), "svd", factor=R)
-    return Result(refined(design, shortest(coef), 0.0, growth, solve), "svd", factor=R)
+        return Result(design.with_intercept(coef), "svd", factor=R)
+    solve = Factorised(R1, independent, growth).solve
+    theta = refined(design, coef, 0.0, growth, lambda g: shortest(solve(g)))
+    return Result(theta, "svd", factor=R)

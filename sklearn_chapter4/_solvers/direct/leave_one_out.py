@@ -172,7 +172,7 @@ def _rounding(design: Design, spectrum: Spectrum) -> float:
         return 1e-10
     singular = spectrum.singular
     growth = design.norms**2 @ column_squares((spectrum.directions() / singular).T)
-    if spectrum.core is None:  # it comes from the Gram matrix as it stands
+    if spectrum.is_from_gram:
         growth += (singular.max() / singular.min()) ** 2
     return min(100 * EPS * (1 + growth), 1e-10)
 

@@ -17,24 +17,18 @@ _LIKE_SCALES = 1e3  # the ratio of two columns' lengths, which is lost in digits
 
 
 class Factors(NamedTuple):
-    """X @ right = left * singular, where `left` has orthonormal columns.
-
-    `core` has the singular values of X / metric.
-    """
+    """X @ right = left * singular, where `left` has orthonormal columns."""
 
     left: Array
     singular: Array
     right: Array
-    core: Array
 
 
-def orthogonal_factors(
-    X: Array, noise: Array, metric: Array, *, penalised: bool
-) -> Factors:
+def orthogonal_factors(X: Array, noise: Array, metric: Array) -> Factors:
     """Factorise X, leaving out the directions that are only rounding error.
 
-    The columns of `right` span the solutions with the least |metric * w|. If
-    `penalised`, they are also orthonormal in that metric, as a ridge penalty needs.
+    The columns of `right` span the solutions with the least |metric * w|. They are
+    orthonormal in that metric, as a ridge penalty needs.
     """
     n_rows, n_columns = X.shape
     rank = 0
@@ -42,24 +36,16 @@ def orthogonal_factors(
         Q, R, order = qr(X / noise, mode="economic", pivoting=True, check_finite=False)
         rank = int((np.abs(R.diagonal()) > 1).sum())
     if rank == 0:
-        nothing = np.zeros((0, 0))
-        return Factors(
-            np.zeros((n_rows, 0)), np.zeros(0), np.zeros((n_columns, 0)), nothing
-        )
+        return Factors(np.zeros((n_rows, 0)), np.zeros(0), np.zeros((n_columns, 0)))
     scale = (noise / metric)[order]
     if rank == n_columns:
         core, basis = R[:rank] * scale, np.eye(rank)
     else:
         core, basis = _remove_null_space(R[:rank], scale)
-    if penalised:
-        U, singular, V = _graded_svd(core)
-    else:
-        lengths = np.abs(core).max(axis=0)
-        U, singular, Vt = np.linalg.svd(core / lengths)
-        V = Vt.T / lengths[:, None]
+    U, singular, V = _graded_svd(core)
     right = np.empty((n_columns, rank))
     right[order] = basis @ V / metric[order, None]
-    return Factors(Q[:, :rank] @ U, singular, right, core)
+    return Factors(Q[:, :rank] @ U, singular, right)
 
 
 def has_like_scales(lengths: Array) -> bool:

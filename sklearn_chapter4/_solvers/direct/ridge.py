@@ -9,7 +9,7 @@ import numpy as np
 from ..._data.arrays import EPS, Array, column_squares
 from ..._data.design import Centred, Design
 from ..driver import Result
-from .cholesky import Dual, ridge_equation
+from .cholesky import Dual, cholesky_solve, ridge_equation
 from .least_norm import least_norm
 from .refinement import HARMLESS_GROWTH, refined
 from .spectrum import Spectrum, decompose
@@ -48,13 +48,14 @@ def solve_ridge(
 def _by_normal_equation(design: Design, l2: Array) -> Result | None:
     found = ridge_equation(design, l2)
     limit = _UNREFINED_GROWTH if design.rows is None else _REFINED_GROWTH
-    if found is None or found.inflation > limit:
+    if found.inflation > limit:
         return None
     # The other routes find out whether a weak direction is only float32's rounding.
     is_free = l2 == 0
     if design.rounding(is_free).any() and not design.resolves(found.inflation, is_free):
         return None
-    theta = refined(design, found.coef, l2[:, None], found.inflation, found.solve)
+    coef = found.solve(design.cross)
+    theta = refined(design, coef, l2[:, None], found.inflation, found.solve)
     return Result(theta, "cholesky", factor=found.R)
 
 
@@ -65,10 +66,10 @@ def _by_dual(design: Centred, l2: Array, alpha: float) -> Result | None:
     l2, alpha = l2 * unit, alpha / unit  # the same penalty, safe from overflow
     per_l2 = (design.norms > 0) / l2
     dual = Dual.of(design, per_l2, alpha)
-    if dual is None or dual.inflation > _REFINED_GROWTH:
+    if dual.inflation > _REFINED_GROWTH:
         return None
     Y = design.targets
-    weights = dual.solve(Y)
+    weights = cholesky_solve(dual.R, Y)
     coef = per_l2[:, None] * design.transposed_times(weights)
     # Repeated rows with different targets get large weights, which cancel in X'weights.
     terms = dual.size * column_squares(weights)
@@ -78,12 +79,15 @@ def _by_dual(design: Centred, l2: Array, alpha: float) -> Result | None:
         return None
     growth = dual.inflation
     while growth > HARMLESS_GROWTH:  # solve again for what is left of Y
-        step = dual.solve(Y - design.times(coef) - alpha * weights)
+        step = cholesky_solve(dual.R, Y - design.times(coef) - alpha * weights)
         coef += per_l2[:, None] * design.transposed_times(step)
         weights += step
         growth *= EPS * dual.inflation
-    factor = None if alpha else dual.R * np.sqrt(unit)
-    return Result(design.with_intercept(coef), "cholesky", factor=factor)
+    result = Result(design.with_intercept(coef), "cholesky")
+    if not alpha:
+        R = dual.without(design.row_scale) if design.fit_intercept else dual.R
+        result.factor = R * np.sqrt(unit)
+    return result
 
 
 def solve_from_spectrum(
@@ -92,8 +96,7 @@ def solve_from_spectrum(
     curvature = spectrum.curvature(alphas).T
     filters = spectrum.singular[:, None] / curvature
     coef = spectrum.to_coef(filters * spectrum.projections)
-    from_gram = spectrum.core is None
-    factor = np.diag(spectrum.singular) if from_gram else spectrum.core
+    factor = np.diag(spectrum.singular)
     if design.gram is None or not curvature.size:
         return Result(design.with_intercept(coef), "svd", factor=factor)
     W = spectrum.directions()
@@ -101,6 +104,6 @@ def solve_from_spectrum(
     def solve(gradient: Array) -> Array:
         return W @ (W.T @ gradient / curvature)
 
-    growth = curvature.max() / curvature.min() if from_gram else np.inf
+    growth = curvature.max() / curvature.min() if spectrum.is_from_gram else np.inf
     theta = refined(design, coef, np.outer(l2, alphas), growth, solve)
     return Result(theta, "svd", factor=factor)

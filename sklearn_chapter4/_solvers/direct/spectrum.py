@@ -23,6 +23,7 @@ _WEAK_WIDE, _LOST_WIDE = 1e-6, 1e-10
 # Columns this many times longer than the n-th longest would drown the others in it, at
 # the first measurement and at the second.
 _SWAMPING, _TOO_LONG = 300, 5000
+_FEW_ENTRIES = 2**14  # their QR is quick, and a digit better than a second measurement
 _BLOCK_ENTRIES = 2**21  # of a dense product with a wide X
 
 
@@ -34,7 +35,7 @@ class Spectrum:
     projections: Array  # U'Y
     to_coef: Callable[[Array], Array]  # C -> W C; for wide data W is never formed
     left: Array | None = None  # U, for wide data
-    core: Array | None = None  # if given, it has the singular values and sigma has not
+    is_from_gram: bool = True  # and not from the columns, which keep more digits
 
     def curvature(self, alphas: Array) -> Array:
         """Return sigma^2 + alpha, of shape (alphas, directions)."""
@@ -54,7 +55,7 @@ class Spectrum:
 
 
 def decompose(design: Design, l2: Array, *, penalised: bool = True) -> Spectrum:
-    """Return the spectrum. With `penalised=False` it serves alpha = 0 only."""
+    """Return the spectrum. With `penalised=False` it judges the rank for alpha = 0."""
     if design.gram is None:
         return _decompose_wide(design.by_rows, l2, penalised)
     live = design.norms.nonzero()[0]
@@ -106,7 +107,7 @@ def _decompose_wide(design: Centred, l2: Array, penalised: bool) -> Spectrum:
     aside = live & ((l2 == 0) | (size > _SWAMPING * nth_longest))
     # The QR that columns aside need is slow, and a second measurement may spare it.
     is_mild = l2[aside].all() and size.max() < _TOO_LONG * nth_longest
-    if aside.any() and is_mild and _is_large(design):
+    if aside.any() and is_mild and n * design.n_features > _FEW_ENTRIES:
         if (whole := _decompose_kernel(design, l2, live)) is not None:
             return whole
     rest = _decompose_kernel(design, l2, live & ~aside)
@@ -114,11 +115,6 @@ def _decompose_wide(design: Centred, l2: Array, penalised: bool) -> Spectrum:
         return rest
     chosen = np.flatnonzero(live if rest is None else aside)
     return _decompose_columns(design, l2, chosen, penalised, rest)
-
-
-def _is_large(design: Centred) -> bool:
-    """Otherwise a QR of X is quick, and a digit better than a second measurement."""
-    return design.rows.n_rows * design.n_features > 2**14
 
 
 def _decompose_kernel(design: Centred, l2: Array, chosen: Array) -> Spectrum | None:
@@ -141,7 +137,7 @@ def _decompose_kernel(design: Centred, l2: Array, chosen: Array) -> Spectrum | N
 
     m = np.count_nonzero(values <= _WEAK_WIDE * top)
     if is_remeasured := not are_empty(U[:, :m]):
-        if not _is_large(design):
+        if design.rows.n_rows * design.n_features <= _FEW_ENTRIES:
             return None
         weak, strong = U[:, :m], U[:, m:]
         parts = np.array_split(weak, min(m * scale.size // _BLOCK_ENTRIES + 1, m), 1)
@@ -186,7 +182,7 @@ def _decompose_columns(
         leak = 1e-12 * rest.singular + 1e-14 * rest.singular[-1:] ** 2 / rest.singular
         noise = np.concatenate([noise, leak])
         strength = np.concatenate([strength, np.ones(rest.singular.size)])
-    factors, n_free = _factorise_around_free(X, noise, strength, penalised)
+    factors, n_free = _factorise_around_free(X, noise, strength)
 
     def to_coef(C: Array) -> Array:
         both = factors.right @ C
@@ -201,24 +197,18 @@ def _decompose_columns(
     U, singular = factors.left, factors.singular
     is_penalised = np.arange(singular.size) >= n_free
     projections = U.T @ design.targets
-    return Spectrum(l2, singular, is_penalised, projections, to_coef, U, factors.core)
+    return Spectrum(l2, singular, is_penalised, projections, to_coef, U, False)
 
 
-def _factorise_around_free(
-    X: Array, noise: Array, l2: Array, penalised: bool
-) -> tuple[Factors, int]:
+def _factorise_around_free(X: Array, noise: Array, l2: Array) -> tuple[Factors, int]:
     """Put the unpenalised columns first, then what they leave of the others."""
     free = l2 == 0
     if not free.any():
-        return orthogonal_factors(X, noise, np.sqrt(l2), penalised=penalised), 0
-    first = orthogonal_factors(
-        X[:, free], noise[free], np.ones(free.sum()), penalised=False
-    )
+        return orthogonal_factors(X, noise, np.sqrt(l2)), 0
+    first = orthogonal_factors(X[:, free], noise[free], np.ones(free.sum()))
     explained = first.left.T @ X[:, ~free]
     remainder = X[:, ~free] - first.left @ explained
-    second = orthogonal_factors(
-        remainder, noise[~free], np.sqrt(l2[~free]), penalised=penalised
-    )
+    second = orthogonal_factors(remainder, noise[~free], np.sqrt(l2[~free]))
     n_free = first.singular.size
     right = np.zeros((l2.size, n_free + second.singular.size))
     right[free, :n_free] = first.right
@@ -226,4 +216,4 @@ def _factorise_around_free(
     right[~free, n_free:] = second.right
     left = np.hstack([first.left, second.left])
     singular = np.concatenate([first.singular, second.singular])
-    return Factors(left, singular, right, second.core), n_free
+    return Factors(left, singular, right), n_free
