@@ -6,7 +6,6 @@ problem: a quadratic model, as a Gram matrix or as columns.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from ..driver import Iterate, Tolerance
 from ..quadratic.columns import MAX_DENSE
 from ..quadratic.sweeps import Ending, Goal
 from ..quadratic.working_set import working_set
-from .polish import polished_iterates
+from .polish import polished
 from .working_set import WholeSet, WorkingSet
 
 _PATIENCE = 4  # rounds without progress after which rounding has the last word
@@ -35,29 +34,20 @@ class CoordinateDescent:
     def __init__(self, design: Design, target: int, is_path: bool = False) -> None:
         kind = WorkingSet if design.gram is None else WholeSet
         self.norms, self.working = design.norms, kind(design, target, is_path)
-        self.correlations = np.zeros(design.n_features)  # at the latest iterate
+        self.w = self.correlations = np.zeros(design.n_features)  # after the last round
 
     def iterates(
         self, penalty: Penalty, w: Array, tolerance: Tolerance
     ) -> Iterator[Iterate]:
         """Yield an iterate a round, and polished ones once rounding defeats those."""
         w = np.where((w * penalty.signs < 0) | (self.norms == 0), 0.0, w)
-        for state, gap_error in _while_gaining(self._rounds(penalty, w, tolerance)):
-            # Rounding could hide a gap that breaks the promise.
-            is_unsure = 2 * gap_error > tolerance.allowed(state)
-            if is_unsure and tolerance.is_met(state) and _can_polish(state.parameters):
-                break
-            yield state
-        if _can_polish(state.parameters):
-            polished = polished_iterates(self.working, state.parameters, penalty)
-            for state, correlations in _while_gaining(polished):
-                self.correlations = correlations
-                yield state
+        yield from _while_gaining(self._rounds(penalty, w, tolerance))
+        if _can_polish(self.w):
+            yield from _while_gaining(polished(self.working, self.w, penalty))
 
     def _rounds(
         self, penalty: Penalty, w: Array, tolerance: Tolerance
-    ) -> Iterator[tuple[Iterate, float]]:
-        """Yield each iterate with the error of its gap."""
+    ) -> Iterator[Iterate]:
         working, step, was_met = self.working, _STEP_SHARE * tolerance.tol, False
         working.choose(w != 0)
         c, _ = working.all_correlations(w)
@@ -69,7 +59,7 @@ class CoordinateDescent:
             w = working.minimise(w, c, penalty, Goal(step, _ROUGH_GAIN * is_rough))
             c, error = working.all_correlations(w)
             cost, gap, gap_error = working.certificate(w, c, error, penalty)
-            self.correlations, state = c, Iterate(w, cost, gap)
+            self.w, self.correlations, state = w, c, Iterate(w, cost, gap)
             is_met = tolerance.is_met(state)
             ending = working.model.ending if working.features.size else Ending.EXACT
             if is_rough and is_met and ending not in (Ending.EXACT, Ending.STUCK):
@@ -80,7 +70,10 @@ class CoordinateDescent:
             if has_settled and not is_met and step > _LEAST_STEP:
                 step /= 10
                 continue
-            yield state, gap_error
+            is_unsure = 2 * gap_error > tolerance.allowed(state)
+            if is_met and is_unsure and _can_polish(w):
+                return  # rounding could hide a gap that breaks the promise
+            yield state
             if (has_settled or ending is Ending.STUCK) and _can_polish(w):
                 return
 
@@ -97,13 +90,10 @@ def _can_polish(w: Array) -> bool:
     return int(np.count_nonzero(w)) <= MAX_DENSE
 
 
-def _while_gaining(
-    steps: Iterator[tuple[Iterate, Any]],
-) -> Iterator[tuple[Iterate, Any]]:
+def _while_gaining(states: Iterator[Iterate]) -> Iterator[Iterate]:
     lowest_cost, lowest_gap, idle = np.inf, np.inf, 0
-    while idle < _PATIENCE and (step := next(steps, None)):
-        state, _ = step
-        yield step
+    while idle < _PATIENCE and (state := next(states, None)):
+        yield state
         idle = 0 if state.cost < lowest_cost or state.gap < lowest_gap else idle + 1
         lowest_cost = min(state.cost, lowest_cost)
         lowest_gap = min(state.gap, lowest_gap)

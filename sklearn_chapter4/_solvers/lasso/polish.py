@@ -25,19 +25,14 @@ _SEED = 1e-100  # gives a new feature its sign, and no say in the predictions
 _RESOLUTION = 1e-12  # a unit column this close to the span of the others is in it
 
 
-def polished_iterates(
-    working: WorkingSet, w: Array, penalty: Penalty
-) -> Iterator[tuple[Iterate, Array]]:
-    """Check w; let in the features that want to; solve on the support; and repeat.
-
-    Each iterate comes with the correlations of all features.
-    """
+def polished(working: WorkingSet, w: Array, penalty: Penalty) -> Iterator[Iterate]:
+    """Check w; let in the features that want to; solve on the support; and repeat."""
     working.choose(w != 0)
     with np.errstate(all="ignore"):  # the support may still be singular
-        state, c, gap_error = _checked(working, w, penalty)
+        state, _, gap_error = _checked(working, w, penalty)
     if not state.gap + gap_error <= PROMISE / 2 * state.cost:
         state = state._replace(gap=np.fmin(state.gap + gap_error, state.cost))
-    yield state, np.nan_to_num(c)
+    yield state
     w, per_norm = w.copy(), reciprocal(working.design.norms)
     while True:
         working.choose(w != 0)
@@ -46,7 +41,7 @@ def polished_iterates(
         _solve_on_support(working, part, np.flatnonzero(part), penalty.of(features))
         w[features] = part
         state, c, _ = _checked(working, w, penalty)
-        yield state, c
+        yield state
         excess = violation(c, penalty.l1, penalty.signs) * per_norm * (w == 0)
         entering = np.argsort(-excess)[: 10 + np.count_nonzero(w) // 10]
         seeds = _SEED * np.maximum(excess, 0.0) * per_norm * np.sign(c)
@@ -75,7 +70,8 @@ def _hessian_factor(working: WorkingSet, support: Array, l2: Array) -> Array:
 
 
 def _downhill(working: WorkingSet, w: Array, penalty: Penalty) -> Array:
-    return working.correlations(w)[0] - penalty.l2 * w - penalty.l1 * np.sign(w)
+    c = working.correlate(working.residual(w))[working.features]
+    return c - penalty.l2 * w - penalty.l1 * np.sign(w)
 
 
 def _checked(

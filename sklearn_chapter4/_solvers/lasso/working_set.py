@@ -107,14 +107,6 @@ class WorkingSet:
     def residual(self, w: Array) -> Array:
         return self.b - self.times(w)
 
-    def correlations(self, w: Array) -> tuple[Array, float]:
-        """Return the correlations of the set's own columns, and the squared error."""
-        residual = self.residual(w)
-        c = self.transposed @ residual
-        if self.is_sparse:  # the residual's mean is only rounding, but it matters
-            c -= (self.design.row_scale @ residual) * self.means
-        return c, float(residual @ residual)
-
     def all_correlations(self, coef: Array) -> tuple[Array, Any]:
         """Return every feature's correlation, and the error, for one model or a stack.
 
@@ -132,7 +124,10 @@ class WorkingSet:
         """Return the cost, the gap and the gap's error, of one model or a stack."""
         rounding = residual_rounding(w, self.design.norms, self.target_norm)
         gap_of = duality_gap if w.ndim == 1 else duality_gaps
-        return gap_of(w, c, error, penalty, self.design.norms, rounding)
+        cost, gap, gap_error = gap_of(w, c, error, penalty, self.design.norms, rounding)
+        if self.is_whole:  # then the squared error too is a difference of large terms
+            gap_error = _GRAM_ROUNDING * (gap_error + rounding**2 / (4 * EPS))
+        return cost, gap, gap_error
 
 
 class WholeSet(WorkingSet):
@@ -151,9 +146,6 @@ class WholeSet(WorkingSet):
     def transposed(self) -> Any:
         return self.design.columns(slice(None)).T
 
-    def choose(self, wanted: Array) -> None:
-        """All are held already."""
-
     def all_correlations(self, coef: Array) -> tuple[Array, Any]:
         gram, cross, _, target_norm, _ = self.model.products
         c = cross - coef @ gram
@@ -161,9 +153,3 @@ class WholeSet(WorkingSet):
 
     def correlate(self, residual: Array) -> Array:
         return residual @ self.transposed.T
-
-    def certificate(self, w: Array, c: Array, error: Any, penalty: Penalty) -> Any:
-        """From a Gram matrix, the squared error too is a difference of large terms."""
-        cost, gap, gap_error = super().certificate(w, c, error, penalty)
-        rounding = residual_rounding(w, self.norms, self.target_norm)
-        return cost, gap, _GRAM_ROUNDING * (gap_error + rounding**2 / (4 * EPS))
