@@ -10,8 +10,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .arrays import Array
-from .factor import compress, merge
-from .moments import Moments, require_room_for_gram
 from .rows import Rows, Sums, add_sums
 from .threads import own_threads
 
@@ -77,19 +75,15 @@ class ChunkedRows:
         return self.over_chunks(visit, partial(reduce, add_sums))
 
     def over_chunks(self, function: Callable[[Rows], Any], combine: Callable) -> Any:
-        return self._compute(function, combine, [self.selection])[0]
+        return self.over_pieces(function, combine, [self.selection])[0]
 
-    def compress(self, pieces: Sequence[Selection | None]) -> list[Moments]:
-        """Return the moments of several sets of rows, reading each chunk once."""
-        require_room_for_gram(self.n_features)
-        return self._compute(compress, merge, pieces)
-
-    def _compute(
+    def over_pieces(
         self,
         function: Callable[[Rows], Result],
         combine: Callable[[list[Result]], Result],
         pieces: Sequence[Selection | None],
     ) -> list[Result]:
+        """Return the same for each of several sets of rows, reading each chunk once."""
         from dask import delayed
 
         # Handed over as one opaque task input, which Dask neither hashes nor walks.

@@ -19,20 +19,17 @@ import numpy as np
 from .arrays import EPS, Array, Matrix, reciprocal, require_room
 from .chunked import AnyRows
 from .factor import PivotedRoot, compress, merge, pivoted_root, with_root
-from .moments import Moments, measure, require_room_for_gram
+from .moments import Moments, measure
 from .rows import NEARLY_DENSE, Rows, Sums
 from .threads import map_reduce
 
 
 def make_design(rows: AnyRows, fit_intercept: bool, *, gram: bool) -> Design:
     """Take the moments of the rows. This pass refuses NaN, infinity and overflow."""
-    if not gram:
-        moments = rows.over_chunks(partial(measure, gram=False), merge)
-        return Centred(moments, fit_intercept, rows)
-    require_room_for_gram(rows.n_features)
     # Chunks are merged by their roots, and cannot be asked for them later.
-    on_chunk = partial(measure, gram=True) if rows.can_index else compress
-    return Compressed(rows.over_chunks(on_chunk, merge), fit_intercept, rows)
+    on_chunk = compress if gram and not rows.can_index else partial(measure, gram=gram)
+    kind = Compressed if gram else Centred
+    return kind(rows.over_chunks(on_chunk, merge), fit_intercept, rows)
 
 
 def with_gram(design: Design) -> Design:
@@ -326,9 +323,8 @@ class Centred(Design):
     def count_distinct_rows(self) -> int:
         """Count repeated rows once, as weights would, by a random fingerprint."""
         v = np.random.default_rng(0).normal(size=self.n_features)
-        v *= reciprocal(self.norms)
-        (prints,) = self.shifted.reduce(lambda block: ([block.X @ v],))
-        return np.unique(np.concatenate(prints).astype(np.float32)).size
+        prints = self.rows.times(v * reciprocal(self.norms))
+        return np.unique(prints.astype(np.float32)).size
 
     def kernel(self, scale: Array) -> Array:
         """Return the inner products of the rows of X diag(scale)."""

@@ -227,7 +227,7 @@ def dependence(R1: Array, R2: Array, noise: Array | float) -> Array:
     return C * (np.abs(C) * np.sqrt(column_squares(R1))[:, None] >= noise)
 
 
-def merge(parts: Sequence[Moments]) -> Moments:
+def merge(parts: Sequence[Moments], with_roots: bool = True) -> Moments:
     """Return the moments of all the parts' rows together.
 
     The covariance of the whole is the mean of the parts' covariances plus the
@@ -248,14 +248,14 @@ def merge(parts: Sequence[Moments]) -> Moments:
 
     variance = mean_of("variance") + column_squares(between)
     n_rows = sum(part.n_rows for part in parts)
-    merged = Moments(n_rows, p, float(weights.sum()), origin, offset, variance)
+    gram = None
+    if all(part.gram is not None for part in parts):
+        gram = mean_of("gram") + (between.T @ between[:, :p]).T
+    merged = Moments(n_rows, p, float(weights.sum()), origin, offset, variance, gram)
     if coarse := [part.rounding for part in parts if part.rounding is not None]:
         merged = replace(merged, rounding=reduce(np.maximum, coarse))
-    if any(part.gram is None for part in parts):
-        return merged
-    merged = replace(merged, gram=mean_of("gram") + (between.T @ between[:, :p]).T)
     roots = [part.root for part in parts if part.root is not None]
-    if len(roots) < len(parts):
+    if len(roots) < len(parts) or not with_roots:
         return merged
     if n_rows > p and _is_complete(quick := _root_of_strong_columns(merged), merged):
         return quick.added_to(merged)

@@ -1,7 +1,6 @@
 """The training and test designs of a cross-validation, from as few passes as can be."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,8 +8,8 @@ import numpy as np
 
 from .arrays import Array
 from .chunked import Selection
-from .design import Compressed, Design, make_design
-from .factor import merge, with_root
+from .design import Centred, Compressed, Design, make_design
+from .factor import compress, merge, with_root
 from .moments import Moments, measure
 from .rows import Rows
 
@@ -77,7 +76,7 @@ class Folds:
         if not gram:
             return
         if not rows.can_index:
-            self._moments = list(rows.compress(plan.pieces))
+            self._moments = rows.over_pieces(compress, merge, plan.pieces)
         # Pieces of very few rows would take more room as moments than as rows.
         elif len(plan.pieces) * rows.n_features <= rows.n_rows:
             for piece in plan.pieces:
@@ -96,10 +95,12 @@ class Folds:
 
     def designs(self, fold: int) -> tuple[Design, Design]:
         """Return the training and the test design of one fold."""
-        if self._moments:
-            train, test = self.plan.folds[fold]
-            return self._merged(train), self._merged(test)
-        return self.designs_of(*self.sides(fold))
+        if not self._moments:
+            return self.designs_of(*self.sides(fold))
+        train, test = map(self._merged, self.plan.folds[fold])
+        if rows := self._rows_if_few(test.moments, self.plan.folds[fold][1]):
+            test = Centred(test.moments, self.fit_intercept, rows)
+        return train, test
 
     def sides(self, fold: int) -> list[Any]:
         """Return the training and the test rows of one fold."""
@@ -129,21 +130,25 @@ class Folds:
         """The root takes longer than the rest, and waits until a solver asks for it."""
         parts = [part for k in pieces if (part := self._moments[k]) is not None]
         _require_weight(bool(parts))
-        moments = merge([replace(part, root=None, leftover=None) for part in parts])
+        moments = merge(parts, with_roots=False)
         find_root = partial(self._with_root, moments, pieces)
         return Compressed(moments, self.fit_intercept, rows, find_root)
 
     def _with_root(self, moments: Moments, pieces: list[int]) -> Moments:
         """Merge the pieces' roots, which all folds share, unless the rows are few."""
-        if self.rows.can_index:
-            entries = moments.n_rows * self.rows.entries_per_row
-            if entries <= _SHORT * len(pieces) * moments.n_features**2:
-                return with_root(moments, self._rows_of(pieces).without_zero_weights())
+        if rows := self._rows_if_few(moments, pieces):
+            return with_root(moments, rows)
         for k in pieces:
             if (part := self._moments[k]) is not None and part.root is None:
                 rows = self._rows_of([k]).without_zero_weights()
                 self._moments[k] = with_root(part, rows)
         return merge([part for k in pieces if (part := self._moments[k]) is not None])
+
+    def _rows_if_few(self, moments: Moments, pieces: list[int]) -> Rows | None:
+        most = _SHORT * len(pieces) * moments.n_features**2
+        if self.rows.can_index and moments.n_rows * self.rows.entries_per_row <= most:
+            return self._rows_of(pieces).without_zero_weights()
+        return None
 
 
 def _require_weight(has_weight: bool) -> None:

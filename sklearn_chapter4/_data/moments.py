@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy.linalg import blas
@@ -17,6 +17,9 @@ _FEW_ENTRIES = 2**15
 # A sample of the rows shows which columns are far from zero. In a small one a skewed
 # column seems so too, and every pass would then copy X to shift it.
 _LEAST_SAMPLE, _MOST_SAMPLE = 16, 1000
+# A block has two rows for each column, up to this many. With fewer, adding up its Gram
+# matrix would take as long as finding it.
+_GRAM_BLOCK_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -149,10 +152,19 @@ def _guess_origin(rows: Rows) -> Array:
 
 def _measure_from(origin: Array, rows: Rows, gram: bool) -> Moments:
     p = rows.n_features
-    block_sums = partial(_gram_sums if gram else _square_sums, y_origin=origin[p:])
-    weight, sums, squares, *products = rows.shifted(origin[:p]).reduce(
-        block_sums, min_rows=_gram_block_rows(p) if gram else 1
-    )
+    min_rows = min(2 * p, _GRAM_BLOCK_ROWS) if gram else 1
+
+    @np.errstate(all="ignore")
+    def block_sums(block: Rows) -> Sums:
+        if gram and block.is_nearly_dense:
+            parts = block.dense_blocks(min_rows=min_rows)
+            return reduce(add_sums, map(block_sums, parts))
+        Y, s = block.Y - origin[p:], block.row_weights
+        sums, squares, *products = _gram_sums(block, Y) if gram else _square_sums(block)
+        return s.sum(), np.append(sums, s @ Y), np.append(squares, s @ Y**2), *products
+
+    shifted = rows.shifted(origin[:p])
+    weight, sums, squares, *products = shifted.reduce(block_sums, min_rows=min_rows)
     offset = sums / weight
     variance = np.maximum(squares / weight - offset**2, 0.0)
     covariance = None
@@ -164,30 +176,16 @@ def _measure_from(origin: Array, rows: Rows, gram: bool) -> Moments:
     return Moments(rows.n_rows, p, float(weight), origin, offset, variance, covariance)
 
 
-@np.errstate(all="ignore")
-def _square_sums(block: Rows, y_origin: Array) -> Sums:
-    Y, s = block.Y - y_origin, block.row_weights
-    is_plain = block.weights is None and not block.is_sparse
+def _square_sums(block: Rows) -> Sums:
+    s, is_plain = block.row_weights, block.weights is None and not block.is_sparse
     squares = column_squares(block.X) if is_plain else block.squares().transposed @ s
-    sums = np.concatenate([block.transposed @ s, s @ Y])
-    return s.sum(), sums, np.concatenate([squares, s @ Y**2])
+    return block.transposed @ s, squares
 
 
-def _gram_block_rows(n_features: int) -> int:
-    """With fewer rows, adding up a block's Gram matrix takes as long as finding it."""
-    return min(2 * n_features, 2048)
-
-
-@np.errstate(all="ignore")
-def _gram_sums(block: Rows, y_origin: Array) -> Sums:
-    if block.is_nearly_dense:
-        parts = block.dense_blocks(min_rows=_gram_block_rows(block.n_features))
-        return reduce(add_sums, (_gram_sums(part, y_origin) for part in parts))
-    X, Y, s = block.X, block.Y - y_origin, block.row_weights
+def _gram_sums(block: Rows, Y: Array) -> Sums:
+    X, s = block.X, block.row_weights
     # The thin product goes first, and brings the block into the cache.
     thin = block.left_times(np.vstack([s, block.weigh(Y).T]))
     scaled = X if block.weights is None else X * np.sqrt(s)[:, None]
     XtX = (scaled.T @ scaled).toarray() if block.is_sparse else scaled.T @ scaled
-    sums = np.concatenate([thin[0], s @ Y])
-    squares = np.concatenate([XtX.diagonal(), s @ Y**2])
-    return s.sum(), sums, squares, XtX, thin[1:]
+    return thin[0], XtX.diagonal(), XtX, thin[1:]

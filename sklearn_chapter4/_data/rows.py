@@ -191,22 +191,15 @@ class Rows:
             total = origin if self.origin is None else self.origin + origin
             return replace(self, origin=total)
         # Only columns far from zero get an origin, and those have few zeros to fill.
-        X, moves = self.X, origin[self.X.indices]
-        if np.count_nonzero(moves) == self.n_rows * np.count_nonzero(origin):
-            X = _shared(sparse.csr_array(X.shape), X.data - moves, X.indices, X.indptr)
-            return replace(self, X=X)
         ones = sparse.csr_array(np.ones((self.n_rows, 1)))
         return replace(self, X=self.X - ones @ sparse.csr_array(origin[None]))
 
     def dense(self, columns: slice | Array = slice(None)) -> Array:
         """Return some columns as an array of floats, which may be a view of X."""
         if self.is_sparse:
-            X = self.X if _is_everything(columns) else self.X[:, columns]
-            return X.toarray()
+            return self.X[:, columns].toarray()
         if self.index is None:
             X = self.X[:, columns]
-        elif _is_everything(columns) and self.X.flags.c_contiguous:
-            X = self.X.take(self.index, axis=0)  # quicker than indexing on short rows
         elif isinstance(columns, slice):
             X = self.X[self.index, columns]
         else:
@@ -296,10 +289,6 @@ def require_finite_squares(mean_squares: Array, rows: Rows) -> None:
 
 def _column_label(column: int, names: Array | None) -> str:
     return f"column {column}" + ("" if names is None else f" ({names[column]!r})")
-
-
-def _is_everything(columns: slice | Array) -> bool:
-    return isinstance(columns, slice) and columns == slice(None)
 
 
 def _csr_view(X: Matrix, rows: slice) -> Matrix:
