@@ -52,7 +52,7 @@ def model_at(
     """
     size, K = int(np.count_nonzero(moving)), problem.shape[1]
     rows = problem.design.rows
-    kind: type[Model] = _Matrix
+    kind: type[_Matrix | _ClassBlocks | _Columns] = _Matrix
     is_large = size > max(_SMALL, problem.design.moments.n_rows / _VERY_TALL)
     if K > 1 and ((is_far and is_large) or size > MAX_DENSE):
         kind = _ClassBlocks
@@ -174,7 +174,7 @@ class _ClassBlocks(Model):
             self.damping[part] = _damp(H, self.damping[part])
             self.blocks.append(GramModel.of(H, np.sqrt(point.cost), is_damped=True))
         # The places of the terms in which all classes move: a row for each term.
-        is_in_all = moving.all(axis=1)[self.entries.terms]
+        is_in_all = moving[self.entries.terms].all(axis=1)
         self.shiftable = np.flatnonzero(is_in_all).reshape(len(self.parts), -1).T
 
     def minimum(
