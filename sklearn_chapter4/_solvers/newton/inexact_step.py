@@ -92,7 +92,7 @@ class InexactSteps:
             image += l2 * V
             return image
 
-        enough = target / 3 if self.M.covers_all else 0.0
+        enough = target / 3 if self.M.is_whole else 0.0
         step = self.solver.solve(times, self.M, point, enough)
         return step._replace(gap=self._with_bound(problem, point, step.gap, target))
 
@@ -117,14 +117,17 @@ class InexactSteps:
     def _with_bound(
         self, problem: Problem, point: Point, gap: float, target: float
     ) -> float:
-        """Between correlated columns the cost is almost flat, as only a block sees.
+        """Between correlated columns, or classes, the cost can be almost flat.
 
-        Without one, rely on the penalty, which alone curves the cost by l2:
-        gap <= Σ g² / (2 l2). The intercepts are taken to be on their own.
+        Only an M with all of H sees that. Otherwise rely on the penalty, which alone
+        curves the cost by l2: gap <= Σ g² / (2 l2). The intercepts are taken to be on
+        their own.
         """
-        if self.M.covers_all or gap > target:
+        if self.M.is_whole or gap > target:
             return gap
-        flattest = np.maximum(problem.penalty.l2, _FLATTEST * self.M.diagonal)
-        flattest[0] = self.M.diagonal[0]
+        about_h = problem.variances * point.hessian.mean_curvatures
+        diagonal = problem.definite_diagonal(about_h)
+        flattest = np.maximum(problem.penalty.l2, _FLATTEST * diagonal)
+        flattest[0] = diagonal[0]
         bound = float(np.vdot(point.gradient / flattest, point.gradient)) / 2
         return max(gap, bound / BOUND_SLACK)
