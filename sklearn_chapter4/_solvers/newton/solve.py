@@ -111,6 +111,10 @@ def solve(
     start: Array | None = None,
     watchers: Sequence[Watcher] = (),
 ) -> Result:
+    if start is not None and start[1:].any():
+        betas = [starting_beta(problem, start), problem.null_model[0]]
+        warm, cold = problem.costs(betas)
+        start = start if warm <= cold else None  # a fit of another y can be far worse
     is_cold = start is None or not start[1:].any()
     solver = Solver(problem, settings, np.array([problem.strength]), is_cold)
 
