@@ -35,13 +35,15 @@ def _interrupt(*_):
     raise PastTheCap
 
 
-def outcome(problem):
+def outcome(problem, cap=0):
     """Fit a drawn problem. Return what became of it, some details, and the seconds."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         if problem.earlier_y is not None:
+            signal.setitimer(signal.ITIMER_PROF, cap)
             problem._replace(y=problem.earlier_y).fit()
             caught.clear()
+        signal.setitimer(signal.ITIMER_PROF, cap)
         start = time.process_time()
         model = problem.fit()
         seconds = time.process_time() - start
@@ -82,10 +84,9 @@ def main():
         problem = draw(seed, number)
         if arguments.only not in problem.description:
             continue
-        signal.setitimer(signal.ITIMER_PROF, arguments.cap)
         try:
             with patch.object(dispatch, "_gone_on", wraps=dispatch._gone_on) as gone_on:
-                kind, details, seconds = outcome(problem)
+                kind, details, seconds = outcome(problem, arguments.cap)
         except PastTheCap:
             kind, details, seconds = "past the cap", "", arguments.cap
         except Exception as error:
