@@ -34,6 +34,7 @@ class ProximalSteps:
         self.care = Care(effort=THOROUGH if is_thorough else 1)
         self.decrease = np.inf  # that the last step expected
         self.was_rough = False  # whether more effort would have improved its model
+        self.crawls = False  # if so, the next step is not left to rough sweeps
 
     def step(
         self, problem: Problem, point: Point, target: float, length: float
@@ -50,7 +51,7 @@ class ProximalSteps:
         is_near = previous < _FAR * point.cost
         is_far = self.decrease > _VERY_FAR * point.cost
         model = model_at(problem, point, moving, self.care, is_far)
-        direction, decrease = model.minimum(problem, point, is_near)
+        direction, decrease = model.minimum(problem, point, is_near or self.crawls)
         if not is_near and decrease < _FAR * point.cost:  # it may be the last step
             if is_far and not model.is_joint:
                 model = model_at(problem, point, moving, self.care, False)
@@ -58,8 +59,9 @@ class ProximalSteps:
         # A model that has failed must not pass for one that has nothing to gain.
         decrease = abs(decrease)
         is_closing_in = is_near or (length == 1 and not is_far)
-        crawls = decrease > (_CRAWL_NEAR if is_near else _CRAWL) * previous
-        if model.is_rough and is_closing_in and crawls:
+        is_slow = decrease > (_CRAWL_NEAR if is_near else _CRAWL) * previous
+        self.crawls = is_closing_in and is_slow
+        if model.is_rough and self.crawls:
             self.care = self.care._replace(effort=2 * self.care.effort)
         self.decrease, self.was_rough = decrease, model.is_rough
         may_grow = not (model.is_rough or problem.unit_penalty.has_signs)
