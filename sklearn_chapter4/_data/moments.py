@@ -63,8 +63,6 @@ class Moments:
         return deviation * (deviation > 2 * EPS * np.abs(self.mean))
 
     def without_gram(self) -> Moments:
-        if self.gram is None:
-            return self
         return replace(self, gram=None, root=None, leftover=None)
 
     def mean_from(self, origin: Array) -> Array:

@@ -159,8 +159,10 @@ def _least_variance(design: Design, l2: Array) -> float:
         rank = order.size
         inverse = triangular_solve(R, np.eye(rank))
         added = variances[order] / column_squares(inverse.T)
-        may_be_wide = rank < np.count_nonzero(design.norms) and _fits_perfectly(design)
-        if added.any() and not may_be_wide:
+        # Wide data has dependent columns, and is fitted perfectly.
+        is_independent = rank == np.count_nonzero(design.norms)
+        is_tall = is_independent or (design.leftover > 1e-12 * design.null_errors).any()
+        if added.any() and is_tall:
             return added[added > 0].min()
         count = rank + design.fit_intercept
     else:
@@ -176,10 +178,6 @@ def _factor_of_correlations(design: Design) -> tuple[Array, Array]:
     per_norm = reciprocal(design.norms)
     R, order, rank, _ = lapack.dpstrf(design.gram * per_norm * per_norm[:, None], 1e-13)
     return R[:rank, :rank], order[:rank] - 1
-
-
-def _fits_perfectly(design: Design) -> bool:
-    return bool((design.leftover <= 1e-12 * design.null_errors).all())
 
 
 def _least_needed(design: Design, variances: Array, count: int) -> float:

@@ -59,13 +59,12 @@ def stable_rate(
     batch of k rows adds 1 / k of the curvature of the steepest row, and its noise
     calls for half the rate. `centred` holds the rows of X - centre, if those are not X.
     """
-    if batch is None:
-        return 1 / (_top_curvature(problem, coordinates) or 1.0)
-    whole = _top_curvature(problem, coordinates) if batch > 1 else 0.0
-    rows = centred or problem.design.source
-    steepest = _steepest_row(problem, rows, coordinates.steps)
-    curvature = (1 - 1 / batch) * whole + steepest / batch
-    return 1 / (2 * curvature or 1.0)
+    curvature = 0.0 if batch == 1 else _top_curvature(problem, coordinates)
+    if batch is not None:
+        rows = centred or problem.design.source
+        steepest = _steepest_row(problem, rows, coordinates.steps)
+        curvature = 2 * ((1 - 1 / batch) * curvature + steepest / batch)
+    return 1 / curvature if curvature else 1.0  # a flat cost allows any rate
 
 
 def _top_curvature(problem: Problem, coordinates: Coordinates) -> float:

@@ -22,6 +22,7 @@ from .small_problem import CompiledCost
 from .step_size import Coordinates, stable_rate
 
 _WORK_A_CALL = 2**25  # a compiled call is short, so that Ctrl-C is heard
+_WORK_A_ROW = 10  # finding its slope takes as long as so many of its entries
 _ROWS_A_CALL = 2**14  # their numbers and rates then stay in the processor's cache
 
 # At least so many epochs are run before their costs are taken, all in one pass over the
@@ -61,7 +62,7 @@ class Epochs:
         self.data = kernels.TrainingSet(*flatten(rows.X), y, s, loss, self.size, slopes)
         penalty = self.penalty
         touches_all = how.is_textbook and (penalty.has_l1 or not penalty.same_l2)
-        work = self.size * (rows.entries_per_row + 10)  # of one update
+        work = self.size * (rows.entries_per_row + _WORK_A_ROW)  # of one update
         work += q if touches_all or how.store_path else 0
         self.stride = max(int(_WORK_A_CALL / (work * n_outputs)), 1)
         at_once = min(_ROWS_A_CALL // self.n_rows, self.stride // self.n_updates)

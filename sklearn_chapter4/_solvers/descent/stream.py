@@ -54,6 +54,6 @@ class UsedColumns(NamedTuple):
         shape = problem.loss.n_outputs, self.n_features
         coef = np.zeros(shape) if earlier is None else decay * earlier.reshape(shape)
         coef[:, self.used] = 0.0
-        penalty = l2 * np.vdot(coef, coef) / 2 + (l1 and l1 * np.abs(coef).sum())
+        penalty = l2 * np.vdot(coef, coef) / 2 + (l1 * np.abs(coef).sum() if l1 else 0)
         coef[:, self.used] = result.theta[1:].T
         return coef, penalty

@@ -220,8 +220,7 @@ def _error_sums(
 ) -> Sums:
     """Return the sums behind the mean and the standard error, for z = U'y."""
     U, shares, n_alphas, n_targets = part.U, part.shares, len(f), z.shape[1]
-    freedom = f @ U**2
-    freedom += part.freedom
+    freedom = np.column_stack([f, np.ones(n_alphas)]) @ np.vstack([U**2, part.freedom])
     kept = np.empty((shares.size * keep_rows, n_alphas, n_targets))
     sums, of_all_targets, step = [], 0.0, max(_PAIRS // n_alphas, 1)
     for first in range(0, n_targets, step):

@@ -31,10 +31,8 @@ def orthogonal_factors(X: Array, noise: Array, metric: Array) -> Factors:
     orthonormal in that metric, as a ridge penalty needs.
     """
     n_rows, n_columns = X.shape
-    rank = 0
-    if X.size:
-        Q, R, order = qr(X / noise, mode="economic", pivoting=True, check_finite=False)
-        rank = int((np.abs(R.diagonal()) > 1).sum())
+    Q, R, order = qr(X / noise, mode="economic", pivoting=True, check_finite=False)
+    rank = int((np.abs(R.diagonal()) > 1).sum())
     if rank == 0:
         return Factors(np.zeros((n_rows, 0)), np.zeros(0), np.zeros((n_columns, 0)))
     scale = (noise / metric)[order]

@@ -32,7 +32,7 @@ def solve_ridge(
         others = solve_ridge(design, l2, positive, cholesky=cholesky)
         return Result(np.where(alphas > 0, others.theta, free.theta), others.method)
     result = None
-    if cholesky and (alphas.size == 1 or (alphas == alphas[0]).all()):
+    if cholesky and (alphas == alphas[0]).all():
         if design.gram is None:
             result = _by_dual(design.by_rows, l2, alphas[0])
         else:
@@ -62,8 +62,8 @@ def _by_normal_equation(design: Design, l2: Array) -> Result | None:
 def _by_dual(design: Centred, l2: Array, alpha: float) -> Result | None:
     if not l2.all():  # the dual divides by it
         return None
-    unit = design.norms**2 @ (1 / l2) + alpha or 1.0
-    l2, alpha = l2 * unit, alpha / unit  # the same penalty, safe from overflow
+    if unit := design.norms**2 @ (1 / l2) + alpha:
+        l2, alpha = l2 * unit, alpha / unit  # the same penalty, safe from overflow
     per_l2 = (design.norms > 0) / l2
     dual = Dual.of(design, per_l2, alpha)
     if dual.inflation > _REFINED_GROWTH:

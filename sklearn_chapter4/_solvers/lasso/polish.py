@@ -22,6 +22,7 @@ from .duality import duality_gap
 from .working_set import WorkingSet
 
 _SEED = 1e-100  # gives a new feature its sign, and no say in the predictions
+_ENTERING = 10  # features at a time, and a tenth as many as are in the model
 _RESOLUTION = 1e-12  # a unit column this close to the span of the others is in it
 
 
@@ -43,7 +44,7 @@ def polished(working: WorkingSet, w: Array, penalty: Penalty) -> Iterator[Iterat
         state, c, _ = _checked(working, w, penalty)
         yield state
         excess = violation(c, penalty.l1, penalty.signs) * per_norm * (w == 0)
-        entering = np.argsort(-excess)[: 10 + np.count_nonzero(w) // 10]
+        entering = np.argsort(-excess)[: _ENTERING + np.count_nonzero(w) // 10]
         seeds = _SEED * np.maximum(excess, 0.0) * per_norm * np.sign(c)
         w = w.copy()
         w[entering] += seeds[entering]
