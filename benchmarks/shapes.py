@@ -12,6 +12,7 @@ newton-cg solver at the loosest `tol` that comes within 1e-6 of our cost. Under 
 are liblinear for two classes and saga for more, at their defaults.
 
 For the regressors, each family is drawn twice, and both sides run at their defaults.
+A peer is stopped after 0.7 seconds, so our lead over a slower one is a lower bound.
 Descent gets scaled columns, which `SGDRegressor` needs. The Poisson and gamma models
 race newton-cholesky without a penalty, on a drawn nine tenths of three real tables.
 """
