@@ -28,6 +28,7 @@ _MOST_PRODUCTS = 50  # of a step by blocks
 _ROUGH_GAIN = 1e-3
 _NEGLIGIBLE = 1e-4  # a term of H under this share of the mean is left out
 _DAMPING = 1e-13  # a share of H's diagonal, which keeps it definite despite rounding
+_CRAWLING = 4  # an effort that is asked for only after the steps have crawled twice
 THOROUGH = 32  # an effort at which next to nothing is left out
 
 
@@ -53,6 +54,8 @@ def model_at(
     size, K = int(np.count_nonzero(moving)), problem.shape[1]
     rows = problem.design.rows
     kind: type[_Matrix | _ClassBlocks | _Columns] = _Matrix
+    if care.effort >= _CRAWLING and size <= MAX_DENSE:
+        return _Matrix(problem, point, moving, care)
     is_large = size > max(_SMALL, problem.design.moments.n_rows / _VERY_TALL)
     if K > 1 and ((is_far and is_large) or size > MAX_DENSE):
         kind = _ClassBlocks
@@ -63,9 +66,7 @@ def model_at(
             is_large = K == 1 and size > 2 * _SMALL
         else:
             is_large = K == 1 and size > max(_SMALL, 3 * rows.n_rows)
-        # Should sweeps over the columns crawl, more effort is asked for.
-        suits_columns = is_large and (care.effort < 4 or size > MAX_DENSE)
-        if suits_columns or (moving.sum(axis=0) ** 2).sum() > 4 * MAX_DENSE**2:
+        if is_large or (moving.sum(axis=0) ** 2).sum() > 4 * MAX_DENSE**2:
             kind = _Columns
     return kind(problem, point, moving, care)
 

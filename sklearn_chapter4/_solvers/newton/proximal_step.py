@@ -43,9 +43,9 @@ class ProximalSteps:
         effort, reach = self.care
         if 0 < length < 1:  # too long; near the optimum, only a shortcut explains it
             is_spoilt = self.was_rough and previous < 100 * _FAR * point.cost
-            self.care = Care(2 * effort if is_spoilt else effort, reach / 4)
+            self.care = Care(_doubled(effort) if is_spoilt else effort, reach / 3)
         elif reach < Care().reach:
-            self.care = Care(effort, 1.5 * reach)
+            self.care = Care(effort, 2 * reach)
 
         moving, n_waiting = _promising(problem, point)
         is_near = previous < _FAR * point.cost
@@ -62,11 +62,15 @@ class ProximalSteps:
         is_slow = decrease > (_CRAWL_NEAR if is_near else _CRAWL) * previous
         self.crawls = is_closing_in and is_slow
         if model.is_rough and self.crawls:
-            self.care = self.care._replace(effort=2 * self.care.effort)
+            self.care = self.care._replace(effort=_doubled(self.care.effort))
         self.decrease, self.was_rough = decrease, model.is_rough
         may_grow = not (model.is_rough or problem.unit_penalty.has_signs)
         # None of those left waiting could gain more, alone, than the step does.
         return Step(direction, decrease, (_CAUTION + n_waiting) * decrease, may_grow)
+
+
+def _doubled(effort: int) -> int:
+    return min(2 * effort, THOROUGH)
 
 
 def _promising(problem: Problem, point: Point) -> tuple[Array, int]:
