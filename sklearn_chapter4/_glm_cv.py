@@ -2,13 +2,26 @@
 
 from typing import Any
 
-from ._data.chunked import AnyRows
 from ._data.design import Design
-from ._data.folds import Folds, Plan
+from ._data.folds import Folds
 from ._estimator.docs import shared_docs
 from ._estimator.parameters import SHARE, SHARES, explains_other_spellings, rules_for
 from ._estimator.search import PathSearch
 from ._glm import GLMRegressor, LogLinearRegressor, has_positive_target
+
+
+class _CountFolds(Folds):
+    """Each training fold needs a y above zero, since it takes the log of their mean."""
+
+    def designs(self, fold: int) -> tuple[Design, Design]:
+        train, test = super().designs(fold)
+        if train.moments.mean[-1] <= 0 and not has_positive_target(self.sides(fold)[0]):
+            raise ValueError(
+                "y is zero in every training row of a fold, so there is nothing to fit "
+                "there. Spread the rows with a positive y over the folds, for example "
+                "with cv=KFold(5, shuffle=True), or give GLMRegressor an alpha."
+            )
+        return train, test
 
 
 @shared_docs
@@ -57,6 +70,7 @@ class GLMRegressorCV(LogLinearRegressor, PathSearch):
     """
 
     _plain_class = GLMRegressor
+    _folds = _CountFolds
     _default_score = "neg_mean_deviance"
     fit = explains_other_spellings(PathSearch.fit)
 
@@ -95,20 +109,3 @@ class GLMRegressorCV(LogLinearRegressor, PathSearch):
         self.random_state = random_state
 
     _rules = rules_for(__init__, l1_ratio=SHARE | SHARES)
-
-    def _folds(self, rows: AnyRows, plan: Plan, gram: bool) -> Folds:
-        return _CountFolds(rows, plan, self.fit_intercept, gram)
-
-
-class _CountFolds(Folds):
-    """Each training fold needs a y above zero, since it takes the log of their mean."""
-
-    def designs(self, fold: int) -> tuple[Design, Design]:
-        train, test = super().designs(fold)
-        if train.moments.mean[-1] <= 0 and not has_positive_target(self.sides(fold)[0]):
-            raise ValueError(
-                "y is zero in every training row of a fold, so there is nothing to fit "
-                "there. Spread the rows with a positive y over the folds, for example "
-                "with cv=KFold(5, shuffle=True), or give GLMRegressor an alpha."
-            )
-        return train, test

@@ -10,7 +10,7 @@ import numpy as np
 from ._data.arrays import Array
 from ._data.chunked import AnyRows
 from ._data.design import Design, make_design
-from ._data.folds import Folds, Plan
+from ._data.folds import Folds
 from ._estimator.base import PenaltyKind
 from ._estimator.classifier import (
     LinearClassifier,
@@ -164,8 +164,7 @@ class SoftmaxClassifierCV(LinearClassifier, PathSearch):
         model.classes_ = self.classes_
         return model
 
-    def _folds(self, rows: AnyRows, plan: Plan, gram: bool) -> Folds:
-        how = rows, plan, self.fit_intercept, gram
+    def _folds(self, *how: Any) -> Folds:
         return _ClassFolds(self.classes_, self.class_weight, *how)
 
 

@@ -29,7 +29,7 @@ def divergence_error(problem: Problem, how: Descent) -> ValueError:
         advice = "That holds for rows in random order: use sampling='shuffle'."
     error: Any = ValueError(
         "Descent diverged. For this data and batch size, "
-        f"learning_rate={_power_of_ten(rate):g} is stable. {advice}"
+        f"learning_rate={round_rate(problem, how):g} is stable. {advice}"
     )
     error.stable_rate = rate
     return error
@@ -49,16 +49,11 @@ def advice_for(problem: Problem, how: Descent, result: Result, max_iter: int) ->
         return "Scale the features with StandardScaler."
     if is_noisy or result.n_iter < max_iter:
         return "The steps only bounce around the optimum: lower learning_rate."
-    if (stable := _power_of_ten(_stable_rate(problem, how))) > 2 * how.learning_rate:
+    if (stable := round_rate(problem, how)) > 2 * how.learning_rate:
         return f"Raise learning_rate: {stable:g} is stable here."
     if is_on_its_way:
         return "Raise max_iter."
     return "Progress is slow: use learning_rate='auto'."
-
-
-def for_unstable_steps(problem: Problem, how: Descent) -> str:
-    stable = _power_of_ten(_stable_rate(problem, how))
-    return f"Lower learning_rate: {stable:g} is stable here."
 
 
 def overshoots(
@@ -91,8 +86,9 @@ def _stable_rate(problem: Problem, how: Descent) -> float:
     return stable_rate(problem, Coordinates.as_given(problem), size)
 
 
-def _power_of_ten(rate: float) -> float:
-    return 10 ** np.floor(np.log10(rate))
+def round_rate(problem: Problem, how: Descent) -> float:
+    """Return the stable rate, rounded down to a power of ten."""
+    return 10 ** np.floor(np.log10(_stable_rate(problem, how)))
 
 
 def _needs_scaling(problem: Problem) -> bool:

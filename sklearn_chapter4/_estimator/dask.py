@@ -220,16 +220,12 @@ def map_rows(function: Callable[[Any], Any], X: Any) -> Any:
 def _map_blocks(function: Callable[[Any], Any], X: Any) -> Any:
     example = function(np.zeros((1, X.shape[1]), dtype=X.dtype))
     return X.map_blocks(
-        partial(_unless_empty, function, example[:0]),
+        lambda block: function(block) if block.shape[0] else example[:0],
         drop_axis=1 if example.ndim == 1 else None,
         new_axis=2 if example.ndim == 3 else None,
         chunks=(X.chunks[0], *example.shape[1:]),
         meta=example[:0],
     )
-
-
-def _unless_empty(function: Callable[[Any], Any], empty: Any, block: Any) -> Any:
-    return function(block) if block.shape[0] else empty
 
 
 def refuse(setting: str, way_out: str) -> ValueError:

@@ -19,7 +19,7 @@ from .._solvers.dispatch import solve
 from .._solvers.driver import PROMISE, Iterate, Result, Status, Watcher
 from .._solvers.early_stopping import EarlyStopping
 from .._solvers.settings import Descent, Settings
-from .advice import advice_for, divergence_error, for_unstable_steps, overshoots
+from .advice import advice_for, divergence_error, overshoots, round_rate
 from .callbacks import has_callbacks, reporting
 from .dask import refuse
 from .iterative import TIGHT, IterativeModel
@@ -116,7 +116,7 @@ class DescentModel(IterativeModel):
                 if self.tol is not None or not np.isfinite(result.costs[-1]):
                     raise error
                 warn(str(error))  # told to run every epoch, it keeps its path
-            self._record(result, validation, path.thetas() if path else None)
+            self._record(result, validation, path and np.concatenate(path.pieces))
             if self.early_stopping and validation and validation.best is not None:
                 self._set(self._shaped(validation.best))
                 self._last_theta = result.theta
@@ -233,7 +233,7 @@ class DescentModel(IterativeModel):
             warn(
                 f"{name} did not converge: its steps overshoot, and early stopping "
                 f"kept epoch {validation.best_epoch + 1} of {len(validation.curve)}. "
-                + for_unstable_steps(problem, how)
+                f"Lower learning_rate: {round_rate(problem, how):g} is stable here."
             )
         elif fell_short and result.n_iter >= self.max_iter:
             if validation.is_still_falling(result):
@@ -253,9 +253,6 @@ class _Path(Watcher):
     def after(self, theta: Array, state: Iterate) -> bool:
         self.pieces.append(theta[None] if state.path is None else state.path)
         return False
-
-    def thetas(self) -> Array:
-        return np.concatenate(self.pieces)
 
 
 def _draw_held_out(strata: Array, fraction: float, seed: int) -> Array:

@@ -60,6 +60,7 @@ class AlphaSearch(LinearModel):
 
     _plain_class: Any  # the estimator that fits one alpha
     _default_score: ClassVar[str]
+    _folds: Any = Folds  # or whatever else makes them from the same arguments
     _search: Callable[..., None]  # chooses alpha, refits, and stores the results
     cv: Any
     scoring: Any
@@ -148,7 +149,7 @@ class AlphaSearch(LinearModel):
                 used = used.counted()
                 plan = plan_folds(self.cv, used.n_rows, given, is_classifier(self))
                 gram = takes_gram(used, objective.loss, objective.has_kinks, settings)
-                folds: Any = self._folds(used, plan, gram)
+                folds: Any = self._folds(used, plan, self.fit_intercept, gram)
                 whole = folds.whole
             else:
                 folds = None
@@ -175,9 +176,6 @@ class AlphaSearch(LinearModel):
         """Return the shares of L1 in the penalty that are to be tried."""
         ratios = self.l1_ratio if "l1_ratio" in self._plain_class._rules else 0.0
         return np.array(ratios, dtype=np.float64, ndmin=1)
-
-    def _folds(self, rows: AnyRows, plan: Plan, gram: bool) -> Folds:
-        return Folds(rows, plan, self.fit_intercept, gram)
 
     def _plain_model(self, alpha: float, l1_ratio: float) -> Any:
         """Return the unfitted estimator that has this search's settings."""
