@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from math import log, prod
+from itertools import groupby, islice
+from math import ceil, log, prod
 
 import numpy as np
 
@@ -135,17 +136,21 @@ def path(
     """The strengths share their form and their Hessians, and each predicts the next."""
     solver = Solver(problem, settings, strengths)
     solutions: deque[tuple[float, Array]] = deque(maxlen=3 if problem.has_kinks else 4)
-    beta, results = solver.from_theta(start), []
-    for count, strength in enumerate(strengths.tolist(), 1):
+    beta = solver.from_theta(start)
+
+    def solved(strength: float) -> Result:
         guess = _predicted(solutions, log(strength), problem) if solutions else beta
-        results.append(solver.minimise(strength, guess))
-        solutions.append((log(strength), results[-1].theta))
-        is_full = len(results) * np.prod(problem.shape) >= _STACK_ENTRIES
-        if is_full or count == strengths.size:
+        result = solver.minimise(strength, guess)
+        solutions.append((log(strength), result.theta))
+        return result
+
+    # A stack has one status, so a solution that fell short is kept from the others.
+    size = ceil(_STACK_ENTRIES / prod(problem.shape))
+    for _, alike in groupby(map(solved, strengths.tolist()), lambda it: it.status):
+        while results := list(islice(alike, size)):
             thetas = solver.to_theta(np.hstack([each.theta for each in results]))
             stack = thetas.reshape(len(thetas), len(results), -1).swapaxes(0, 1)
             yield joined(balanced(problem, stack), results)
-            results = []
 
 
 def _predicted(
