@@ -105,6 +105,7 @@ class InexactSteps:
         self.has_dropped, is_first = thinned is not whole, not hasattr(self, "M")
         if is_first or n_products >= FEW:
             work = work_of(problem, thinned.n_rows, n_products)
+            work += 0 if is_first else n_products * self.M.work_of_a_call
             n_terms, blocks = affordable(problem, thinned.n_rows, work)
             if is_first or (n_terms, blocks) >= self.M.quality:
                 self.M = Preconditioner(problem, thinned, blocks, n_terms, work)

@@ -80,6 +80,7 @@ class Preconditioner:
         (q, K), l2 = problem.shape, problem.penalty.l2
         self.quality, self.blocks = (n_terms, blocks), blocks
         self.covers_all = n_terms == q
+        self.work_of_a_call = 2 * K * n_terms * min(n_terms, thinned.n_rows)
         self.is_whole = self.covers_all and (K == 1 or blocks == Blocks.JOINT)
         self.terms = np.arange(q) if self.covers_all else _fullest(problem, n_terms)
         if not self.covers_all:
