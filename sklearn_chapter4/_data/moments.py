@@ -139,10 +139,11 @@ def _measure_centred_copy(rows: Rows, gram: bool) -> Moments:
 def _guess_origin(rows: Rows) -> Array:
     """Return about the mean of each column that seems far from zero, and otherwise 0.
 
-    A sparse column seldom is, and is then measured twice.
+    A sparse column seldom is, and is then measured twice. A constant y gets its value.
     """
     if rows.is_sparse:
-        return np.zeros(rows.n_features + rows.Y.shape[1])
+        targets = Rows(np.zeros((rows.n_rows, 0)), rows.Y, rows.weights)
+        return np.append(np.zeros(rows.n_features), _guess_origin(targets))
     size = min(max(rows.n_rows // 32, _LEAST_SAMPLE), _MOST_SAMPLE)
     sample = rows.take(slice(0, None, max(rows.n_rows // size, 1)))
     return _measure_centred_copy(sample, gram=False).safe_origin()
