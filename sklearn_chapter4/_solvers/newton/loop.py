@@ -30,7 +30,6 @@ class Step(NamedTuple):
     direction: Array
     decrease: float  # by how much the model expects the cost to fall
     gap: float  # a cautious estimate of cost - optimal cost, before the step
-    may_grow: bool = False  # whether it is accurate enough to be lengthened
 
 
 class StepFinder(Protocol):
@@ -96,7 +95,7 @@ class ExactSteps:
         d = -self.inverse(g)
         decrease = max(-float(g @ d) / 2, 0.0)
         gap = min(max(self.last_decrease, decrease), _EXACT_AIM * decrease)
-        return Step(d.reshape(-1, len(gradient)).T, decrease, gap, may_grow=True)
+        return Step(d.reshape(-1, len(gradient)).T, decrease, gap)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -125,16 +124,12 @@ def line_search(
         if change < 1e-4 * slope * length:
             if too_long and change < 0.8 * slope * length:  # it still falls steeply
                 return _up_to_the_rise(problem, start, step, point, (length, too_long))
-            if length == 1:
-                return _lengthened(problem, start, step, point)
             return point, length
         # Go to the lowest point of the parabola through what is known, within reason.
         # A cost that has overflowed gets the shortest step.
         shorter = slope * length / (2 * (slope * length - change))
-        too_long, length = (
-            length,
-            length * (min(shorter, 0.5) if shorter > 0.1 else 0.1),
-        )
+        too_long = length
+        length *= min(shorter, 0.5) if shorter > 0.1 else 0.1
     return None
 
 
@@ -154,18 +149,3 @@ def _up_to_the_rise(
         else:
             too_long = middle
     return best, length
-
-
-def _lengthened(
-    problem: Problem, start: Point, step: Step, end: Point
-) -> tuple[Point, float]:
-    """A step that gains more than expected shows that the curvature is falling.
-
-    It does so while classes separate, and a step twice as long then saves a Hessian.
-    """
-    is_far = step.decrease > 0.05 * start.cost
-    if step.may_grow and is_far and start.cost - end.cost > 1.1 * step.decrease:
-        further = problem.evaluate(start.beta + 2 * step.direction)
-        if further.cost < end.cost:
-            return further, 2.0
-    return end, 1.0

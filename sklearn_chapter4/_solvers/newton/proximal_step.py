@@ -64,9 +64,8 @@ class ProximalSteps:
         if model.is_rough and self.crawls:
             self.care = self.care._replace(effort=_doubled(self.care.effort))
         self.decrease, self.was_rough = decrease, model.is_rough
-        may_grow = not (model.is_rough or problem.unit_penalty.has_signs)
         # None of those left waiting could gain more, alone, than the step does.
-        return Step(direction, decrease, (_CAUTION + n_waiting) * decrease, may_grow)
+        return Step(direction, decrease, (_CAUTION + n_waiting) * decrease)
 
 
 def _doubled(effort: int) -> int:
