@@ -56,7 +56,7 @@ def solve(
     found = final_check(problem, result.theta[None], problem.strength)
     # Plain descent has no shortcuts to go without, and its steps are the user's.
     is_plain = family is descent and (is_plain_descent or settings.descent.batch_size)
-    if is_plain or not _is_in_doubt(problem, settings, result, found.shares[0]):
+    if is_plain or not _is_in_doubt(problem, settings, result, found)[0]:
         return _with_verdict(result, settings, found)
     result = _gone_on(family, problem, settings, result, watchers)
     result.collinear = result.collinear or found.collinear
@@ -70,11 +70,11 @@ def _needs_check(result: Result) -> bool:
 
 
 def _is_in_doubt(
-    problem: Problem, settings: Settings, result: Result, share: float
-) -> bool:
-    """Newton's method may also have stalled because of a shortcut."""
+    problem: Problem, settings: Settings, result: Result, found: Findings
+) -> Array:
+    """Mark the models that could gain, or all if a shortcut may have stalled Newton."""
     has_given_up = result.status == Status.STALLED and not problem.loss.is_quadratic
-    return has_given_up or share > (settings.tol or 0.0)
+    return has_given_up | (found.shares > (settings.tol or 0.0))
 
 
 def _gone_on(
@@ -138,11 +138,10 @@ def _checked_stack(
 ) -> Result:
     """Check some solutions of a path at once, and go on with those in doubt."""
     found, parts = final_check(problem, result.theta, strengths), []
-    for k, share in enumerate(found.shares):
-        if _is_in_doubt(problem, settings, result, share):
-            first = replace(result, theta=result.theta[k], costs=())
-            parts.append(_gone_on(family, problem.at(strengths[k]), settings, first))
-            result.theta[k] = parts[-1].theta
+    for k in np.flatnonzero(_is_in_doubt(problem, settings, result, found)):
+        first = replace(result, theta=result.theta[k], costs=())
+        parts.append(_gone_on(family, problem.at(strengths[k]), settings, first))
+        result.theta[k] = parts[-1].theta
     if len(parts) < strengths.size:
         parts.append(result)
     return joined(result.theta, parts)
