@@ -30,32 +30,29 @@ _NEGLIGIBLE = 1e-4  # a term of H under this share of the mean is left out
 _DAMPING = 1e-13  # a share of H's diagonal, which keeps it definite despite rounding
 _CRAWLING = 4  # an effort that is asked for only after the steps have crawled twice
 THOROUGH = 32  # an effort at which next to nothing is left out
-
-
-class Care(NamedTuple):
-    """What the steps so far have shown that a model needs."""
-
-    effort: int = 1  # with more, it leaves out fewer rows and is solved more fully
-    # No coefficient should move a score by more than this many times the usual size of
-    # scores, plus its own part in that score: the curvature would no longer be what
-    # the model takes it for. A rare column is apt to, and would shorten the whole step.
-    reach: float = 2.0
+# No coefficient should move a score by more than this many times the usual size of
+# scores, plus its own part in that score: the curvature would no longer be what the
+# model takes it for. A rare column is apt to, and would shorten the whole step.
+_REACH = 2.0
 
 
 def model_at(
-    problem: Problem, point: Point, moving: Array, care: Care, is_far: bool
+    problem: Problem, point: Point, moving: Array, effort: int, is_far: bool
 ) -> Model:
     """Return a model of the entries of beta that `moving` marks, by their shape.
 
     A matrix copes with any correlation, but has the square of their number. Blocks
     divide that by the number of classes, and are good enough far from the optimum.
     Columns avoid it, and serve if they are sparse, or many and short.
+
+    `effort` starts at 1. With more, a model leaves out fewer rows, and is solved more
+    fully.
     """
     size, K = int(np.count_nonzero(moving)), problem.shape[1]
     rows = problem.design.rows
     kind: type[_Matrix | _ClassBlocks | _Columns] = _Matrix
-    if care.effort >= _CRAWLING and size <= MAX_DENSE:
-        return _Matrix(problem, point, moving, care)
+    if effort >= _CRAWLING and size <= MAX_DENSE:
+        return _Matrix(problem, point, moving, effort)
     is_large = size > max(_SMALL, problem.design.moments.n_rows / _VERY_TALL)
     if K > 1 and ((is_far and is_large) or size > MAX_DENSE):
         kind = _ClassBlocks
@@ -68,15 +65,15 @@ def model_at(
             is_large = K == 1 and size > max(_SMALL, 3 * rows.n_rows)
         if is_large or (moving.sum(axis=0) ** 2).sum() > 4 * MAX_DENSE**2:
             kind = _Columns
-    return kind(problem, point, moving, care)
+    return kind(problem, point, moving, effort)
 
 
 class Model(ABC):
     is_rough = True  # whether more effort would improve it
     is_joint = True  # whether it solves for all classes at once
 
-    def __init__(self, moving: Array, care: Care) -> None:
-        self.effort, self.reach = care
+    def __init__(self, moving: Array, effort: int) -> None:
+        self.effort = effort
         self.moving, self.entries = moving, Entries.of(moving)
         self.is_used: Array = np.asarray(moving.any(axis=1))  # of the terms
         self.places = self.entries.terms * moving.shape[1] + self.entries.outputs
@@ -104,7 +101,7 @@ class Model(ABC):
         largest = _largest_entries(problem)[self.entries.terms]
         slopes = np.abs(penalty.steepest_slope(w, penalty.l2 * w - c))
         usual_score = np.sqrt(problem.null_model[1] / problem.usual_curvature)
-        return slopes * largest / (self.reach * (usual_score + np.abs(w) * largest))
+        return slopes * largest / (_REACH * (usual_score + np.abs(w) * largest))
 
     def _like_beta(self, d: Array) -> Array:
         direction = np.zeros(self.moving.shape)
@@ -114,9 +111,9 @@ class Model(ABC):
 
 class _Matrix(Model):
     def __init__(
-        self, problem: Problem, point: Point, moving: Array, care: Care
+        self, problem: Problem, point: Point, moving: Array, effort: int
     ) -> None:
-        super().__init__(moving, care)
+        super().__init__(moving, effort)
         size, n_rows = self.entries.terms.size, problem.design.moments.n_rows
         what = "The Hessian of the coefficients in use"
         require_room(
@@ -125,9 +122,9 @@ class _Matrix(Model):
         thinned = Thinned(point.hessian, None, n_rows)
         if not is_small(problem, size):
             thinned = thinnable(problem, point.hessian, is_used=self.is_used)
-            thinned = thinned.without_flat_rows(_NEGLIGIBLE / care.effort**4)
+            thinned = thinned.without_flat_rows(_NEGLIGIBLE / effort**4)
             count = n_sampled(problem, size, work_of(problem, n_rows, 2))
-            thinned = thinned.sample(care.effort * count)
+            thinned = thinned.sample(effort * count)
         self.is_rough = thinned.n_rows < n_rows
         H = problem.definite_matrix(thinned.hessian, self.entries)
         _damp(H, self._within_reach(problem, *self._start(problem, point)))
@@ -158,18 +155,18 @@ class _ClassBlocks(Model):
     is_joint = False
 
     def __init__(
-        self, problem: Problem, point: Point, moving: Array, care: Care
+        self, problem: Problem, point: Point, moving: Array, effort: int
     ) -> None:
-        super().__init__(moving, care)
+        super().__init__(moving, effort)
         whole = thinnable(problem, point.hessian, is_used=self.is_used)
-        self.hessian = whole.without_flat_rows(_NEGLIGIBLE / care.effort**4).hessian
-        self.share = 10 * _ROUGH_GAIN / care.effort**2
+        self.hessian = whole.without_flat_rows(_NEGLIGIBLE / effort**4).hessian
+        self.share = 10 * _ROUGH_GAIN / effort**2
         self.parts, self.blocks = self.entries.parts(), []
         self.damping = self._within_reach(problem, *self._start(problem, point))
         for k, part in enumerate(self.parts):
             terms = self.entries.terms[part]
             sample = whole.of_outputs(slice(k, k + 1)).without_flat_rows(_NEGLIGIBLE)
-            n_rows = 2 * care.effort * n_sampled(problem, terms.size)
+            n_rows = 2 * effort * n_sampled(problem, terms.size)
             own = Entries(0 * terms, terms)
             H = problem.definite_matrix(sample.sample(n_rows).hessian, own)
             self.damping[part] = _damp(H, self.damping[part])
@@ -236,11 +233,11 @@ class _Columns(Model):
     """
 
     def __init__(
-        self, problem: Problem, point: Point, moving: Array, care: Care
+        self, problem: Problem, point: Point, moving: Array, effort: int
     ) -> None:
-        super().__init__(moving, care)
+        super().__init__(moving, effort)
         rows, (outputs, terms) = point.hessian.rows, self.entries
-        self.goal = Goal(0.0, 5 * _ROUGH_GAIN / care.effort**2)
+        self.goal = Goal(0.0, 5 * _ROUGH_GAIN / effort**2)
         # Sparse columns are not centred, so their intercept is the score at x = 0.
         self.offsets = problem.terms.offsets * rows.is_sparse
         if rows.is_sparse:
@@ -259,7 +256,7 @@ class _Columns(Model):
             *np.zeros((2, terms.size)),
         )
         factors = curvatures(c) * s, np.sqrt(c * s), np.sqrt(c)
-        which = places, outputs.copy(), _NEGLIGIBLE / care.effort**4
+        which = places, outputs.copy(), _NEGLIGIBLE / effort**4
         _gather((Z.data, Z.indices, Z.indptr), which, factors, out)
         A = sparse.csr_array(out[:3], (terms.size, c.size + rows.n_rows * is_coupled))
         B = None

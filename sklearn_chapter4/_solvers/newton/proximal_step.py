@@ -13,7 +13,7 @@ from ..._model.penalty import violation
 from ..._model.problem import Point, Problem
 from ..quadratic.working_set import working_set
 from .loop import Step
-from .proximal_model import THOROUGH, Care, model_at
+from .proximal_model import THOROUGH, model_at
 
 # The gap is taken to be this many times the decrease that a step expects, since its
 # Hessian may be that of a sample.
@@ -31,7 +31,7 @@ class ProximalSteps:
     """The `StepFinder` for a cost with kinks."""
 
     def __init__(self, is_thorough: bool = False) -> None:
-        self.care = Care(effort=THOROUGH if is_thorough else 1)
+        self.effort = THOROUGH if is_thorough else 1
         self.decrease = np.inf  # that the last step expected
         self.was_rough = False  # whether more effort would have improved its model
         self.crawls = False  # if so, the next step is not left to rough sweeps
@@ -40,21 +40,18 @@ class ProximalSteps:
         self, problem: Problem, point: Point, target: float, length: float
     ) -> Step:
         previous = self.decrease if length else np.inf
-        effort, reach = self.care
-        if 0 < length < 1:  # too long; near the optimum, only a shortcut explains it
-            is_spoilt = self.was_rough and previous < 100 * _FAR * point.cost
-            self.care = Care(_doubled(effort) if is_spoilt else effort, reach / 3)
-        elif reach < Care().reach:
-            self.care = Care(effort, 2 * reach)
+        # Near the optimum, only a rough model explains a step that was too long.
+        if 0 < length < 1 and self.was_rough and previous < 100 * _FAR * point.cost:
+            self._try_harder()
 
         moving, n_waiting = _promising(problem, point)
         is_near = previous < _FAR * point.cost
         is_far = self.decrease > _VERY_FAR * point.cost
-        model = model_at(problem, point, moving, self.care, is_far)
+        model = model_at(problem, point, moving, self.effort, is_far)
         direction, decrease = model.minimum(problem, point, is_near or self.crawls)
         if not is_near and decrease < _FAR * point.cost:  # it may be the last step
             if is_far and not model.is_joint:
-                model = model_at(problem, point, moving, self.care, False)
+                model = model_at(problem, point, moving, self.effort, False)
             direction, decrease = model.minimum(problem, point, True)
         # A model that has failed must not pass for one that has nothing to gain.
         decrease = abs(decrease)
@@ -62,14 +59,13 @@ class ProximalSteps:
         is_slow = decrease > (_CRAWL_NEAR if is_near else _CRAWL) * previous
         self.crawls = is_closing_in and is_slow
         if model.is_rough and self.crawls:
-            self.care = self.care._replace(effort=_doubled(self.care.effort))
+            self._try_harder()
         self.decrease, self.was_rough = decrease, model.is_rough
         # None of those left waiting could gain more, alone, than the step does.
         return Step(direction, decrease, (_CAUTION + n_waiting) * decrease)
 
-
-def _doubled(effort: int) -> int:
-    return min(2 * effort, THOROUGH)
+    def _try_harder(self) -> None:
+        self.effort = min(2 * self.effort, THOROUGH)
 
 
 def _promising(problem: Problem, point: Point) -> tuple[Array, int]:
