@@ -50,7 +50,7 @@ def is_small(problem: Problem, size: int) -> bool:
 def n_sampled(problem: Problem, side: int, work: float = 0.0) -> int:
     """Return the rows for a block, which are more if `work` allows."""
     rows = problem.design.rows
-    is_sparse = rows is not None and rows.is_sparse
+    is_sparse = rows is not None and rows.is_sparse and not rows.is_nearly_dense
     least = side * (_SPARSE_ROWS_PER_TERM if is_sparse else _ROWS_PER_TERM)
     return int(min(max(least, _SPARE * work / side**2), problem.design.moments.n_rows))
 
