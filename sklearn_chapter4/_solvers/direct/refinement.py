@@ -41,8 +41,13 @@ def refined(design: Design, coef: Array, l2: Any, growth: float, solve: Solve) -
     is_open = cancels | (growth > HARMLESS_GROWTH)
     if not (count := np.count_nonzero(is_open)):
         return theta
-    entries = design.moments.n_rows * design.n_features * count
-    doubled = bool(count <= _FEW_TARGETS or entries <= _FEW_ENTRIES)
+    n_rows = design.moments.n_rows
+    doubled = bool(n_rows * design.n_features * count <= _FEW_ENTRIES)
+    if not doubled and count <= _FEW_TARGETS:
+        # The growth that working precision leaves, as in any stable method.
+        share = residual * reciprocal(_sizes(coef, design)) / np.sqrt(n_rows)
+        left = np.sqrt(growth) + min(growth, 1 / EPS) * share.max()
+        doubled = bool(cancels.any() or left > HARMLESS_GROWTH)
     earlier_size = np.full(design.n_targets, np.inf)
     for _ in range(_MAX_STEPS):
         correlations, mean_residual = _sums(design, theta, is_open, doubled)
