@@ -32,6 +32,7 @@ _CALLS = 4e6  # multiplications that take as long as the calls to numpy for one 
 _PRODUCT, _SPARSE_PRODUCT, _SPARSE_BLOCK = 8, 24, 100
 # A block needs so many rows for each of its terms. Sparse rows hold few terms each.
 _ROWS_PER_TERM, _SPARSE_ROWS_PER_TERM = 4, 16
+_DRAW = 500  # multiplications that take as long as giving one row its chance
 _SPARE = 0.1  # a share of the work, which may go into more rows than those
 
 
@@ -151,8 +152,8 @@ def affordable(problem: Problem, n_rows: int, work: float) -> tuple[int, Blocks]
         if is_sparse:  # only pairs of non-zeros are multiplied
             non_zeros = (rows.entries_per_row + 1) * max(side // q, 1)
             per_row = min(per_row, _SPARSE_BLOCK * non_zeros**2)
-        is_quick = count * (height * per_row + short**3 / 3 + _CALLS) <= work
-        return is_quick and count * short * side <= _MAX_ENTRIES
+        each = height * per_row + short**3 / 3 + _DRAW * n_rows + _CALLS
+        return count * each <= work and count * short * side <= _MAX_ENTRIES
 
     if K > 1 and fits(K * q):
         return q, Blocks.JOINT
