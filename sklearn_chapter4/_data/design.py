@@ -361,12 +361,18 @@ class Centred(Design):
         return inner
 
     def _dense_kernel(self, scale: Array) -> Array:
+        """X is read in place if it is nearly centred and its scales are equal."""
+
         def products(start: int) -> Array:
             part = slice(start, start + step)
-            X = self.rows.dense(part) - self.offset[part]
+            X = self.rows.dense(part)
+            if is_nearly_centred and scale.min() == scale.max():
+                return X @ X.T * scale[0] ** 2
+            X = X - self.offset[part]
             X *= scale[part]
             return X @ X.T
 
+        is_nearly_centred = self.offset @ self.offset <= self.norms @ self.norms
         step = _column_step(self.rows.n_rows)
         return map_reduce(products, range(0, self.n_features, step), np.add)
 
