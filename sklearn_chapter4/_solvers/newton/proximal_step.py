@@ -33,17 +33,12 @@ class ProximalSteps:
     def __init__(self, is_thorough: bool = False) -> None:
         self.effort = THOROUGH if is_thorough else 1
         self.decrease = np.inf  # that the last step expected
-        self.was_rough = False  # whether more effort would have improved its model
         self.crawls = False  # if so, the next step is not left to rough sweeps
 
     def step(
         self, problem: Problem, point: Point, target: float, length: float
     ) -> Step:
         previous = self.decrease if length else np.inf
-        # Near the optimum, only a rough model explains a step that was too long.
-        if 0 < length < 1 and self.was_rough and previous < 100 * _FAR * point.cost:
-            self._try_harder()
-
         moving, n_waiting = _promising(problem, point)
         is_near = previous < _FAR * point.cost
         is_far = self.decrease > _VERY_FAR * point.cost
@@ -55,17 +50,13 @@ class ProximalSteps:
             direction, decrease = model.minimum(problem, point, True)
         # A model that has failed must not pass for one that has nothing to gain.
         decrease = abs(decrease)
-        is_closing_in = is_near or (length == 1 and not is_far)
         is_slow = decrease > (_CRAWL_NEAR if is_near else _CRAWL) * previous
-        self.crawls = is_closing_in and is_slow
+        self.crawls = is_slow and not is_far
         if model.is_rough and self.crawls:
-            self._try_harder()
-        self.decrease, self.was_rough = decrease, model.is_rough
+            self.effort = min(2 * self.effort, THOROUGH)
+        self.decrease = decrease
         # None of those left waiting could gain more, alone, than the step does.
         return Step(direction, decrease, (_CAUTION + n_waiting) * decrease)
-
-    def _try_harder(self) -> None:
-        self.effort = min(2 * self.effort, THOROUGH)
 
 
 def _promising(problem: Problem, point: Point) -> tuple[Array, int]:
