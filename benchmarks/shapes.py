@@ -221,7 +221,7 @@ def classifier_races(seed, only, l1_ratio):
         for X, y in drawn(family, random, n_classes):
             result = time_ours(model, X, y)
             if l1_ratio:
-                solver = "liblinear" if n_classes == 2 else "saga"
+                solver = "liblinear" if np.unique(y).size == 2 else "saga"
                 peer = LogisticRegression(l1_ratio=1, solver=solver)
                 times = {"at its defaults": time_peer(peer, _with_small_indices(X), y)}
             else:
