@@ -70,6 +70,8 @@ TEXT_FITS = [(2, 1.0, 3.0), (2, 1.0, 1e3), (4, 1.0, 10.0), (3, 0.5, 10.0)]
 @pytest.mark.parametrize("n_classes, l1_ratio, C", TEXT_FITS)
 def test_extrapolation_saves_sweeps(calls, monkeypatch, n_classes, l1_ratio, C):
     (X, y), s = documents(1500, n_classes), weights(1500)
+    # The exact solves of the slowest columns would save some of the same sweeps.
+    monkeypatch.setattr(columns.ColumnModel, "_solved", lambda *given: given[3])
     batches, model = calls(columns, "sweeps"), SoftmaxClassifier(C, l1_ratio=l1_ratio)
     assert_optimal(model.fit(X, y, s), X, y, s, tol=1e-3)
     n_batches = len(batches)
@@ -84,6 +86,12 @@ def test_l1_on_text_with_twin_words_takes_few_steps(n_classes, l1_ratio, C):
     model = SoftmaxClassifier(C, l1_ratio=l1_ratio).fit(X, y, s)
     assert model.n_iter_ < 25 and (np.diff(model.loss_curve_) < 1e-15).all()
     assert_optimal(model, X, y, s, tol=1e-3)
+
+
+def test_twin_words_are_solved_without_a_matrix_of_all_words(calls):
+    matrices = calls(proximal_model._Matrix, "__init__")
+    SoftmaxClassifier(10.0, l1_ratio=1).fit(*documents(1500, 4, n_twins=100))
+    assert max(moving.sum() for _, _, _, moving, _ in matrices) <= 250
 
 
 def test_small_data_takes_a_few_exact_steps(calls):

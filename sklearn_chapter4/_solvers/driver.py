@@ -62,9 +62,6 @@ class Tolerance(NamedTuple):
         promised = self.quiet * (state.cost - state.gap) + FLOOR * self.null_cost
         return max(self.target(state.cost), promised)
 
-    def is_acceptable(self, state: Iterate) -> bool:
-        return state.gap <= self.allowed(state)
-
 
 class Status(IntEnum):
     """How a solver ended, from the best to the worst."""
@@ -156,7 +153,9 @@ def drive(
         elif fresh is None or state.is_last or len(costs) >= max_iter:
             state = state.sharpened()
             status = Status.STALLED if fresh is None else Status.OUT_OF_ITERATIONS
-            status = Status.CONVERGED if tolerance.is_acceptable(state) else status
+            status = (
+                Status.CONVERGED if state.gap <= tolerance.allowed(state) else status
+            )
         elif tolerance.is_met(state) and tolerance.is_met(state := state.sharpened()):
             status = Status.CONVERGED
     theta = to_theta(state.parameters)

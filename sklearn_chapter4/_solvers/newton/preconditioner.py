@@ -17,7 +17,7 @@ import numpy as np
 
 from ..._data.arrays import Array
 from ..._model.hessian import Entries
-from ..._model.problem import Problem, once_for_all_strengths
+from ..._model.problem import Problem
 from ..quadratic.inverse import Inverse, InverseByRows
 from .thinning import Thinned
 
@@ -172,11 +172,6 @@ def _fullest(problem: Problem, count: int) -> Array:
     """
     if not count:
         return np.zeros(0, np.intp)
-    return np.append(0, np.sort(_terms_by_fullness(problem)[: count - 1]))
-
-
-@once_for_all_strengths
-def _terms_by_fullness(problem: Problem) -> Array:
     X = problem.design.rows.X
     counts = np.bincount(X.indices, minlength=X.shape[1])
-    return 1 + np.argsort(-counts, kind="stable")
+    return np.append(0, 1 + np.sort(np.argsort(-counts, kind="stable")[: count - 1]))

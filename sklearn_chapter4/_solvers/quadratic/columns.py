@@ -102,6 +102,13 @@ class ColumnModel:
             else:
                 guess = self._moved(here, _extrapolated(history, self.norms))
                 here = guess if _gain(here, guess, penalty) > 0 else here
+                if self.is_sparse and self.work > 2 * batch:
+                    # Sweeps crawl in small groups of nearly equal columns, such as the
+                    # two parts of a name. So solve for those that still move the most.
+                    moves = np.abs(history[-1] - history[-2]) * self.norms
+                    most = np.argsort(-moves)[: int(batch ** (1 / 3))]
+                    if (most := most[moves[most] > 0]).size:
+                        here = self._solved(self._as_matrix(most), most, here, penalty)
             (w, c), last_gain = here, _gain(start, here, penalty)
             gain += last_gain
             if goal.gain > 0 and last_gain <= _HISTORY * goal.gain * gain:
@@ -122,7 +129,12 @@ class ColumnModel:
         affordable = _MOST_SWEEPS * max(self.columns.A.size, _BATCH_WORK)
         if places.size < 2 or places.size**3 > affordable:
             return point
-        self.exact = exact = self.exact or self._as_matrix(places)
+        self.exact = self.exact or self._as_matrix(places)
+        return self._solved(self.exact, places, point, penalty)
+
+    def _solved(
+        self, exact: GramModel, places: Array, point: _Point, penalty: Penalty
+    ) -> _Point:
         w = point.w.copy()
         exact.move_to(w[places], point.c[places])
         w[places] = exact.solve(w[places], penalty.of(places))
