@@ -153,9 +153,8 @@ def drive(
         elif fresh is None or state.is_last or len(costs) >= max_iter:
             state = state.sharpened()
             status = Status.STALLED if fresh is None else Status.OUT_OF_ITERATIONS
-            status = (
-                Status.CONVERGED if state.gap <= tolerance.allowed(state) else status
-            )
+            if state.gap <= tolerance.allowed(state):
+                status = Status.CONVERGED
         elif tolerance.is_met(state) and tolerance.is_met(state := state.sharpened()):
             status = Status.CONVERGED
     theta = to_theta(state.parameters)

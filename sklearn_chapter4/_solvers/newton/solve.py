@@ -113,8 +113,7 @@ def solve(
     watchers: Sequence[Watcher] = (),
 ) -> Result:
     if start is not None and start[1:].any():
-        betas = [starting_beta(problem, start), problem.null_model[0]]
-        warm, cold = problem.costs(betas)
+        warm, cold = problem.costs([starting_beta(problem, it) for it in (start, None)])
         start = start if warm <= cold else None  # a fit of another y can be far worse
     is_cold = start is None or not start[1:].any()
     solver = Solver(problem, settings, np.array([problem.strength]), is_cold)
