@@ -24,3 +24,9 @@ def test_the_judge_notices_a_model_that_is_a_little_off(number):
     model = problem.fit()
     model.coef_ = 1.01 * model.coef_ + 1e-3 / abs(problem.X).max()
     assert not judge(model, problem.X, problem.y, problem.weights).is_within()
+
+
+def test_wide_data_with_weights_over_six_decades():
+    problem = draw(905, 1151)
+    assert "150 x 700" in problem.description and "six decades" in problem.description
+    assert outcome(problem)[0] == "optimal"

@@ -73,7 +73,9 @@ def _by_cholesky(
     order, factor = order - 1, np.tril(factor[:, :rank])
     is_full = rank >= n - view.fit_intercept  # centring takes one dimension
     flattest = factor[rank - 1, -1] ** 2 if is_full and rank else 0.0
-    if rounding > _HARMLESS * max(flattest, weakest):
+    # Centring mixes the rows, so a light one takes on the rounding of the heavy ones.
+    unevenness = (view.row_scale.max() / view.row_scale.min()) ** 2
+    if unevenness * rounding > _HARMLESS * max(flattest, weakest):
         return None
 
     def basis(v: Array) -> Array:

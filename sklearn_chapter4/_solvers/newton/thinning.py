@@ -36,9 +36,7 @@ class Thinned:
         rows = self.hessian.rows
         c = rows.Y.T
         trace = c[0] if len(c) == 1 else np.einsum("ki,ki->i", c, 1 - c)
-        return trace * (
-            self.lengths if rows.weights is None else self.lengths * rows.weights
-        )
+        return trace * self.lengths * rows.row_weights
 
     def of_outputs(self, outputs: slice) -> Thinned:
         return Thinned(self.hessian.of_outputs(outputs), self.lengths, self.n_rows)
