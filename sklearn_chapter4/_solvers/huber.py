@@ -54,8 +54,7 @@ def _median(problem: Problem, values: Callable[[Rows], Array]) -> float:
 
 
 def _scores(rows: Rows, theta: Array) -> Array:
-    (products,) = rows.reduce(lambda block: ([block.X @ theta[1:, 0]],))
-    return np.concatenate(products) + theta[0, 0]
+    return rows.times(theta[1:, 0]) + theta[0, 0]
 
 
 def _residuals(rows: Rows, theta: Array) -> Array:
